@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.25)
+project(treadle VERSION 0.1.0 DESCRIPTION "GPU compute for C++" LANGUAGES C CXX)
+
+option(TREADLE_DEVELOPER "Build the tests, examples and benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(TREADLE_WERROR "Treat warnings in Treadle's own source as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+include(cmake/Targets.cmake)
+include(cmake/TreadleKernels.cmake)
+
+# Each part uses only those before it.
+foreach(part src/bundle src/compiler src/runtime tools src/ops)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+
+if(TREADLE_DEVELOPER)
+  enable_testing()
+  foreach(part examples tests bench)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+      add_subdirectory(${part})
+    endif()
+  endforeach()
+endif()

@@ -1,0 +1,21 @@
+# Settings shared by Treadle's own targets.
+
+# Gives TARGET the project's include paths, warnings and formatting library.
+function(treadle_source_target target)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                             PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
+                                           $<$<BOOL:${TREADLE_WERROR}>:-Werror>)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
+endfunction()
+
+# Adds the static library treadle_NAME, made of every .cpp file under the folders that follow. Files under a kernels/
+# folder are for treadle_add_kernels, and are left out.
+function(treadle_library name)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${patterns})
+  list(FILTER sources EXCLUDE REGEX "(^|/)kernels/")
+  add_library(treadle_${name} STATIC ${sources})
+  treadle_source_target(treadle_${name})
+endfunction()

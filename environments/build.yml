@@ -1,0 +1,23 @@
+# Everything needed to build, test and lint Treadle.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - clangdev=22
+  - llvmdev=22
+  - compiler-rt=22
+  - lld=22
+  - cmake
+  - ninja
+  - ccache
+  - glslang>=16
+  - spirv-tools
+  - libvulkan-headers>=1.4
+  - libvulkan-loader
+  - vulkan-memory-allocator
+  - cuda-cudart-dev_linux-64  # for the driver's header alone
+  - cli11
+  - fmt
+  - nlohmann_json
+  - tbb-devel
+  - zstd
+  - gtest
+  - python=3.12  # runs run-clang-tidy

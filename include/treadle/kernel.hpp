@@ -1,0 +1,11 @@
+// The kernel language: what a kernel file includes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <treadle/kernel/attributes.hpp>
+#include <treadle/kernel/target.hpp>
+#include <treadle/kernel/threads.hpp>
+#include <treadle/mdspan.hpp>

@@ -1,0 +1,72 @@
+// What a compiled kernel says about itself.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace treadle {
+
+/// The type of a number.
+enum class DType : uint8_t { boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64 };
+
+/// A line of source.
+struct SourceLine {
+  std::string file;
+  uint32_t line = 0;
+  friend bool operator==(const SourceLine&, const SourceLine&) = default;
+};
+
+/// The layout of a parameter, of a buffer's element, or of a part of either.
+struct TypeInfo {
+  enum class Kind : uint8_t {
+    scalar,  ///< a `dtype`; an enum is its underlying type
+    array,   ///< `count` of `members[0]`
+    record,  ///< `members`, each at its `offset`
+    span,    ///< a buffer of `members[0]`; `count` is its fixed extent, or 0 when any will do
+    mdspan,  ///< a span, then `count` extents and `count` strides of 64 bits; the element is `members[0]`
+  };
+  Kind kind = Kind::scalar;
+  DType dtype = DType::u8;
+  /// The parameter's or member's name; empty for an element.
+  std::string name;
+  /// The type as C++ spells it.
+  std::string spelling;
+  /// In bytes, from the start of the enclosing record, or of the argument block for a parameter.
+  uint32_t offset = 0;
+  uint32_t size = 0, alignment = 1, count = 0;
+  std::vector<TypeInfo> members;
+  friend bool operator==(const TypeInfo&, const TypeInfo&) = default;
+};
+
+/// One span among a kernel's arguments.
+struct BufferInfo {
+  /// As the kernel would write it: `a`, `params.rows`, `inputs[2]`.
+  std::string name;
+  /// Where its address and count lie in the argument block.
+  uint32_t offset = 0;
+  uint32_t element_size = 1, element_alignment = 1;
+  /// The span's fixed extent, or 0.
+  uint32_t fixed_count = 0;
+  /// What the kernel's code may do to it, on any device.
+  bool reads = false, writes = false;
+  friend bool operator==(const BufferInfo&, const BufferInfo&) = default;
+};
+
+/// A kernel's interface.
+struct KernelInfo {
+  /// With its namespaces, and `[i]` after a member of an array of kernels.
+  std::string name;
+  SourceLine where;
+  std::vector<TypeInfo> parameters;
+  /// In order of offset.
+  std::vector<BufferInfo> buffers;
+  uint32_t block_bytes = 0;
+  std::array<uint32_t, 3> group_size{1, 1, 1};
+  /// Whether `TREADLE_GROUP` set the size, so that a launch runs whole groups.
+  bool whole_groups = false;
+  friend bool operator==(const KernelInfo&, const KernelInfo&) = default;
+};
+
+}  // namespace treadle

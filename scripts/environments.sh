@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# The conda-forge environments behind ./dev. Expects $root (the checkout) and $home (where environments and caches live).
+
+micromamba_version=2.3.3-0
+
+# Prints the path of a program that can create environments, fetching micromamba when there is none.
+package_manager() {
+  command -v micromamba || command -v mamba || command -v conda || fetch_micromamba
+}
+
+fetch_micromamba() {
+  local program=$home/micromamba-$micromamba_version/micromamba platform=linux-64
+  [[ $(uname -m) == aarch64 ]] && platform=linux-aarch64
+  local releases=${TREADLE_MICROMAMBA_RELEASES:-https://github.com/mamba-org/micromamba-releases/releases/download}
+  local url=$releases/$micromamba_version/micromamba-$platform published
+  if [[ ! -x $program ]]; then
+    echo "Fetching micromamba $micromamba_version" >&2
+    curl --fail --silent --show-error --location --create-dirs --output "$program.part" "$url" || return
+    published=$(curl --fail --silent --show-error --location "$url.sha256") || return
+    if [[ $(sha256sum <"$program.part") != "${published:0:64} "* ]]; then
+      rm "$program.part"
+      echo "error: $url does not match its published checksum" >&2
+      return 1
+    fi
+    chmod +x "$program.part" && mv "$program.part" "$program"
+  fi
+  echo "$program"
+}
+
+# Makes $home/NAME match environments/NAME.yml. The copy of that file, written last, marks a finished environment.
+ensure_environment() {
+  local file=$root/environments/$1.yml prefix=$home/$1 manager
+  cmp -s "$file" "$prefix/environment.yml" && return
+  mkdir -p "$home"
+  (
+    flock 9
+    cmp -s "$file" "$prefix/environment.yml" && exit
+    manager=$(package_manager)
+    echo "Creating the $1 environment in $prefix" >&2
+    rm -rf "$prefix"
+    MAMBA_ROOT_PREFIX=${MAMBA_ROOT_PREFIX:-$home/mamba} "$manager" env create --yes --quiet --prefix "$prefix" --file "$file" >&2
+    cp "$file" "$prefix/environment.yml"
+  ) 9>"$home/$1.lock"
+}
+
+use_toolchain() {
+  ensure_environment build
+  export PATH=$home/build/bin:$PATH
+  export CCACHE_DIR=$home/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+  export TREADLE_CACHE_DIR=${TREADLE_CACHE_DIR:-$home/kernels}
+}
+
+# Adds lavapipe and the validation layers to the machine's own Vulkan drivers, and has the tests insist on both.
+use_test_drivers() {
+  ensure_environment vulkan
+  local manifests=$home/vulkan/share/vulkan
+  VK_ADD_DRIVER_FILES=$(echo "$manifests"/icd.d/lvp_icd.*.json)
+  export VK_ADD_DRIVER_FILES VK_ADD_LAYER_PATH=$manifests/explicit_layer.d
+  export TREADLE_TEST_REQUIRE=${TREADLE_TEST_REQUIRE:-cpu,vulkan,validation}
+}

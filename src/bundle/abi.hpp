@@ -1,0 +1,65 @@
+// How the runtime calls compiled code. Stored bundles depend on every layout here.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace treadle::abi {
+
+// A kernel receives one argument block: a `Header`, then each parameter in the host's layout at its reflected offset.
+//
+// CUDA:   the block is the one parameter of `Image::entry`, by value. Dynamic workgroup memory is the launch's.
+// Vulkan: the block is a uniform buffer at set 0, binding 0, of the entry "main". Buffers are reached by device address.
+//         Specialisation constant 0 is the size in bytes of the dynamic workgroup memory.
+// CPU:    see `CpuEntry`.
+
+/// The start of every argument block.
+struct Header {
+  /// Workgroups in the whole launch. An indirect dispatch copies these twelve bytes from its buffer.
+  std::array<uint32_t, 3> group_count;
+  uint32_t dynamic_shared_bytes;
+  /// Threads left out of the last workgroup on each axis; zero for a kernel with a declared group.
+  std::array<uint32_t, 3> trim;
+  /// Copied into `Fault::launch`.
+  uint32_t launch;
+  /// Added to the hardware's group index, so that a launch too large for a device can go in parts.
+  std::array<uint32_t, 3> first_group;
+  /// Always zero, which no optimiser can know.
+  uint32_t zero;
+  /// The address of a 32-bit word in device memory. The thread that turns it from 0 to 1 writes the `Fault`.
+  uint64_t fault_claim;
+  /// The address of a `Fault` that the host can read.
+  uint64_t fault;
+};
+
+/// A span inside an argument block.
+struct Span {
+  uint64_t address;
+  uint64_t count;
+};
+
+/// The first failed bounds check.
+struct Fault {
+  /// One more than an index into the kernel's `sites`; zero when nothing failed.
+  uint32_t site;
+  uint32_t launch;
+  /// Where the access began, in bytes from the start of the buffer or array.
+  int64_t offset;
+  /// The size of that buffer or array in bytes.
+  uint64_t size;
+};
+
+/// The largest argument block: what every CUDA driver accepts.
+inline constexpr size_t max_block_bytes = 4096;
+
+/// A block's size is a multiple of 16, and its address a multiple of this.
+inline constexpr size_t block_alignment = 64;
+
+/// A CPU image is position-independent code and constants with no imports and no relocations, run from a page boundary;
+/// its first byte is this function. It runs groups `[first, last)` of the launch, counted x fastest, ignoring
+/// `Header::first_group`. `scratch` is the caller's own, aligned to 64: `Image::scratch_bytes`, then the dynamic
+/// workgroup memory.
+using CpuEntry = void(const std::byte* block, uint64_t first, uint64_t last, std::byte* scratch);
+
+}  // namespace treadle::abi

@@ -1,0 +1,56 @@
+// Source to bundle.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bundle/bundle.hpp"
+
+namespace treadle::compiler {
+
+/// How to compile a file.
+struct Options {
+  std::vector<std::string> include_paths;
+  /// `NAME` or `NAME=VALUE`.
+  std::vector<std::string> definitions;
+  /// The back ends to generate code for; empty means all.
+  std::vector<Feature> backends;
+  /// Compiles this kernel alone, if not empty.
+  std::string entry;
+  /// The workgroup size of kernels that declare none.
+  std::optional<std::array<uint32_t, 3>> group_size;
+  /// Whether to fill in `Output::listings`.
+  bool listings = false;
+};
+
+/// One image in forms for people to read.
+struct Listing {
+  std::string kernel;
+  Feature backend;
+  std::string profile;
+  /// The LLVM IR that the target was given.
+  std::string hub;
+  /// PTX, GLSL, or the CPU's vectorised LLVM IR.
+  std::string text;
+};
+
+/// A compiled file.
+struct Output {
+  std::vector<bundle::Kernel> kernels;
+  /// The types and handles of the generated header, which expect `treadle_module` to name the file's `Module`.
+  std::string declarations;
+  /// The `#include` lines that those need.
+  std::string includes;
+  /// Every file that was read.
+  std::vector<std::string> dependencies;
+  std::string warnings;
+  std::vector<Listing> listings;
+};
+
+/// Compiles every kernel of a C++ file. Throws `CompileError` with the diagnostics.
+Output compile(const std::filesystem::path& file, const Options& options = {});
+
+}  // namespace treadle::compiler

@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+
+# Adds the program test_NAME from this folder's *_test.cpp files and the kernel files in its kernels/ folder.
+# DEVICE marks a program that needs no compiler and belongs in the kit. LINK names its libraries.
+function(treadle_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test DEVICE "" LINK)
+  file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+  file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cpp)
+  add_executable(test_${name} ${sources})
+  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_options(test_${name} PRIVATE -O1)
+  target_link_libraries(test_${name} PRIVATE GTest::gmock fmt::fmt-header-only ${test_LINK})
+  if(kernels)
+    treadle_add_kernels(test_${name} ${kernels})
+  endif()
+  if(test_DEVICE)
+    set_property(GLOBAL APPEND PROPERTY TREADLE_DEVICE_TESTS test_${name})
+  endif()
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list IN LISTS lists)
+  cmake_path(GET list PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
