@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <span>
 
+#include <treadle/float16.hpp>
 #include <treadle/kernel/attributes.hpp>
 #include <treadle/kernel/target.hpp>
 #include <treadle/kernel/threads.hpp>
 #include <treadle/mdspan.hpp>
+#include <treadle/vec.hpp>
