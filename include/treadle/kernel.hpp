@@ -7,6 +7,10 @@
 
 #include <treadle/float16.hpp>
 #include <treadle/kernel/attributes.hpp>
+#include <treadle/kernel/dot.hpp>
+#include <treadle/kernel/fast.hpp>
+#include <treadle/kernel/group.hpp>
+#include <treadle/kernel/subgroup.hpp>
 #include <treadle/kernel/target.hpp>
 #include <treadle/kernel/threads.hpp>
 #include <treadle/mdspan.hpp>
