@@ -1,0 +1,166 @@
+// A kernel with its arguments.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <treadle/buffer.hpp>
+#include <treadle/dtype.hpp>
+#include <treadle/module.hpp>
+#include <treadle/param.hpp>
+#include <treadle/span.hpp>
+
+namespace treadle {
+
+namespace detail {
+
+/// Memory that a launch uses.
+struct Binding {
+  Region region;
+  /// The span that it is bound to; null when the kernel reaches it by other means.
+  const BufferInfo* span = nullptr;
+  bool writes = false;
+};
+
+/// The bytes that a host value takes in an argument block.
+template <class T>
+inline constexpr size_t block_size = sizeof(T);
+template <class T>
+  requires requires { T::treadle_size; }
+inline constexpr size_t block_size<T> = T::treadle_size;
+template <class T>
+inline constexpr size_t block_size<Span<T>> = sizeof(std::span<T>);
+template <class T, size_t Rank>
+inline constexpr size_t block_size<MdSpan<T, Rank>> = sizeof(mdspan<T, Rank>);
+template <class T, size_t N>
+inline constexpr size_t block_size<std::array<T, N>> = N == 0 ? 1 : N * block_size<T>;
+template <class T, size_t N>
+inline constexpr size_t block_size<T[N]> = N * block_size<T>;
+template <class T>
+inline constexpr size_t block_size<Param<T>> = sizeof(T);
+
+/// What a typed call accepts for a parameter `Arg` when some of its arguments are `Param`s.
+template <class Given, class Arg>
+concept ArgumentFor = std::convertible_to<const Given&, Arg> || std::same_as<Given, Param<Arg>>;
+
+}  // namespace detail
+
+/// A kernel's argument block, for callers that learn its signature at run time. What is not set is zero, or empty.
+/// Every setter throws `ShapeError` for a value that does not suit its place.
+class Arguments {
+ public:
+  explicit Arguments(AnyKernel kernel);
+  /// All of a typed kernel's arguments, each a value or a `Param`.
+  template <class... Args, detail::ArgumentFor<Args>... Given>
+    requires(sizeof...(Given) > 0)
+  Arguments(Kernel<Args...> kernel, const Given&... given) : Arguments(kernel) {
+    size_t index = 0;
+    (set_as<Args>(index++, given), ...);
+  }
+
+  /// Sets parameter `index` to a number or a struct of its type, a buffer, a view, a `Span`, an `MdSpan` or a `Param`.
+  template <class T>
+  Arguments& set(size_t index, const T& value) {
+    if constexpr (std::is_base_of_v<AnyBuffer, T>)
+      return set_at(offset_of(index, sizeof(std::span<int>), {}), value);
+    else if constexpr (requires { value.elements().region(); })
+      return set(index, md_span(value));
+    else if constexpr (Number<T>)
+      return set_at(offset_of(index, sizeof(T), dtype_of<T>), value);
+    else
+      return set_at(offset_of(index, detail::block_size<T>, {}), value);
+  }
+
+  /// Puts any such value at `offset` in the block, where reflection places a parameter or one of its members.
+  template <class T>
+  Arguments& set_at(size_t offset, const T& value) {
+    put(offset, value);
+    return *this;
+  }
+  /// Copies plain bytes to `offset`. Those that fall on a span are left out.
+  Arguments& set_bytes(size_t offset, std::span<const std::byte> bytes);
+  /// Binds the span at `offset` to as many elements as `buffer` holds.
+  Arguments& set_buffer(size_t offset, const AnyBuffer& buffer) { return set_at(offset, buffer); }
+  /// Declares a buffer that the kernel reaches by other means than a span, so that it is kept alive and ordered.
+  Arguments& uses(const AnyBuffer& buffer, bool writes);
+
+  /// The kernel that these are for.
+  const detail::Decoded& decoded() const { return *kernel_; }
+  const KernelInfo& info() const { return *info_; }
+  /// The block so far, aligned as kernels expect.
+  std::span<std::byte> block() { return {block_.data(), info_->block_bytes}; }
+  std::span<const std::byte> block() const { return {block_.data(), info_->block_bytes}; }
+  /// One binding for each of the kernel's spans, then those declared with `uses`.
+  std::span<const detail::Binding> bindings() const {
+    return many_.empty() ? std::span(few_.data(), few_count_) : std::span(many_);
+  }
+  /// Each `Param`, with its offset.
+  const std::vector<std::pair<uint32_t, AnyParam>>& params() const { return params_; }
+
+ private:
+  template <class T, size_t Rank>
+  static MdSpan<T, Rank> md_span(const View<T, Rank>& view) {
+    return view;
+  }
+  template <class Arg, class Given>
+  void set_as(size_t index, const Given& given) {
+    using Value = std::conditional_t<std::is_same_v<Given, Param<Arg>>, Given, Arg>;
+    const Value& value = given;
+    put(info_->parameters.at(index).offset, value);
+  }
+
+  void put(size_t offset, const AnyBuffer& buffer) { bind(offset, buffer.region(), 1); }
+  template <class T>
+  void put(size_t offset, const Buffer<T>& buffer) {
+    bind(offset, buffer.region(), sizeof(T));
+  }
+  template <class T>
+  void put(size_t offset, const Span<T>& span) {
+    bind(offset, span.region(), sizeof(T));
+  }
+  template <class T, size_t Rank>
+  void put(size_t offset, const MdSpan<T, Rank>& span) {
+    put(offset, span.elements);
+    put(offset + sizeof(std::span<T>), std::array{span.extents, span.strides});
+  }
+  template <class T, size_t Rank>
+  void put(size_t offset, const View<T, Rank>& view) {
+    put(offset, md_span(view));
+  }
+  template <class T>
+  void put(size_t offset, const T& value) {
+    if constexpr (std::is_base_of_v<AnyParam, T>) {
+      attach(offset, value);
+    } else if constexpr (requires { T::treadle_size; }) {
+      value.treadle_visit([&](size_t at, const auto& member) { this->put(offset + at, member); });
+    } else if constexpr (std::is_trivially_copyable_v<T>) {
+      set_bytes(offset, std::as_bytes(std::span(&value, 1)));
+    } else {  // an array that holds spans
+      constexpr size_t stride = detail::block_size<std::remove_cvref_t<decltype(value[0])>>;
+      for (size_t i = 0; i < std::size(value); ++i) put(offset + i * stride, value[i]);
+    }
+  }
+
+  size_t offset_of(size_t index, size_t size, std::optional<DType> type) const;
+  /// An `element_size` of 1 suits any span.
+  void bind(size_t offset, const detail::Region& region, size_t element_size);
+  void attach(size_t offset, const AnyParam& param);
+  void add(detail::Binding binding);
+
+  // The sizes are abi::block_alignment and abi::max_block_bytes; most kernels have few enough spans to need no heap.
+  alignas(64) std::array<std::byte, 4096> block_;
+  const detail::Decoded* kernel_;
+  const KernelInfo* info_;
+  std::array<detail::Binding, 8> few_;
+  size_t few_count_ = 0;
+  std::vector<detail::Binding> many_;
+  std::vector<std::pair<uint32_t, AnyParam>> params_;
+};
+
+}  // namespace treadle

@@ -1,0 +1,28 @@
+// One kernel on ordinary host data, in one call.
+#pragma once
+
+#include <type_traits>
+
+#include <treadle/arguments.hpp>
+#include <treadle/device.hpp>
+#include <treadle/module.hpp>
+
+namespace treadle {
+
+/// Runs `threads` threads on `device`, moving host arguments there and back, and waits.
+void run(const Device& device, Arguments arguments, Grid threads);
+
+/// The same on the device of any buffers among the arguments, else TREADLE_DEVICE, else where it should end soonest.
+void run(Arguments arguments, Grid threads);
+
+/// Runs a kernel on host ranges or buffers: `run(kernels::add, out.size(), a, b, out)`.
+template <class... Args>
+void run(Kernel<Args...> kernel, Grid threads, const std::type_identity_t<Args>&... args) {
+  run(Arguments(kernel, args...), threads);
+}
+template <class... Args>
+void run(const Device& device, Kernel<Args...> kernel, Grid threads, const std::type_identity_t<Args>&... args) {
+  run(device, Arguments(kernel, args...), threads);
+}
+
+}  // namespace treadle

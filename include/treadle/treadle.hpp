@@ -1,0 +1,15 @@
+// Everything that a host program needs to run kernels.
+#pragma once
+
+#include <treadle/arguments.hpp>
+#include <treadle/buffer.hpp>
+#include <treadle/commands.hpp>
+#include <treadle/device.hpp>
+#include <treadle/dtype.hpp>
+#include <treadle/error.hpp>
+#include <treadle/future.hpp>
+#include <treadle/log.hpp>
+#include <treadle/module.hpp>
+#include <treadle/param.hpp>
+#include <treadle/run.hpp>
+#include <treadle/span.hpp>
