@@ -8,6 +8,7 @@
 #include <treadle/dtype.hpp>
 #include <treadle/error.hpp>
 #include <treadle/future.hpp>
+#include <treadle/gemm.hpp>
 #include <treadle/log.hpp>
 #include <treadle/module.hpp>
 #include <treadle/param.hpp>

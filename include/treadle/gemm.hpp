@@ -1,0 +1,130 @@
+// Matrix products: product = activation(alpha * lhs * rhs + beta * product + bias) + residual.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <treadle/activation.hpp>
+#include <treadle/device.hpp>
+#include <treadle/dtype.hpp>
+#include <treadle/error.hpp>
+
+namespace treadle {
+
+/// A count of elements, from an integer of any type. An operation refuses a negative one.
+struct Size {
+  constexpr Size(std::integral auto count) : value(static_cast<uint64_t>(count)) {}
+  constexpr operator uint64_t() const { return value; }
+  uint64_t value;
+};
+
+/// A buffer of numbers given to an operation, which checks their type unless it is an `AnyBuffer`.
+struct Operand {
+  Operand(AnyBuffer buffer = {}) : buffer(std::move(buffer)) {}
+  template <Number T>
+  Operand(const Buffer<T>& buffer) : buffer(buffer), type(dtype_of<T>) {}
+  AnyBuffer buffer;
+  std::optional<DType> type;
+};
+
+/// Where a batch of row-major matrices lies in its buffer, in elements.
+struct MatrixLayout {
+  Size offset = 0;
+  /// From one row to the next, as stored: BLAS's leading dimension. By default the length of a row.
+  std::optional<Size> stride{};
+  /// From one matrix to the next; 0 repeats one input. By default the number of rows times `stride`.
+  std::optional<Size> batch_stride{};
+};
+
+/// The instructions that do a GEMM's arithmetic, best first.
+enum class GemmMethod : uint8_t { wgmma, mma_sync, cooperative_matrix2, cooperative_matrix, cpu_tiles, portable };
+
+/// One way to run a GEMM: a method, and the part of the product that a workgroup takes at a time.
+struct GemmVariant {
+  GemmMethod method = GemmMethod::portable;
+  uint32_t tile_m = 0, tile_n = 0;
+  /// Such as "wgmma 128x256".
+  std::string name() const;
+  friend bool operator==(const GemmVariant&, const GemmVariant&) = default;
+};
+
+/// `batch` products of an `m` x `k` matrix and a `k` x `n` one.
+struct GemmProblem {
+  Size m = 0, n = 0, k = 0, batch = 1;
+  /// Whether the left operand is stored `k` x `m`, and the right one `n` x `k`.
+  bool transpose_lhs = false, transpose_rhs = false;
+  MatrixLayout lhs{}, rhs{}, product{};
+  /// With a `beta` of zero, what the product held is never read.
+  float alpha = 1, beta = 0;
+  /// `n` values of the product's type, added to every row.
+  std::optional<Operand> bias{};
+  Activation activation = Activation::none;
+  /// `m` x `n` matrices of the product's type, added last. They may be the product itself.
+  std::optional<Operand> residual{};
+  MatrixLayout residual_layout{};
+  /// Forces one of `variants()`.
+  std::optional<GemmVariant> variant{};
+};
+
+/// What `Gemm` and `FusedGemm` share. Any number of threads may use one at once.
+class GemmBase {
+ public:
+  /// Every variant that the device can run for these types.
+  std::vector<GemmVariant> variants() const;
+  /// The variant that `encode` takes for `problem`. Throws `Unsupported` if that forces one that the device lacks.
+  GemmVariant variant_for(const GemmProblem& problem) const;
+
+ protected:
+  GemmBase(Device device, DType input, DType output, std::vector<AnyKernel> kernels);
+  /// `set_functor` fills in the parameter whose index it is given.
+  GemmVariant record(Commands& commands, const GemmProblem& problem, const Operand& lhs, const Operand& rhs,
+                     const Operand& product, const std::function<void(Arguments&, size_t)>& set_functor) const;
+
+ private:
+  Device device_;
+  DType input_, output_;
+  std::vector<AnyKernel> kernels_;
+};
+
+/// Matrix products of f32, f16 or bf16 operands, summed in f32.
+class Gemm : public GemmBase {
+ public:
+  /// The product has the operands' type, or `DType::f32`. Throws `Unsupported` for other types.
+  Gemm(const Device& device, DType operands, std::optional<DType> product = {});
+
+  /// Records the products and returns the variant chosen. Throws `ShapeError`, having recorded nothing, if a type,
+  /// shape, stride or offset is wrong or the product overlaps an input.
+  GemmVariant encode(Commands& commands, const GemmProblem& problem, const Operand& lhs, const Operand& rhs,
+                     const Operand& product) const;
+};
+
+/// Matrix products with a functor of the user's in place of the activation: see treadle/gemm/kernel.hpp.
+template <class Functor>
+class FusedGemm : public GemmBase {
+ public:
+  /// `kernels` is what `TREADLE_GEMM` made.
+  template <class Plan, class In, class Out, size_t Count>
+  FusedGemm(const Device& device,
+            const std::array<
+                Kernel<Plan, Span<const In>, Span<const In>, Span<Out>, Span<const Out>, Span<const Out>, Functor>,
+                Count>& kernels)
+      : GemmBase(device, dtype_of<In>, dtype_of<Out>, {kernels.begin(), kernels.end()}) {}
+
+  /// As `Gemm::encode`, with `problem.activation` left at none.
+  GemmVariant encode(Commands& commands, const GemmProblem& problem, const Operand& lhs, const Operand& rhs,
+                     const Operand& product, const Functor& functor = {}) const {
+    if (problem.activation != Activation::none)
+      throw ShapeError("gemm", "activation", "cannot be combined with a functor, which takes its place");
+    return record(commands, problem, lhs, rhs, product,
+                  [&](Arguments& arguments, size_t index) { arguments.set(index, functor); });
+  }
+};
+
+}  // namespace treadle

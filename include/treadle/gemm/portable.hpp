@@ -1,0 +1,146 @@
+// The product by plain multiplications and additions in f32, for any device and type.
+#pragma once
+
+#include <treadle/gemm/epilogue.hpp>
+
+namespace treadle::gemm {
+
+/// Brings `Depth` x `Extent` slices of an operand into workgroup memory as floats, by way of registers so that the
+/// next slice is on its way while this one is multiplied.
+template <class In, uint32_t Extent, uint32_t Depth, uint32_t Threads>
+class SliceLoader {
+ public:
+  /// Four spare floats shift each row by four banks, which spreads a transposing store over all of them.
+  using Slice = vec<float, 4>[Depth][Extent / 4 + 1];
+
+  /// `origin` is the tile's first row of the left operand, or its first column of the right one.
+  SliceLoader(Matrix<const In> matrix, uint32_t batch, uint32_t origin, uint32_t thread) : matrix_(matrix) {
+    const Layout& layout = matrix.layout;
+    row_ = layout.k_major ? thread / (Depth / 4) : thread / (Extent / 4);
+    quad_ = layout.k_major ? thread % (Depth / 4) : thread % (Extent / 4);
+    start_ = layout.k_major ? Lattice{{batch, origin + row_, quad_ * 4}, k_major_step}
+                            : Lattice{{batch, row_, origin + quad_ * 4}, k_minor_step};
+    next_ = matrix.address(start_.first);
+    advance_ = Depth * (layout.k_major ? 1 : layout.stride);
+    if (matrix.template holds_vectors<pieces, 4>(start_))
+      vector_end_ = (layout.k_major ? layout.columns : layout.rows) / Depth * Depth;
+  }
+
+  /// Starts reading the slice at `k`, which must follow the last one.
+  void fetch(uint32_t k) {
+    if (k < vector_end_) {
+      held_ = matrix_.template load_vectors<pieces, 4>(next_, start_.row_step * matrix_.layout.stride);
+      next_ += advance_;
+    } else {
+      Lattice where = start_;
+      where.first.column += matrix_.layout.k_major ? k : 0;
+      where.first.row += matrix_.layout.k_major ? 0 : k;
+      held_ = matrix_.template load_elements<pieces, 4>(where);
+    }
+  }
+
+  /// Writes what was fetched.
+  void stash(Slice& slice) const {
+    if (matrix_.layout.k_major) {
+      for_each_element<pieces, 4>([&](uint32_t i, uint32_t j) {
+        reinterpret_cast<float*>(slice[quad_ * 4 + j])[row_ + i * k_major_step] = held_[i][j];
+      });
+    } else {
+#pragma unroll
+      for (uint32_t i = 0; i < pieces; ++i) slice[row_ + i * k_minor_step][quad_] = vec_cast<float>(held_[i]);
+    }
+  }
+
+ private:
+  static constexpr uint32_t pieces = Extent * Depth / 4 / Threads;
+  static constexpr uint32_t k_major_step = Threads / (Depth / 4), k_minor_step = Threads / (Extent / 4);
+
+  Matrix<const In> matrix_;
+  uint32_t row_, quad_, vector_end_ = 0;
+  Lattice start_;
+  const In* next_;
+  size_t advance_;
+  Patch<In, pieces, 4> held_;
+};
+
+/// 16 x 16 threads, each summing a 4 x 4 patch of every 64 x 64 block of a `TileM` x `TileN` tile.
+template <uint32_t TileM, uint32_t TileN>
+struct Portable {
+  static constexpr uint32_t threads = 256, block = 64, blocks_m = TileM / block, blocks_n = TileN / block;
+  /// A multiprocessor has 256 registers for each thread of one group, and the sums take about half of a thread's.
+  static constexpr uint32_t resident = blocks_m * blocks_n > 4 ? 1 : 2;
+  static constexpr bool small = blocks_m * blocks_n == 1;
+  /// Each thread fetches at least one vector of each slice; the small tile's slices fit the 16 KB that any device has.
+  static constexpr uint32_t depth = small ? 16 : 8, buffers = small ? 1 : 2;
+
+  template <class In>
+  static void run(const Plan& plan, Matrix<const In> lhs, Matrix<const In> rhs, const auto& epilogue) {
+    // Larger tiles pay only where there are thousands of registers.
+    if (!small && target::has(Feature::cpu)) target::require(Feature::cuda);
+    using LeftLoader = SliceLoader<In, TileM, depth, threads>;
+    using RightLoader = SliceLoader<In, TileN, depth, threads>;
+    TREADLE_SHARED typename LeftLoader::Slice left_slices[buffers];
+    TREADLE_SHARED typename RightLoader::Slice right_slices[buffers];
+
+    const Position corner = own_tile_corner(plan);
+    const uint32_t thread = local_id().x;
+    // 32 neighbours cover 4 x 8 patches, and any four of them 2 x 2, which halves the cost of reading a slice.
+    const uint32_t y = thread / 64 * 4 + thread / 16 % 2 * 2 + thread % 2, x = thread / 32 % 2 * 8 + thread / 2 % 8;
+    LeftLoader left(lhs, corner.batch, corner.row, thread);
+    RightLoader right(rhs, corner.batch, corner.column, thread);
+
+    uint32_t buffer = 0;
+    const auto fetch = [&](uint32_t k) { left.fetch(k), right.fetch(k); };
+    const auto stash = [&] { left.stash(left_slices[buffer]), right.stash(right_slices[buffer]), barrier(); };
+    const auto read = [&](uint32_t step) {
+      Factors factors;
+#pragma unroll
+      for (uint32_t i = 0; i < blocks_m; ++i) factors.left[i] = left_slices[buffer][step][y + i * block / 4];
+#pragma unroll
+      for (uint32_t j = 0; j < blocks_n; ++j) factors.right[j] = right_slices[buffer][step][x + j * block / 4];
+      return factors;
+    };
+
+    Sums sums{};
+    fetch(0);
+    stash();
+    Factors next = read(0);
+    for (uint32_t k = 0; k < plan.k; k += depth) {
+      fetch(k + depth);
+#pragma unroll
+      for (uint32_t step = 1; step <= depth; ++step) {
+        const Factors current = next;
+        // The last step's factors are in registers by now, so its products hide the change of slices.
+        if (step == depth) {
+          if (buffers == 1) barrier();
+          buffer ^= buffers - 1;
+          stash();
+        }
+        next = read(step % depth);
+        accumulate(sums, current);
+      }
+    }
+
+#pragma nounroll
+    for (uint32_t i = 0; i < sums.size(); ++i) {
+      const uint32_t row = corner.row + i / blocks_n * block + y * 4;
+      const uint32_t column = corner.column + i % blocks_n * block + x * 4;
+      epilogue.template finish<4, 4>({{corner.batch, row, column}}, pick(sums, i));
+    }
+  }
+
+ private:
+  using Sums = std::array<Patch<float, 4, 4>, blocks_m * blocks_n>;
+  struct Factors {
+    Patch<float, blocks_m, 4> left;
+    Patch<float, blocks_n, 4> right;
+  };
+
+  static void accumulate(Sums& sums, const Factors& factors) {
+    for_each_element<blocks_m * 4, blocks_n * 4>([&](uint32_t i, uint32_t j) {
+      sums[i / 4 * blocks_n + j / 4][i % 4][j % 4] += factors.left[i / 4][i % 4] * factors.right[j / 4][j % 4];
+    });
+  }
+};
+
+}  // namespace treadle::gemm

@@ -1,0 +1,67 @@
+#include "ops/gemm/variants.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace treadle {
+
+std::string GemmVariant::name() const {
+  constexpr const char* methods[] = {"wgmma",     "mma_sync", "cooperative_matrix2", "cooperative_matrix",
+                                     "cpu_tiles", "portable"};
+  const auto index = static_cast<size_t>(method);
+  return fmt::format("{} {}x{}", index < std::size(methods) ? methods[index] : "unknown", tile_m, tile_n);
+}
+
+namespace gemm {
+namespace {
+
+bool any_device(const DeviceInfo&, DType) { return true; }
+
+/// Two 8-deep slices of a 128 x 256 tile take 25 KB.
+bool any_gpu(const DeviceInfo& device, DType) {
+  return !device.features.has(Feature::cpu) && device.limits.shared_bytes >= 32 * 1024;
+}
+
+bool f32_on_gpu(const DeviceInfo& device, DType input) { return input == DType::f32 && any_gpu(device, input); }
+
+using enum GemmMethod;
+
+constexpr Variant table[] = {
+    // A thread reads 6, 4 or 2 vectors of workgroup memory for 128, 64 or 16 multiplications.
+    {{portable, 128, 256}, Slot::portable_large, f32_on_gpu, 1.0, group_per_tile},
+    {{portable, 128, 128}, Slot::portable_medium, any_gpu, 0.95, group_per_tile},
+    {{portable, 64, 64}, Slot::portable_small, any_device, 0.6, group_per_tile},
+};
+
+/// The time that the busiest multiprocessor takes, in arbitrary units.
+double cost(const Variant& variant, const DeviceInfo& device, const Plan& plan) {
+  const GemmVariant& id = variant.id;
+  const uint64_t tiles = parts(plan.m, id.tile_m) * parts(plan.n, id.tile_n) * plan.batch;
+  return static_cast<double>(parts(tiles, device.limits.compute_units)) * id.tile_m * id.tile_n / variant.speed;
+}
+
+}  // namespace
+
+std::span<const Variant> all_variants() { return table; }
+
+const Variant& choose(const DeviceInfo& device, DType input, const Plan& plan, std::optional<GemmVariant> forced) {
+  const Variant* best = nullptr;
+  for (const Variant& variant : table) {
+    if (!variant.suits(device, input) || (forced && variant.id != *forced)) continue;
+    if (!best || (variant.id.method == best->id.method && cost(variant, device, plan) < cost(*best, device, plan)))
+      best = &variant;
+  }
+  if (best) return *best;
+  std::vector<std::string> names;
+  for (const Variant& variant : table)
+    if (variant.suits(device, input)) names.push_back(variant.id.name());
+  throw Unsupported(fmt::format("gemm of {} on {}", name_of(input), device.id), "the variant it was forced to take",
+                    forced.value_or(GemmVariant{}).name(), fmt::format("{}", fmt::join(names, ", ")));
+}
+
+Grid group_per_tile(Commands&, Job& job) { return {uint64_t{job.plan.tiles_m} * job.plan.tiles_n, job.plan.batch}; }
+
+}  // namespace gemm
+}  // namespace treadle

@@ -1,0 +1,33 @@
+// The ways to run a GEMM, and the choice among them. Nothing here needs a device.
+#pragma once
+
+#include <span>
+
+#include "ops/gemm/job.hpp"
+
+namespace treadle::gemm {
+
+/// One row of the table of variants.
+struct Variant {
+  GemmVariant id;
+  Slot slot;
+  /// Whether a device can run it on operands of a type.
+  bool (*suits)(const DeviceInfo& device, DType input);
+  /// Its throughput when the device is full, relative to the other tiles of its method.
+  double speed;
+  /// Given a job whose tiles are set, records any passes that must come first, points the job at what they make, and
+  /// returns the workgroups to run.
+  Grid (*prepare)(Commands& commands, Job& job);
+};
+
+/// Every variant, in the order of `GemmMethod`.
+std::span<const Variant> all_variants();
+
+/// The variant of the best method whose tiles fill the device best, or else `forced`. Throws `Unsupported` if the
+/// device cannot run that.
+const Variant& choose(const DeviceInfo& device, DType input, const Plan& plan, std::optional<GemmVariant> forced = {});
+
+/// One workgroup for each tile (x) of each product (y), as `own_tile_corner` expects.
+Grid group_per_tile(Commands& commands, Job& job);
+
+}  // namespace treadle::gemm
