@@ -14,5 +14,6 @@
 #include <treadle/kernel/subgroup.hpp>
 #include <treadle/kernel/target.hpp>
 #include <treadle/kernel/threads.hpp>
+#include <treadle/kernel/tile.hpp>
 #include <treadle/mdspan.hpp>
 #include <treadle/vec.hpp>

@@ -7,7 +7,9 @@
 //   TREADLE_GEMM(clamped_gemm, Clamp, treadle::f16);
 #pragma once
 
+#include <treadle/gemm/mma_sync.hpp>
 #include <treadle/gemm/portable.hpp>
+#include <treadle/gemm/wgmma.hpp>
 
 namespace treadle::gemm {
 
@@ -41,6 +43,12 @@ constexpr auto kernels_for() {
   add(Slot::portable_small, Portable<64, 64>{});
   add(Slot::portable_medium, Portable<128, 128>{});
   if constexpr (wide) add(Slot::portable_large, Portable<128, 256>{});
+  if constexpr (!wide) {
+    add(Slot::wgmma, Wgmma{});
+    add(Slot::mma_sync_large, MmaSync<128, 256, 4>{});
+    add(Slot::mma_sync_medium, MmaSync<128, 128, 4>{});
+    add(Slot::mma_sync_small, MmaSync<64, 64, 1>{});
+  }
   return kernels;
 }
 

@@ -108,11 +108,9 @@ struct Matrix {
 /// The corner of tile number `index` of one product. Tiles go down bands of rows, column by column, so that those in
 /// flight together cover a squarish area and share their operands in the cache.
 inline Position tile_corner(const Plan& plan, uint32_t batch, uint32_t index) {
-  // The square root of the 130 to 260 tiles that a large GPU works on at once, favouring rows as tiles are wide.
-  constexpr uint32_t band = 16;
-  const uint32_t first_row = index / plan.tiles_n / band * band;
+  const uint32_t first_row = index / plan.tiles_n / band_tiles * band_tiles;
   const uint32_t within = index - first_row * plan.tiles_n;
-  const uint32_t height = plan.tiles_m - first_row < band ? plan.tiles_m - first_row : band;
+  const uint32_t height = plan.tiles_m - first_row < band_tiles ? plan.tiles_m - first_row : band_tiles;
   return {batch, (first_row + within % height) * plan.tile_m, within / height * plan.tile_n};
 }
 

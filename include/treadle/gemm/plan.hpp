@@ -8,10 +8,28 @@
 namespace treadle::gemm {
 
 /// Each kernel's place in the array that `TREADLE_GEMM` makes.
-enum class Slot : uint8_t { portable_small, portable_medium, portable_large, count };
+enum class Slot : uint8_t {
+  wgmma,
+  mma_sync_large,
+  mma_sync_medium,
+  mma_sync_small,
+  portable_large,
+  portable_medium,
+  portable_small,
+  count
+};
 
 /// The length of that array.
 inline constexpr size_t slot_count = static_cast<size_t>(Slot::count);
+
+/// The rows of tiles that are taken together: near the square root of the 130 to 260 that a large GPU has in flight.
+inline constexpr uint32_t band_tiles = 16;
+
+/// The stages of the `mma.sync` kernels: three of a 128 x 128 x 64 tile fit the 99 KB that every such device has.
+inline constexpr uint32_t mma_sync_stages = 3;
+
+/// The workgroup memory through which each multiplying warp of the `wgmma` kernel stores: two 16 x 64 blocks.
+inline constexpr uint32_t wgmma_staging_bytes = 2 * 16 * 64 * 2;
 
 /// A batch of matrices as they lie in memory, each row contiguous. Strides count elements.
 struct Layout {
@@ -34,9 +52,15 @@ struct Plan {
   uint32_t m, n, k, batch;
   uint32_t tile_m, tile_n, tiles_m, tiles_n;
   float alpha, beta;
-  /// How many steps along K a pipelined kernel keeps in workgroup memory.
-  uint32_t stages;
   Layout lhs, rhs, product, bias, residual;
+
+  // For the `wgmma` kernel alone.
+  /// How many steps along K are in workgroup memory at once.
+  uint32_t stages;
+  /// How many rows of the left operand, and columns of the right one, a box of its tensor map holds.
+  uint32_t lhs_box, rhs_box;
+  /// Nonzero if `product_map` is set.
+  uint32_t product_mapped;
   TensorMap lhs_map, rhs_map, product_map;
 };
 

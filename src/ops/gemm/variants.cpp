@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "ops/gemm/cuda.hpp"
+
 namespace treadle {
 
 std::string GemmVariant::name() const {
@@ -26,9 +28,31 @@ bool any_gpu(const DeviceInfo& device, DType) {
 
 bool f32_on_gpu(const DeviceInfo& device, DType input) { return input == DType::f32 && any_gpu(device, input); }
 
+bool has_wgmma(const DeviceInfo& device, DType input) {
+  return input != DType::f32 && device.features.has(Feature::sm_90a);
+}
+
+template <uint32_t TileM, uint32_t TileN>
+bool has_mma_sync(const DeviceInfo& device, DType input) {
+  return input != DType::f32 && device.features.has(Feature::sm_80) &&
+         device.limits.shared_bytes >= mma_sync_shared_bytes(TileM, TileN);
+}
+
 using enum GemmMethod;
 
 constexpr Variant table[] = {
+    // Below 128 x 192, a tile waits for its operands to come from the L2 cache: its time follows rows plus columns.
+    {{wgmma, 128, 256}, Slot::wgmma, has_wgmma, 1.0, prepare_wgmma},
+    {{wgmma, 128, 192}, Slot::wgmma, has_wgmma, 0.96, prepare_wgmma},
+    {{wgmma, 128, 128}, Slot::wgmma, has_wgmma, 0.85, prepare_wgmma},
+    {{wgmma, 128, 64}, Slot::wgmma, has_wgmma, 0.57, prepare_wgmma},
+    {{wgmma, 64, 256}, Slot::wgmma, has_wgmma, 0.68, prepare_wgmma},
+    {{wgmma, 64, 128}, Slot::wgmma, has_wgmma, 0.56, prepare_wgmma},
+    {{wgmma, 64, 64}, Slot::wgmma, has_wgmma, 0.42, prepare_wgmma},
+    {{wgmma, 64, 32}, Slot::wgmma, has_wgmma, 0.28, prepare_wgmma},
+    {{mma_sync, 128, 256}, Slot::mma_sync_large, has_mma_sync<128, 256>, 1.0, prepare_mma_sync},
+    {{mma_sync, 128, 128}, Slot::mma_sync_medium, has_mma_sync<128, 128>, 0.95, prepare_mma_sync},
+    {{mma_sync, 64, 64}, Slot::mma_sync_small, has_mma_sync<64, 64>, 0.5, prepare_mma_sync},
     // A thread reads 6, 4 or 2 vectors of workgroup memory for 128, 64 or 16 multiplications.
     {{portable, 128, 256}, Slot::portable_large, f32_on_gpu, 1.0, group_per_tile},
     {{portable, 128, 128}, Slot::portable_medium, any_gpu, 0.95, group_per_tile},
@@ -39,7 +63,13 @@ constexpr Variant table[] = {
 double cost(const Variant& variant, const DeviceInfo& device, const Plan& plan) {
   const GemmVariant& id = variant.id;
   const uint64_t tiles = parts(plan.m, id.tile_m) * parts(plan.n, id.tile_n) * plan.batch;
-  return static_cast<double>(parts(tiles, device.limits.compute_units)) * id.tile_m * id.tile_n / variant.speed;
+  auto waves = static_cast<double>(parts(tiles, device.limits.compute_units));
+  // The wgmma kernel narrows the last column of tiles, which helps if the last wave holds nothing else.
+  const uint64_t last_wave = tiles % device.limits.compute_units, last_columns = plan.n % id.tile_n;
+  if (id.method == wgmma && waves > 1 && last_columns != 0 && last_wave != 0 &&
+      last_wave <= (parts(plan.m, id.tile_m) - 1) % band_tiles + 1)
+    waves -= 1 - static_cast<double>(id.tile_m + last_columns) / (id.tile_m + id.tile_n);
+  return waves * id.tile_m * id.tile_n / variant.speed;
 }
 
 }  // namespace

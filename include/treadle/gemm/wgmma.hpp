@@ -1,0 +1,201 @@
+// The product on Hopper: one warpgroup feeds a pipeline through the copy engine, and two multiply with wgmma.
+#pragma once
+
+#include <algorithm>
+
+#include <treadle/gemm/fragments.hpp>
+#include <treadle/kernel/cuda/sm90.hpp>
+
+namespace treadle::gemm {
+
+/// Copies an operand's slices into panels through its tensor map, whose box is `box_extent` x 64.
+struct BoxLoader {
+  const TensorMap& map;
+  const Layout& layout;
+  uint32_t box_extent;
+
+  /// The bytes that `copy` brings for `extent` rows of the left operand, or columns of the right one.
+  uint32_t bytes(uint32_t extent) const { return (extent + 63) / 64 * box_extent * sm80::panel_row_bytes; }
+
+  void copy(sm80::SharedAddress to, uint32_t batch, uint32_t origin, uint32_t extent, uint32_t k,
+            sm90::Barrier done) const {
+    if (layout.batch_stride == 0) batch = 0;
+#pragma nounroll
+    for (uint32_t at = origin; at < origin + extent; at += sm80::panel_side, to += sm80::panel_bytes)
+      sm90::load_box(to, &map, {layout.k_major ? k : at, layout.k_major ? at : k, batch}, done);
+  }
+};
+
+/// Persistent groups that take tiles of 64 or 128 rows and up to 256 columns, as the plan says.
+class Wgmma {
+ public:
+  static constexpr uint32_t consumers = 2, threads = (1 + consumers) * sm90::warpgroup_size, resident = 1;
+
+  template <class In>
+  static void run(const Plan& plan, Matrix<const In>, Matrix<const In>, const auto& epilogue) {
+    target::require(Feature::sm_90a);
+    run_with<In>(plan, BoxLoader{plan.lhs_map, plan.lhs, plan.lhs_box}, BoxLoader{plan.rhs_map, plan.rhs, plan.rhs_box},
+                 epilogue);
+  }
+
+  /// The same with any loaders that fill panels as a `BoxLoader` does.
+  template <class In>
+  static void run_with(const Plan& plan, const auto& left, const auto& right, const auto& epilogue) {
+    // The swizzle repeats every 1024 bytes. The warps' staging memory follows the stages, and the barriers that.
+    std::byte* memory = dynamic_shared<std::byte>().data();
+    const sm80::SharedAddress unaligned = sm80::shared_address(memory);
+    const Stages stages{(unaligned + 1023) & ~1023U, plan.tile_m * sm80::panel_row_bytes,
+                        (plan.tile_m + plan.tile_n) * sm80::panel_row_bytes};
+    const sm80::SharedAddress staging = stages.left(plan.stages);
+    sm90::Pipeline pipeline(staging + consumer_warps * wgmma_staging_bytes, plan.stages);
+
+    // The shuffle tells ptxas that the number is the same throughout a warp, so it can go in a uniform register.
+    const uint32_t thread = local_id().x, warp = subgroup::shuffle(thread / sm80::warp_size, 0);
+    if (thread == producer_thread && plan.k != 0) sm90::prefetch_map(&left.map), sm90::prefetch_map(&right.map);
+    const uint32_t working_warps = plan.tile_m / strip_rows;
+    pipeline.initialize(thread, working_warps);
+    barrier();
+
+    // A multiprocessor's 512 registers for each of a warpgroup's threads: 40 + 2 * 232.
+    if (warp >= consumer_warps) {
+      sm90::release_registers<40>();
+      if (thread == producer_thread) produce(plan, left, right, stages, pipeline);
+    } else {
+      sm90::claim_registers<232>();
+      if (warp >= working_warps) return;
+      const sm80::SharedAddress own = staging + warp * wgmma_staging_bytes;
+      for_each_tile(plan, [&](const Tile& tile) {
+        Sums sums{};
+        multiply<In>(sums, plan, tile, warp / 4, stages, pipeline);
+        const Lattice strips{{tile.corner.batch, tile.corner.row + warp * strip_rows, tile.corner.column}, 0, 64};
+        if (strips.first.row < plan.m) finish(sums, plan, tile, strips, epilogue, own, memory + (own - unaligned));
+      });
+      sm90::wait_for_stores<0>();
+    }
+  }
+
+ private:
+  static constexpr uint32_t consumer_warps = consumers * 4, producer_thread = consumers * sm90::warpgroup_size;
+  static constexpr uint32_t widest = 256;
+  using Sums = std::array<float, widest / 2>;
+
+  struct Stages {
+    sm80::SharedAddress first;
+    uint32_t left_bytes, bytes;
+    sm80::SharedAddress left(uint32_t stage) const { return first + stage * bytes; }
+    sm80::SharedAddress right(uint32_t stage) const { return left(stage) + left_bytes; }
+  };
+
+  /// At the product's edges a tile shrinks to the panels that hold something.
+  struct Tile {
+    Position corner;
+    uint32_t height, width;
+  };
+
+  static void for_each_tile(const Plan& plan, auto visit) {
+    const uint32_t each = plan.tiles_m * plan.tiles_n;
+    const auto fit = [](uint32_t whole, uint32_t left) { return std::min(whole, (left + 63) / 64 * 64); };
+    for (uint32_t i = group_id().x; i < each * plan.batch; i += group_count().x) {
+      const Position corner = tile_corner(plan, i / each, i % each);
+      visit(Tile{corner, fit(plan.tile_m, plan.m - corner.row), fit(plan.tile_n, plan.n - corner.column)});
+    }
+  }
+
+  static void produce(const Plan& plan, const auto& left, const auto& right, Stages stages, sm90::Pipeline& pipeline) {
+    for_each_tile(plan, [&](const Tile& tile) {
+      const uint32_t bytes = left.bytes(tile.height) + right.bytes(tile.width);
+      for (uint32_t k = 0; k < plan.k; k += sm80::panel_side, pipeline.advance()) {
+        const sm90::Barrier done = pipeline.acquire(bytes);
+        left.copy(stages.left(pipeline.stage()), tile.corner.batch, tile.corner.row, tile.height, k, done);
+        right.copy(stages.right(pipeline.stage()), tile.corner.batch, tile.corner.column, tile.width, k, done);
+      }
+    });
+  }
+
+  /// A `wgmma` names its width and its operands' orientations, so each combination has a loop of its own.
+  template <class In>
+  static void multiply(Sums& sums, const Plan& plan, const Tile& tile, uint32_t consumer, Stages stages,
+                       sm90::Pipeline& pipeline) {
+    const auto at_width = [&]<uint32_t Width>(std::integral_constant<uint32_t, Width>) {
+      const auto loop = [&](auto left_k_major, auto right_k_major) {
+        // A slice of 32 columns that is stored across K has rows of 64 bytes.
+        constexpr uint32_t right_row_bytes = right_k_major || Width > 32 ? 128 : 64;
+        drain(plan, pipeline, [&](uint32_t stage) {
+          sm90::start_product<In, Width, left_k_major, right_k_major>(
+              sums.data(), sm90::describe(stages.left(stage) + consumer * sm80::panel_bytes, left_k_major),
+              sm90::describe(stages.right(stage), right_k_major, right_row_bytes));
+          sm90::finish_earlier_products();
+        }, [&] { sm90::finish_products<Width / 2>(sums.data()); });
+      };
+      constexpr std::true_type yes;
+      constexpr std::false_type no;
+      if (plan.lhs.k_major)
+        plan.rhs.k_major ? loop(yes, yes) : loop(yes, no);
+      else
+        plan.rhs.k_major ? loop(no, yes) : loop(no, no);
+    };
+    if (plan.k == 0) return;
+    if (consumer * sm80::panel_side >= tile.height) return drain(plan, pipeline, [](uint32_t) {}, [] {});
+    switch (tile.width) {
+      case 32: return at_width(std::integral_constant<uint32_t, 32>{});
+      case 64: return at_width(std::integral_constant<uint32_t, 64>{});
+      case 128: return at_width(std::integral_constant<uint32_t, 128>{});
+      case 192: return at_width(std::integral_constant<uint32_t, 192>{});
+      default: return at_width(std::integral_constant<uint32_t, widest>{});
+    }
+  }
+
+  /// Takes one tile's stages. After `start(stage)` the stage before is no longer needed; after `finish()` none is.
+  static void drain(const Plan& plan, sm90::Pipeline& pipeline, auto start, auto finish) {
+    const bool leader = subgroup::lane() == 0;
+    uint32_t k = 0, previous = 0;
+#pragma nounroll
+    do {
+      pipeline.wait();
+      start(pipeline.stage());
+      if (leader & (k != 0)) pipeline.release(previous);
+      previous = pipeline.stage();
+      pipeline.advance();
+    } while ((k += sm80::panel_side) < plan.k);
+    finish();
+    if (leader) pipeline.release(previous);
+  }
+
+  template <class Out, class Functor>
+  static void finish(const Sums& sums, const Plan& plan, const Tile& tile, Lattice strips,
+                     Epilogue<Out, Functor> epilogue, sm80::SharedAddress address, std::byte* staging) {
+    if constexpr (sizeof(Out) == 2)
+      if (plan.product_mapped && epilogue.only_scales())
+        return store_strips<Out>(sums, plan, tile.width / strip_columns, strips, address);
+    // A tile of 32 columns is half a strip wide, and the other half belongs to its neighbour.
+    epilogue.product.layout.columns = std::min(plan.n, tile.corner.column + tile.width);
+    finish_strips(epilogue, sums, (tile.width + strip_columns - 1) / strip_columns, strips, staging);
+  }
+
+  /// Hands strips to the copy engine through two buffers, so that the last are written during the next tile's products.
+  template <class Out>
+  static void store_strips(const Sums& sums, const Plan& plan, uint32_t count, Lattice strips,
+                           sm80::SharedAddress staging) {
+    const uint32_t lane = subgroup::lane();
+#pragma unroll
+    for (uint32_t strip = 0; strip < widest / strip_columns; ++strip) {
+      if (strip >= count) break;
+      const sm80::SharedAddress buffer = staging + strip % 2 * (wgmma_staging_bytes / 2);
+      if (strip == 0) sm90::wait_for_stores<0>();
+      if (strip >= 2) sm90::wait_for_stores<1>();
+      subgroup::barrier();
+#pragma unroll
+      for (uint32_t j = 0; j < strip_columns / tile_size; ++j) {
+        const float* values = &sums[strip * strip_floats + j * 8];
+        const auto pair = [&](uint32_t i) { return sm80::pack<Out>(plan.alpha * values[i], plan.alpha * values[i + 1]); };
+        sm90::store_matrices(buffer + sm80::swizzled(lane % 16, j * 2 + lane / 16), {pair(0), pair(2), pair(4), pair(6)});
+      }
+      sm90::publish_shared();
+      subgroup::barrier();
+      const Position at = strips.at(0, strip);
+      if (lane == 0) sm90::store_box(&plan.product_map, {at.column, at.row, at.batch}, buffer);
+    }
+  }
+};
+
+}  // namespace treadle::gemm

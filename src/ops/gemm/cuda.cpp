@@ -1,0 +1,55 @@
+#include "ops/gemm/cuda.hpp"
+
+#include <algorithm>
+
+#include "ops/gemm/repack.hpp"
+#include "ops/gemm/variants.hpp"
+#include "runtime/tensor_map.hpp"
+
+namespace treadle::gemm {
+namespace {
+
+/// Describes matrices of 16-bit elements, to be copied `box_rows` x `box_columns` at a time.
+TensorMap map_of(const AnyBuffer& buffer, DType type, const Layout& layout, uint32_t batch, uint32_t box_rows,
+                 uint32_t box_columns) {
+  const bool single = layout.batch_stride == 0;
+  const uint64_t extents[] = {layout.columns, layout.rows, single ? 1 : batch};
+  const uint64_t strides[] = {layout.stride * 2, (single ? layout.stride : layout.batch_stride) * 2};
+  const uint32_t box[] = {box_columns, box_rows, 1};
+  return {detail::encode_tensor_map(buffer, {type, extents, strides, box, box_columns * 2, 256})};
+}
+
+TensorMap operand_map(const AnyBuffer& buffer, const Job& job, const Layout& layout, uint32_t box_extent) {
+  return layout.k_major ? map_of(buffer, job.input, layout, job.plan.batch, box_extent, 64)
+                        : map_of(buffer, job.input, layout, job.plan.batch, 64, box_extent);
+}
+
+}  // namespace
+
+Grid prepare_mma_sync(Commands& commands, Job& job) {
+  repack(commands, job);
+  return group_per_tile(commands, job).with_shared(mma_sync_shared_bytes(job.plan.tile_m, job.plan.tile_n));
+}
+
+Grid prepare_wgmma(Commands& commands, Job& job) {
+  repack(commands, job);
+  Plan& plan = job.plan;
+  // The copy engine takes as long over rows of zeros as over real ones, so a short operand gets a short box.
+  plan.lhs_box = plan.lhs.k_major ? std::min<uint32_t>(64, parts(plan.m, 8) * 8) : 64;
+  plan.rhs_box = std::min(64U, plan.tile_n);
+  if (plan.k != 0) {
+    plan.lhs_map = operand_map(job.lhs, job, plan.lhs, plan.lhs_box);
+    plan.rhs_map = operand_map(job.rhs, job, plan.rhs, plan.rhs_box);
+  }
+  plan.product_mapped = size_of(job.output) == 2 && plan.product.alignment == 16 && plan.tile_n % 64 == 0;
+  if (plan.product_mapped) plan.product_map = map_of(job.product, job.output, plan.product, plan.batch, 16, 64);
+
+  // Besides its stages the kernel has room to align them, staging for eight warps, and two barriers for each stage.
+  const Limits limits = commands.device().limits();
+  const uint32_t fixed = 1024 + 8 * wgmma_staging_bytes, each = stage_bytes(plan.tile_m, plan.tile_n) + 16;
+  plan.stages = (limits.shared_bytes - fixed) / each;
+  const uint64_t tiles = uint64_t{plan.tiles_m} * plan.tiles_n * plan.batch;
+  return Grid(std::min<uint64_t>(tiles, limits.compute_units)).with_shared(fixed + plan.stages * each);
+}
+
+}  // namespace treadle::gemm

@@ -1,0 +1,22 @@
+// The host's part of the variants for NVIDIA's tensor cores.
+#pragma once
+
+#include "ops/gemm/job.hpp"
+
+namespace treadle::gemm {
+
+/// The workgroup memory of one stage: 64 steps along K of 16-bit operands.
+constexpr uint32_t stage_bytes(uint32_t tile_m, uint32_t tile_n) { return (tile_m + tile_n) * 64 * 2; }
+
+/// All the workgroup memory of an `mma.sync` kernel.
+constexpr uint32_t mma_sync_shared_bytes(uint32_t tile_m, uint32_t tile_n) {
+  return mma_sync_stages * stage_bytes(tile_m, tile_n);
+}
+
+/// The `Variant::prepare` of the `mma.sync` kernels.
+Grid prepare_mma_sync(Commands& commands, Job& job);
+
+/// The `Variant::prepare` of the `wgmma` kernel.
+Grid prepare_wgmma(Commands& commands, Job& job);
+
+}  // namespace treadle::gemm
