@@ -128,8 +128,9 @@ struct Trial {
     if (given.residual) given.residual = upload_as(device, types.output, residual.values);
     const AnyBuffer left = upload_as(device, types.input, lhs.values),
                     right = upload_as(device, types.input, rhs.values);
-    ASSERT_FALSE(gemm.variants().empty());
-    for (const GemmVariant& variant : gemm.variants()) {
+    const auto variants = every_variant ? gemm.variants() : std::vector{gemm.variant_for(problem)};
+    ASSERT_FALSE(variants.empty());
+    for (const GemmVariant& variant : variants) {
       const AnyBuffer result = upload_as(device, types.output, product.values);
       if (residual_in_place) given.residual = result;
       given.variant = variant;
@@ -144,7 +145,7 @@ struct Trial {
   Types types;
   GemmProblem problem;
   HostMatrix lhs, rhs, product, bias, residual;
-  bool residual_in_place = false;
+  bool residual_in_place = false, every_variant = true;
   /// Stands for a user's functor, given the value, batch, row and column.
   std::function<double(double, size_t, size_t, size_t)> functor;
 
