@@ -10,7 +10,8 @@ namespace treadle::abi {
 // A kernel receives one argument block: a `Header`, then each parameter in the host's layout at its reflected offset.
 //
 // CUDA:   the block is the one parameter of `Image::entry`, by value. Dynamic workgroup memory is the launch's.
-// Vulkan: the block is a uniform buffer at set 0, binding 0, of the entry "main". Buffers are reached by device address.
+// Vulkan: the block is a uniform buffer at set 0, binding 0, of the entry "main". Buffers are reached by device
+// address.
 //         Specialisation constant 0 is the size in bytes of the dynamic workgroup memory.
 // CPU:    see `CpuEntry`.
 
@@ -33,7 +34,7 @@ struct Header {
   uint64_t fault;
 };
 
-/// A span inside an argument block.
+/// A span inside an argument block. One of fixed extent is its address alone.
 struct Span {
   uint64_t address;
   uint64_t count;

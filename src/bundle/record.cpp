@@ -1,0 +1,113 @@
+#include "bundle/record.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "bundle/abi.hpp"
+
+using Json = nlohmann::json;
+
+namespace treadle {
+namespace {
+
+constexpr std::string_view dtype_names[] = {"bool", "i8",  "u8",  "i16",  "u16", "i32", "u32",
+                                            "i64",  "u64", "f16", "bf16", "f32", "f64"};
+constexpr std::string_view kind_names[] = {"scalar", "array", "record", "span", "mdspan"};
+
+template <class Enum>
+Enum enum_named(std::span<const std::string_view> names, const Json& json) {
+  auto name = json.get<std::string>();
+  auto found = std::ranges::find(names, name);
+  if (found == names.end()) throw std::runtime_error("it names '" + name + "', which this version does not know");
+  return static_cast<Enum>(found - names.begin());
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
+#define TREADLE_STORE_BY_NAME(Enum, names)                                           \
+  void to_json(Json& json, Enum value) { json = names[static_cast<size_t>(value)]; } \
+  void from_json(const Json& json, Enum& value) { value = enum_named<Enum>(names, json); }
+// NOLINTEND(bugprone-macro-parentheses)
+
+TREADLE_STORE_BY_NAME(Feature, feature_names)
+TREADLE_STORE_BY_NAME(DType, dtype_names)
+TREADLE_STORE_BY_NAME(TypeInfo::Kind, kind_names)
+
+// A field that a record lacks keeps its default, so adding one needs no new format version.
+#define TREADLE_STORE NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
+
+TREADLE_STORE(SourceLine, file, line)
+TREADLE_STORE(TypeInfo, kind, dtype, name, spelling, offset, size, alignment, count, members)
+TREADLE_STORE(BufferInfo, name, offset, element_size, element_alignment, fixed_count, reads, writes)
+TREADLE_STORE(KernelInfo, name, where, parameters, buffers, block_bytes, group_size, whole_groups)
+
+namespace bundle {
+
+TREADLE_STORE(Requirement, feature, where)
+TREADLE_STORE(Site, name, element_size, where)
+TREADLE_STORE(Image, backend, profile, requirements, code, entry, shared_bytes, scratch_bytes, group_cost,
+              uses_subgroups, sites)
+TREADLE_STORE(Kernel, info, images, unmet)
+
+namespace {
+
+std::string to_cbor(const Json& json) {
+  std::string bytes;
+  Json::to_cbor(json, bytes);
+  return bytes;
+}
+
+void expect(bool holds, const char* what) {
+  if (!holds) throw std::runtime_error(std::string(what) + " is impossible");
+}
+
+void check(const TypeInfo& type, uint64_t room) {
+  using enum TypeInfo::Kind;
+  expect(uint64_t{type.offset} + type.size <= room && type.size > 0, "a type's layout");
+  if (type.kind == scalar) return;
+  expect(type.kind == record || type.members.size() == 1, "a type's element");
+  if (type.kind == array) expect(uint64_t{type.count} * type.members[0].size <= type.size, "an array's length");
+  if (type.kind == mdspan) expect(sizeof(abi::Span) * (uint64_t{1} + type.count) <= type.size, "an mdspan's rank");
+  for (const TypeInfo& member : type.members) check(member, type.kind == record ? type.size : UINT32_MAX);
+}
+
+// The runtime indexes and divides by these without looking.
+void check(const Kernel& kernel) {
+  const KernelInfo& info = kernel.info;
+  expect(info.block_bytes >= sizeof(abi::Header) && info.block_bytes <= abi::max_block_bytes, "the arguments' size");
+  for (const TypeInfo& parameter : info.parameters) check(parameter, info.block_bytes);
+  for (const BufferInfo& buffer : info.buffers)
+    expect(buffer.offset + (buffer.fixed_count ? sizeof(uint64_t) : sizeof(abi::Span)) <= info.block_bytes &&
+               buffer.element_size && buffer.element_alignment,
+           "a buffer's layout");
+  for (uint32_t size : info.group_size) expect(size > 0, "the group's size");
+  for (const Image& image : kernel.images)
+    for (const Site& site : image.sites) expect(site.element_size > 0, "a bounds check");
+}
+
+}  // namespace
+
+std::string encode(const Kernel& kernel) { return to_cbor(kernel); }
+
+std::string encode(const std::vector<std::string>& names) { return to_cbor(names); }
+
+Kernel decode_kernel(std::string_view record) {
+  auto kernel = Json::from_cbor(record).get<Kernel>();
+  check(kernel);
+  return kernel;
+}
+
+std::vector<std::string> decode_names(std::string_view record) { return Json::from_cbor(record); }
+
+std::string describe(const Kernel& kernel) {
+  Json json = kernel.info;
+  json["images"] = kernel.images;
+  for (Json& image : json["images"]) image["code"] = image["code"].get_ref<std::string&>().size();
+  return json.dump(2, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace bundle
+}  // namespace treadle
