@@ -22,6 +22,10 @@ struct Options {
   std::string entry;
   /// The workgroup size of kernels that declare none.
   std::optional<std::array<uint32_t, 3>> group_size;
+  /// What the handles in `Output::declarations` call the file's `Module`.
+  std::string module_symbol = "module";
+  /// A folder that keeps compiled kernels between runs, if not empty.
+  std::filesystem::path cache;
   /// Whether to fill in `Output::listings`.
   bool listings = false;
 };
@@ -40,7 +44,7 @@ struct Listing {
 /// A compiled file.
 struct Output {
   std::vector<bundle::Kernel> kernels;
-  /// The types and handles of the generated header, which expect `treadle_module` to name the file's `Module`.
+  /// The types and handles of the generated header.
   std::string declarations;
   /// The `#include` lines that those need.
   std::string includes;
@@ -49,6 +53,11 @@ struct Output {
   std::string warnings;
   std::vector<Listing> listings;
 };
+
+/// The indices of all of a file's kernels, or of `entry` alone if it is not empty. Throws `CompileError` if there are
+/// none.
+std::vector<size_t> select_kernels(const std::vector<std::string>& names, const std::string& entry,
+                                   const std::filesystem::path& file);
 
 /// Compiles every kernel of a C++ file. Throws `CompileError` with the diagnostics.
 Output compile(const std::filesystem::path& file, const Options& options = {});

@@ -14,7 +14,8 @@
 // - Calls go to the builtins of `Builtin`, or to these intrinsics: fabs, copysign, sqrt, fma, fmuladd, floor, ceil,
 //   trunc, roundeven, minnum, maxnum, abs, smin, smax, umin, umax, ctpop, ctlz, cttz, bswap, bitreverse, fshl, fshr.
 // - `fdiv` and `sqrt` are as exact as the device allows; there is no `frem`. Products and sums carry `contract`.
-//   An integer division by zero gives any value and must not trap.
+//   An integer division by zero gives any value and must not trap. `freeze`, `undef` and `poison` may appear.
+// - Instructions carry source lines for `fail` and `source_line`; a target strips them before it generates code.
 #pragma once
 
 #include <llvm/IR/IRBuilder.h>
@@ -43,13 +44,16 @@ struct Unit {
 };
 
 /// The functions of treadle/kernel/builtins.hpp, without their prefix.
-#define TREADLE_BUILTINS(X)                                                                                          \
-  /* Gone before a target sees the kernel. */                                                                        \
-  X(thread_id) X(thread_count) X(group_id) X(group_size) X(group_count) X(dynamic_shared_bytes) X(has) X(require)    \
-  /* i32 (i32 axis): the group's index as the hardware counts it; on the CPU, within the whole launch. */            \
-  X(hardware_group_id)                                                                                               \
-  X(local_id) X(barrier) X(subgroup_barrier) X(group_fence) X(subgroup_size) X(subgroup_lane) X(subgroup_id)         \
-  X(shuffle) X(ballot) X(reduce) X(scan) X(f16_to_f32) X(f32_to_f16) X(approximate) X(dot4) X(native)
+#define TREADLE_BUILTINS(X)                                                                                            \
+  /* Gone before a target sees the kernel. */                                                                          \
+  X(thread_id)                                                                                                         \
+  X(thread_count) X(group_id) X(group_size) X(group_count) X(dynamic_shared_bytes) X(has)                              \
+      X(require) /* i32 (): zero, which optimisers must not know. */ X(                                                \
+          zero) /* i32 (i32 axis): the group's index as the hardware counts it; on the CPU, within the whole launch.   \
+                 */                                                                                                    \
+      X(hardware_group_id) X(local_id) X(barrier) X(subgroup_barrier) X(group_fence) X(subgroup_size) X(subgroup_lane) \
+          X(subgroup_id) X(shuffle) X(ballot) X(reduce) X(scan) X(f16_to_f32) X(f32_to_f16) X(approximate) X(dot4)     \
+              X(native)
 
 enum class Builtin : uint8_t {
 #define TREADLE_ENUMERATOR(name) name,
@@ -75,6 +79,9 @@ std::vector<llvm::CallInst*> calls_of(llvm::Function& function, Builtin builtin)
 
 /// The value of a builtin's argument that must be a constant. Fails the compilation if it is not.
 uint32_t constant_argument(const llvm::CallInst& call, unsigned index);
+
+/// The attributes of a native statement's call that hold its text and its operands' signature.
+inline constexpr llvm::StringLiteral native_text = "treadle-text", native_signature = "treadle-signature";
 
 /// A native statement. The call's arguments are the values it reads, in the order of `operands`; it returns a struct of
 /// the values it writes, likewise, or void if there are none.
@@ -111,6 +118,16 @@ std::optional<Space> space_of(const llvm::Value& value);
 
 /// The size of a shared, constant or local root; 0 for the dynamic workgroup memory.
 uint64_t root_bytes(const llvm::Value& root);
+
+/// The attribute of a `Space::device` root that holds its `address_offset`.
+inline constexpr llvm::StringLiteral address_attribute = "treadle-address";
+
+/// The attribute of a `Space::device` root whose elements are `const`.
+inline constexpr llvm::StringLiteral const_attribute = "treadle-const";
+
+/// The index of the parameter for the kernel's first buffer. The two before it are for `abi::Header::fault_claim` and
+/// `fault`; the other buffers follow in the order of `KernelInfo::buffers`.
+inline constexpr unsigned first_buffer_parameter = 3;
 
 /// Where the argument block holds the address of a `Space::device` root.
 uint32_t address_offset(const llvm::Argument& root);

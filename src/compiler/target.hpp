@@ -6,6 +6,10 @@
 
 #include <treadle/feature.hpp>
 
+namespace llvm {
+class Function;
+}
+
 namespace treadle::compiler {
 
 struct Unit;
@@ -17,6 +21,8 @@ struct Profile {
   Features features;
   /// Whether the profile is worth an image only in kernels that ask about a feature that it adds to the next one.
   bool on_request = false;
+  /// Whether the target itself has better instructions here for a kernel that does not ask.
+  bool (*benefits)(llvm::Function& kernel) = nullptr;
 };
 
 /// Generates code for one back end.

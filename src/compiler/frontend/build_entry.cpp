@@ -1,0 +1,97 @@
+#include <clang/AST/GlobalDecl.h>
+#include <clang/CodeGen/CGFunctionInfo.h>
+#include <clang/CodeGen/CodeGenABITypes.h>
+#include <clang/CodeGen/ModuleBuilder.h>
+
+#include "bundle/abi.hpp"
+#include "compiler/frontend/ast.hpp"
+#include "compiler/hub.hpp"
+
+namespace treadle::compiler {
+
+using namespace llvm;
+using clang::CodeGen::ABIArgInfo;
+
+namespace {
+
+Function* declare_entry(Module& module, const KernelInfo& info) {
+  LLVMContext& context = module.getContext();
+  std::vector<Type*> parameters(first_buffer_parameter + info.buffers.size(), PointerType::getUnqual(context));
+  auto* function = Function::Create(FunctionType::get(Type::getVoidTy(context), parameters, false),
+                                    Function::ExternalLinkage, "kernel", module);
+  function->setConvergent();
+  function->setDoesNotThrow();
+  function->getArg(0)->setName("block");
+  function->addParamAttrs(0, AttrBuilder(context)
+                                 .addAttribute(Attribute::NoAlias)
+                                 .addAttribute(Attribute::ReadOnly)
+                                 .addAlignmentAttr(abi::block_alignment)
+                                 .addDereferenceableAttr(info.block_bytes));
+  unsigned index = 1;
+  auto add_root = [&](StringRef name, size_t offset, bool writable) {
+    function->getArg(index)->setName(name);
+    function->addParamAttr(index, Attribute::get(context, address_attribute, std::to_string(offset)));
+    if (!writable) function->addParamAttr(index, Attribute::get(context, const_attribute));
+    ++index;
+  };
+  add_root("fault_claim", offsetof(abi::Header, fault_claim), true);
+  add_root("fault", offsetof(abi::Header, fault), true);
+  for (const BufferInfo& buffer : info.buffers) add_root(buffer.name, buffer.offset, buffer.writes);
+  return function;
+}
+
+// A copy of a parameter, with a root in place of each span's address.
+Value* copy_parameter(IRBuilder<>& builder, const KernelInfo& info, const TypeInfo& parameter, Value* source) {
+  // The host's convention may load a whole register from a struct that is shorter.
+  auto* type = ArrayType::get(builder.getInt8Ty(), alignTo(parameter.size, 8));
+  AllocaInst* copy = builder.CreateAlloca(type, nullptr, parameter.name);
+  copy->setAlignment(Align(parameter.alignment));
+  builder.CreateMemCpy(copy, copy->getAlign(), source, copy->getAlign(), parameter.size);
+  for (auto [index, buffer] : enumerate(info.buffers))
+    if (buffer.offset - parameter.offset < parameter.size)
+      builder.CreateStore(builder.GetInsertBlock()->getParent()->getArg(first_buffer_parameter + index),
+                          builder.CreatePtrAdd(copy, builder.getInt64(buffer.offset - parameter.offset)));
+  return copy;
+}
+
+// Appends the values that the host's convention passes for the parameter at `address`.
+void load_pieces(IRBuilder<>& builder, const ABIArgInfo& passing, Value* address, Align alignment,
+                 std::vector<Value*>& arguments) {
+  auto load = [&](Type* type, uint64_t offset) {
+    offset += passing.getDirectOffset();
+    Type* stored = type->isIntegerTy(1) ? builder.getInt8Ty() : type;
+    Value* value = builder.CreateAlignedLoad(stored, builder.CreatePtrAdd(address, builder.getInt64(offset)),
+                                             commonAlignment(alignment, offset));
+    arguments.push_back(builder.CreateTrunc(value, type));
+  };
+  auto* pieces = dyn_cast<StructType>(passing.getCoerceToType());
+  if (!pieces || !passing.getCanBeFlattened()) return load(passing.getCoerceToType(), 0);
+  const StructLayout* layout = builder.GetInsertBlock()->getDataLayout().getStructLayout(pieces);
+  for (auto [index, piece] : enumerate(pieces->elements())) load(piece, layout->getElementOffset(index));
+}
+
+}  // namespace
+
+void build_entry(clang::CodeGenerator& generator, const clang::FunctionDecl& kernel, Entry& entry) {
+  auto* callee = cast<Function>(generator.GetAddrOfGlobal(clang::GlobalDecl(&kernel), false));
+  auto type = kernel.getType()->getCanonicalTypeUnqualified().castAs<clang::FunctionProtoType>();
+  const auto& convention = clang::CodeGen::arrangeFreeFunctionType(generator.CGM(), type);
+
+  entry.function = declare_entry(*callee->getParent(), entry.info);
+  IRBuilder<> builder(BasicBlock::Create(callee->getContext(), "entry", entry.function));
+  std::vector<Value*> arguments;
+  for (auto [parameter, passed] : zip_equal(entry.info.parameters, convention.arguments())) {
+    if (passed.info.isIgnore()) continue;
+    Value* address = builder.CreatePtrAdd(entry.function->getArg(0), builder.getInt64(parameter.offset));
+    bool by_reference = clang::QualType(passed.type)->isReferenceType();
+    if (!by_reference || holds_spans(parameter)) address = copy_parameter(builder, entry.info, parameter, address);
+    if (by_reference || passed.info.isIndirect())
+      arguments.push_back(address);
+    else
+      load_pieces(builder, passed.info, address, Align(parameter.alignment), arguments);
+  }
+  builder.CreateCall(callee, arguments)->setAttributes(callee->getAttributes());
+  builder.CreateRetVoid();
+}
+
+}  // namespace treadle::compiler

@@ -1,0 +1,49 @@
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
+
+#include "compiler/passes/passes.hpp"
+
+namespace treadle::compiler {
+
+using namespace llvm;
+
+namespace {
+
+// Settings that LLVM offers only as process-wide options.
+void set_options() {
+  // Closed forms for a loop's final values need integers one bit wider than the loop's own.
+  [[maybe_unused]] static bool set =
+      cl::getRegisteredOptions()["replexitval"]->addOccurrence(0, "replexitval", "never");
+}
+
+template <class Manager, class Scope>
+void run(Scope& scope, StringRef pipeline, TargetMachine* machine) {
+  set_options();
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager cycles;
+  ModuleAnalysisManager modules;
+  PassBuilder builder(machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(cycles);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, cycles, modules);
+  Manager passes;
+  if (llvm::Error error = builder.parsePassPipeline(passes, pipeline)) report_fatal_error(std::move(error));
+  if constexpr (std::is_same_v<Scope, Module>) {
+    passes.run(scope, modules);
+  } else {
+    passes.run(scope, functions);
+  }
+}
+
+}  // namespace
+
+void run_llvm(Function& function, StringRef pipeline) { run<FunctionPassManager>(function, pipeline, nullptr); }
+
+void run_llvm(Module& module, StringRef pipeline, TargetMachine* machine) {
+  run<ModulePassManager>(module, pipeline, machine);
+}
+
+}  // namespace treadle::compiler

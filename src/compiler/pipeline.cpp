@@ -1,0 +1,190 @@
+#include "compiler/pipeline.hpp"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include <treadle/error.hpp>
+
+#include "bundle/abi.hpp"
+#include "compiler/diagnostics.hpp"
+#include "compiler/passes/passes.hpp"
+
+namespace treadle::compiler {
+
+using namespace llvm;
+
+namespace {
+
+constexpr StringLiteral tidy = "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
+
+// 256 threads fill a multiprocessor of any GPU, and 32 of them along x make each subgroup's accesses contiguous.
+std::array<uint32_t, 3> default_group_size(Function& kernel) {
+  uint32_t last_axis = 0;
+  for (Builtin query : {Builtin::thread_id, Builtin::local_id, Builtin::group_id})
+    for (CallInst* call : calls_of(kernel, query)) last_axis = std::max(last_axis, constant_argument(*call, 0));
+  constexpr std::array<uint32_t, 3> sizes[] = {{256, 1, 1}, {32, 8, 1}, {32, 4, 2}};
+  return sizes[last_axis];
+}
+
+Function& kernel_of(Module& module) {
+  return *find_if(module, [](Function& function) { return !function.isDeclaration(); });
+}
+
+// Unrolling frees arrays for registers, whose values are the trip counts of further loops; two rounds reach those.
+void optimize(Function& kernel) {
+  run_llvm(kernel, "lower-expect,lower-constant-intrinsics");
+  for (int round = 0; round < 2; ++round) {
+    run_llvm(kernel, tidy);
+    run_llvm(kernel,
+             "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,instcombine<no-verify-fixpoint>,loop("
+             "indvars)");
+    unroll_over_locals(kernel);
+    run_llvm(kernel, "loop(loop-deletion,loop-unroll-full),instsimplify");
+    promote_locals(kernel);
+  }
+  run_llvm(kernel, tidy);
+  run_llvm(kernel, "adce,simplifycfg");
+}
+
+// Workgroup variables become declarations, so that no pass takes their zeros for a value or their stores for dead.
+void name_globals(Module& module) {
+  run_llvm(module, "globaldce", nullptr);
+  for (GlobalVariable& global : module.globals()) {
+    if (global.getName() == dynamic_shared_name) continue;
+    global.setName(source_name(global.getName()));
+    if (space_of(global) != Space::shared) continue;
+    global.setAlignment(module.getDataLayout().getPreferredAlign(&global));
+    global.setInitializer(nullptr);
+    global.setLinkage(GlobalValue::ExternalLinkage);
+  }
+}
+
+void lower_to_hub(const Unit& unit, bool checked) {
+  Function& kernel = unit.function;
+  lower_launch_queries(unit);
+  optimize(kernel);
+  // Only now, so that what a constant condition rules out, such as the throw in `array.at(1)`, is no error.
+  refuse_impossible(kernel);
+  name_globals(unit.module());
+  // Copies of structs become scalar accesses here, and more variables can leave memory.
+  expand_intrinsics(kernel);
+  promote_locals(kernel);
+  normalize(kernel);
+  run_llvm(kernel, (tidy + ",adce").str());
+  for (CallInst* call : calls_of(kernel, Builtin::zero)) {
+    IRBuilder<> builder(call);
+    call->replaceAllUsesWith(load_argument(builder, call->getType(), offsetof(abi::Header, zero)));
+    call->eraseFromParent();
+  }
+  normalize(kernel);
+  // Before the bounds checks, whose report reads an atomic of its own.
+  relax_atomics(kernel);
+  (void)checked;  // CHECK_BOUNDS
+}
+
+// Records what the code does to its buffers and needs of a device.
+void survey(const Unit& unit, const Entry& entry, std::vector<BufferInfo>& buffers) {
+  for (Instruction& instruction : instructions(unit.function)) {
+    std::optional<Builtin> builtin = builtin_of(instruction);
+    bool cooperates = builtin && (builtin == Builtin::barrier || is_subgroup_operation(*builtin));
+    if (std::optional<Access> access = access_of(instruction)) {
+      Location location = locate(access->pointer->get());
+      cooperates = location.space == Space::shared;
+      if (auto* root = dyn_cast<Argument>(location.root); root && root->getArgNo() >= first_buffer_parameter) {
+        buffers[root->getArgNo() - first_buffer_parameter].reads |= access->reads;
+        buffers[root->getArgNo() - first_buffer_parameter].writes |= access->writes;
+      }
+      if (instruction.isAtomic() && access->type->getScalarSizeInBits() == 64)
+        unit.require(Feature::atomic64, instruction);
+    }
+    // A native statement can reach a buffer through an address that the host put elsewhere, as in a tensor map.
+    if (builtin == Builtin::native)
+      for (auto [buffer, declared] : zip(buffers, entry.info.buffers))
+        buffer.reads = true, buffer.writes = declared.writes;
+    if (cooperates && !entry.info.whole_groups)
+      fail(instruction,
+           "barriers, workgroup memory, and group and subgroup operations need TREADLE_GROUP after TREADLE_KERNEL");
+    if (instruction.getType()->isDoubleTy() ||
+        (isa<StoreInst>(instruction) && instruction.getOperand(0)->getType()->isDoubleTy()))
+      unit.require(Feature::f64, instruction);
+  }
+}
+
+// Removes the calls of `target::require`, and returns the first that `features` do not meet.
+std::optional<bundle::Requirement> unmet_requirement(Function& kernel, Features features) {
+  for (CallInst* call : calls_of(kernel, Builtin::require)) {
+    auto feature = static_cast<Feature>(constant_argument(*call, 0));
+    if (!features.has(feature)) return bundle::Requirement{feature, source_line(*call)};
+    call->eraseFromParent();
+  }
+  return std::nullopt;
+}
+
+// Whether the kernel mentions a feature that `profile` adds to `next`.
+bool is_requested(const Profile& profile, const Profile& next, Features asked, Function& kernel) {
+  for (CallInst* call : calls_of(kernel, Builtin::require))
+    asked.add(static_cast<Feature>(constant_argument(*call, 0)));
+  return !next.features.has(asked & profile.features) || (profile.benefits && profile.benefits(kernel));
+}
+
+std::string text_of(const Module& module) {
+  std::string text;
+  raw_string_ostream(text) << module;
+  return text;
+}
+
+}  // namespace
+
+void flatten_program(Program& program, const Options& options) {
+  std::vector<Function*> functions;
+  for (const Entry& entry : program.entries) functions.push_back(entry.function);
+  anchor_subgroup_operations(*program.module);
+  lower_native_statements(*program.module);
+  flatten(*program.module, functions);
+  for (Entry& entry : program.entries)
+    if (!entry.info.whole_groups)
+      entry.info.group_size = options.group_size.value_or(default_group_size(*entry.function));
+}
+
+std::unique_ptr<Module> isolate(const Function& kernel) {
+  ValueToValueMapTy copies;
+  auto module = CloneModule(*kernel.getParent(), copies,
+                            [&](const GlobalValue* global) { return global == &kernel || !isa<Function>(global); });
+  run_llvm(*module, "globaldce", nullptr);
+  kernel_of(*module).setName("kernel");
+  return module;
+}
+
+bundle::Kernel generate(const Module& module, const Entry& entry, const std::vector<Target>& targets,
+                        std::vector<Listing>* listings) {
+  bundle::Kernel result{.info = entry.info};
+  for (BufferInfo& buffer : result.info.buffers) buffer.writes = false;
+  for (const Target& target : targets)
+    for (auto profile = target.profiles.begin(); profile != target.profiles.end(); ++profile) {
+      std::unique_ptr<Module> copy = CloneModule(module);
+      Function& kernel = kernel_of(*copy);
+      Features features = profile->features | Features{target.backend};
+      Features asked = answer_target_queries(kernel, features);
+      if (profile->on_request && !is_requested(*profile, profile[1], asked, kernel)) continue;
+      if (auto unmet = unmet_requirement(kernel, features)) {
+        if (!is_contained(result.unmet, *unmet)) result.unmet.push_back(*unmet);
+        continue;
+      }
+      bundle::Image image{.backend = target.backend, .profile = profile->name};
+      profile->features.for_each([&](Feature feature) { image.requirements.push_back({feature, entry.info.where}); });
+      Unit unit{kernel, entry.info, image, entry.resident_groups};
+      lower_to_hub(unit, entry.checked);
+      survey(unit, entry, result.info.buffers);
+      std::string problems, hub = listings ? text_of(*copy) : "";
+      if (raw_string_ostream stream(problems); verifyFunction(kernel, &stream))
+        throw CompileError("internal error: the passes left invalid code for " + entry.info.name + ":\n" + problems);
+      std::string text = target.emit(unit, *profile);
+      if (listings)
+        listings->push_back({entry.info.name, target.backend, profile->name, hub, text.empty() ? image.code : text});
+      result.images.push_back(std::move(image));
+    }
+  return result;
+}
+
+}  // namespace treadle::compiler
