@@ -1,0 +1,45 @@
+// The passes from hub form to what LLVM's NVPTX back end takes. cuda_target.cpp sets their order.
+#pragma once
+
+#include <llvm/ADT/SmallPtrSet.h>
+
+#include "compiler/hub.hpp"
+
+namespace llvm {
+class TargetMachine;
+}
+
+namespace treadle::compiler::cuda {
+
+/// The threads of a warp.
+inline constexpr uint32_t warp_size = 32;
+
+/// PTX's state spaces, as NVPTX numbers them.
+enum AddressSpace : unsigned { generic_space = 0, global_space = 1, shared_space = 3 };
+
+/// Moves the kernel's body into a PTX entry that takes the argument block by value, and gives each access the address
+/// space of its root. Returns the entry; `unit.function` is gone.
+llvm::Function& build_entry(const Unit& unit);
+
+/// Replaces the builtins that involve one thread, and barriers, with NVPTX's intrinsics.
+void lower_builtins(llvm::Function& entry, const KernelInfo& info, bool sm_80);
+
+/// Replaces native statements with inline PTX.
+void lower_native_statements(llvm::Function& entry);
+
+/// How the lanes of a warp can arrive at subgroup operations.
+struct Convergence {
+  /// The blocks that lanes may reach while others of their warp are on their way to another operation.
+  llvm::SmallPtrSet<const llvm::BasicBlock*, 8> divergent;
+  /// Whether some lanes may have left the kernel while others are still to reach one.
+  bool lanes_leave = false;
+};
+
+/// Finds where a warp is certain to be together.
+Convergence analyze_convergence(llvm::Function& entry, llvm::TargetMachine& machine);
+
+/// Replaces subgroup operations with warp instructions over the lanes that take part.
+void lower_subgroup_operations(llvm::Function& entry, const Convergence& convergence, const KernelInfo& info,
+                               bool sm_80);
+
+}  // namespace treadle::compiler::cuda
