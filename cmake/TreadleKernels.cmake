@@ -20,14 +20,15 @@ function(treadle_add_kernels target)
     set_property(TARGET ${target} APPEND PROPERTY TREADLE_KERNEL_FILES ${name})
     set(output ${folder}/${name}.treadle)
     add_custom_command(
-      OUTPUT ${output} ${output}.cpp ${output}.hpp
+      OUTPUT ${output} ${output}.cpp
+      BYPRODUCTS ${output}.hpp
       COMMAND treadle::embed ${file} --output ${output} ${backends}
               "$<$<BOOL:${includes}>:-I$<JOIN:${includes},;-I>>" "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
       DEPENDS ${file} treadle::embed
       DEPFILE ${output}.d
       COMMENT "Compiling the kernels of ${name}"
       COMMAND_EXPAND_LISTS VERBATIM)
-    target_sources(${target} PRIVATE ${output}.cpp ${output}.hpp)
+    target_sources(${target} PRIVATE ${output} ${output}.cpp)
   endforeach()
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${folder}>)
   target_link_libraries(${target} PRIVATE treadle::runtime)
