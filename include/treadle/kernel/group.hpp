@@ -67,33 +67,33 @@ T group_extreme(T value) {
 namespace group {
 
 /// The sum over the group. Integers wrap; `f16` and `bf16` are summed as floats.
-template <Number T>
+template <Summable T>
 T sum(T value) {
   return static_cast<T>(detail::sum_subgroups<detail::Addend<T>>(value));
 }
 
 /// The sum over the group's threads, x fastest, up to and including this one.
-template <Number T>
+template <Summable T>
 T scan(T value) {
   const detail::Addend<T> addend = value, own = subgroup::scan(addend);
   return static_cast<T>(detail::sum_subgroups(addend, subgroup::id()) + own);
 }
 
 /// The sum over the group's threads before this one.
-template <Number T>
+template <Summable T>
 T exclusive_scan(T value) {
   const detail::Addend<T> addend = value, own = subgroup::exclusive_scan(addend);
   return static_cast<T>(detail::sum_subgroups(addend, subgroup::id()) + own);
 }
 
 /// The least value in the group, or NaN if one is.
-template <Number T>
+template <Summable T>
 T min(T value) {
   return detail::group_extreme<true>(value);
 }
 
 /// The greatest value in the group, or NaN if one is.
-template <Number T>
+template <Summable T>
 T max(T value) {
   return detail::group_extreme<false>(value);
 }

@@ -60,7 +60,7 @@ namespace treadle {
 
 /// What subgroups and groups can sum and compare: integers of 8 to 64 bits, and floating-point numbers.
 template <class T>
-concept Number =
+concept Summable =
     (std::is_arithmetic_v<T> && !std::is_same_v<T, bool>) || std::is_same_v<T, f16> || std::is_same_v<T, bf16>;
 
 namespace detail {
@@ -140,19 +140,19 @@ inline uint64_t largest_key(uint64_t key) {
 namespace subgroup {
 
 /// The sum over the active lanes. Integers wrap; `f16` and `bf16` are summed as floats.
-template <Number T>
+template <Summable T>
 T sum(T value) {
   return static_cast<T>(detail::add_lanes<false, detail::Promoted<T>>(value));
 }
 
 /// The sum over the active lanes up to and including this one.
-template <Number T>
+template <Summable T>
 T scan(T value) {
   return static_cast<T>(detail::add_lanes<true, detail::Promoted<T>>(value));
 }
 
 /// The sum over the active lanes before this one.
-template <Number T>
+template <Summable T>
 T exclusive_scan(T value) {
   if constexpr (std::is_integral_v<T>) {
     return static_cast<T>(static_cast<detail::WordOf<T>>(scan(value)) - value);
@@ -164,14 +164,14 @@ T exclusive_scan(T value) {
 }
 
 /// The least value among the active lanes, or NaN if one is.
-template <Number T>
+template <Summable T>
 T min(T value) {
   using Ranking = detail::Ranking<true, detail::Promoted<T>>;
   return static_cast<T>(Ranking::value(detail::largest_key(Ranking::key(value))));
 }
 
 /// The greatest value among the active lanes, or NaN if one is.
-template <Number T>
+template <Summable T>
 T max(T value) {
   using Ranking = detail::Ranking<false, detail::Promoted<T>>;
   return static_cast<T>(Ranking::value(detail::largest_key(Ranking::key(value))));
