@@ -7,20 +7,24 @@
 #include <string_view>
 
 // Bundles store these by name, so a name never changes once released.
-#define TREADLE_FEATURES(X)                                                                 \
-  X(cpu)                 /* the CPU back end */                                             \
-  X(cuda)                /* the CUDA back end */                                            \
-  X(vulkan)              /* the Vulkan back end */                                          \
-  X(f64)                 /* double-precision arithmetic */                                  \
-  X(atomic64)            /* atomics on 64-bit values */                                     \
-  X(x86_64)              /* x86-64 with SSE4.2 */                                           \
-  X(avx2)                /* x86-64-v3: AVX2, FMA and F16C */                                \
-  X(avx512)              /* x86-64-v4: AVX-512 F, BW, DQ and VL */                          \
-  X(aarch64)             /* 64-bit Arm with NEON */                                         \
-  X(sm_80)               /* compute capability 8.0 or later: mma.sync, cp.async */          \
-  X(sm_90a)              /* compute capability 9.0 exactly: wgmma, TMA */                   \
-  X(cooperative_matrix)  /* KHR_cooperative_matrix: 16x16x16, f16 into f32, per subgroup */ \
-  X(cooperative_matrix2) /* NV_cooperative_matrix2 with workgroup scope and tensor addressing */
+#define TREADLE_FEATURES(X)                                                                      \
+  X(cpu)                 /* the CPU back end */                                                  \
+  X(cuda)                /* the CUDA back end */                                                 \
+  X(vulkan)              /* the Vulkan back end */                                               \
+  X(f64)                 /* double-precision arithmetic */                                       \
+  X(atomic64)            /* atomics on 64-bit values */                                          \
+  X(x86_64)              /* x86-64 with SSE4.2 */                                                \
+  X(avx2)                /* x86-64-v3: AVX2, FMA and F16C */                                     \
+  X(avx512)              /* x86-64-v4: AVX-512 F, BW, DQ and VL */                               \
+  X(aarch64)             /* 64-bit Arm with NEON */                                              \
+  X(sm_80)               /* compute capability 8.0 or later: mma.sync, cp.async */               \
+  X(sm_90a)              /* compute capability 9.0 exactly: wgmma, TMA */                        \
+  X(cooperative_matrix)  /* KHR_cooperative_matrix: 16x16x16, f16 into f32, per subgroup */      \
+  X(cooperative_matrix2) /* NV_cooperative_matrix2 with workgroup scope and tensor addressing */ \
+  X(cooperative_matrix8) /* KHR_cooperative_matrix: 8x8x8, f16 into f32, per subgroup */         \
+  X(cooperative_bf16)    /* the device's cooperative matrices also take bf16 */                  \
+  X(float_atomics)       /* Vulkan: atomic addition of floats in buffers */                      \
+  X(packed_dot)          /* Vulkan: dot products of packed bytes */
 
 namespace treadle {
 
