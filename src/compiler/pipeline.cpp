@@ -80,7 +80,7 @@ void lower_to_hub(const Unit& unit, bool checked) {
   normalize(kernel);
   // Before the bounds checks, whose report reads an atomic of its own.
   relax_atomics(kernel);
-  (void)checked;  // CHECK_BOUNDS
+  if (checked) check_bounds(unit);
 }
 
 // Records what the code does to its buffers and needs of a device.

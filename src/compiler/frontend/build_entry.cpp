@@ -5,7 +5,7 @@
 
 #include "bundle/abi.hpp"
 #include "compiler/frontend/ast.hpp"
-#include "compiler/hub.hpp"
+#include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler {
 
@@ -41,9 +41,10 @@ Function* declare_entry(Module& module, const KernelInfo& info) {
 }
 
 // A copy of a parameter, with a root in place of each span's address.
-Value* copy_parameter(IRBuilder<>& builder, const KernelInfo& info, const TypeInfo& parameter, Value* source) {
+Value* copy_parameter(IRBuilder<>& builder, const KernelInfo& info, const TypeInfo& parameter, Value* source, bool in_registers) {
   // The host's convention may load a whole register from a struct that is shorter.
-  auto* type = ArrayType::get(builder.getInt8Ty(), alignTo(parameter.size, 8));
+  Type* type = in_registers ? ArrayType::get(builder.getInt8Ty(), alignTo(parameter.size, 8))
+                            : parameter_type(builder.getContext(), parameter);
   AllocaInst* copy = builder.CreateAlloca(type, nullptr, parameter.name);
   copy->setAlignment(Align(parameter.alignment));
   builder.CreateMemCpy(copy, copy->getAlign(), source, copy->getAlign(), parameter.size);
@@ -83,12 +84,16 @@ void build_entry(clang::CodeGenerator& generator, const clang::FunctionDecl& ker
   for (auto [parameter, passed] : zip_equal(entry.info.parameters, convention.arguments())) {
     if (passed.info.isIgnore()) continue;
     Value* address = builder.CreatePtrAdd(entry.function->getArg(0), builder.getInt64(parameter.offset));
+    if (entry.checked && !holds_spans(parameter))
+      if (Value* root = argument_root(*callee->getParent(), parameter)) address = root;
     bool by_reference = clang::QualType(passed.type)->isReferenceType();
-    if (!by_reference || holds_spans(parameter)) address = copy_parameter(builder, entry.info, parameter, address);
-    if (by_reference || passed.info.isIndirect())
-      arguments.push_back(address);
-    else
+    bool in_registers = !by_reference && !passed.info.isIndirect();
+    if (!by_reference || holds_spans(parameter))
+      address = copy_parameter(builder, entry.info, parameter, address, in_registers);
+    if (in_registers)
       load_pieces(builder, passed.info, address, Align(parameter.alignment), arguments);
+    else
+      arguments.push_back(address);
   }
   builder.CreateCall(callee, arguments)->setAttributes(callee->getAttributes());
   builder.CreateRetVoid();

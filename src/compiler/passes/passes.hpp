@@ -79,4 +79,14 @@ void normalize(llvm::Function& function);
 /// A workgroup, local or constant root carries its name in the source as its own name, up to the first '.'.
 void check_bounds(const Unit& unit);
 
+/// Gives a parameter that holds an array a root of its own, in place of its part of the argument block, so that
+/// `check_bounds` knows where it ends. The root is a constant with no initialiser. Null for any other parameter.
+llvm::GlobalVariable* argument_root(llvm::Module& module, const TypeInfo& parameter);
+
+/// The attribute that holds such a root's offset in the argument block.
+inline constexpr llvm::StringLiteral argument_attribute = "treadle-argument";
+
+/// A type of a parameter's size from which `check_bounds` can tell the size of its elements.
+llvm::Type* parameter_type(llvm::LLVMContext& context, const TypeInfo& parameter);
+
 }  // namespace treadle::compiler

@@ -41,6 +41,7 @@ void check_globals(const Value& value, const Instruction& user, SmallPtrSetImpl<
         fail(user, "workgroup memory cannot have an initial value; assign " + name + " in the kernel");
       return;
     }
+    if (global->hasAttribute(argument_attribute)) return;
     if (!global->isConstant() || !global->hasInitializer())
       fail(user, "a kernel cannot use the global variable " + name + ": make it constexpr, or pass it as an argument");
   }

@@ -115,7 +115,7 @@ class Resolver {
     auto add = [&](Value* term) { offset = offset == builder_.getInt64(0) ? term : builder_.CreateAdd(offset, term); };
     for (const auto& [index, scale] : indices) {
       Value* wide = builder_.CreateSExtOrTrunc(index, builder_.getInt64Ty());
-      add(scale.isOne() ? wide : builder_.CreateMul(wide, builder_.getInt(scale)));
+      add(scale.isOne() ? wide : builder_.CreateMul(wide, builder_.getInt(scale), "", false, element.isInBounds()));
     }
     if (!constant.isZero()) add(builder_.getInt(constant));
     return offset;

@@ -1,0 +1,84 @@
+// What a thread does when a check fails.
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "bundle/abi.hpp"
+#include "compiler/passes/bounds/bounds.hpp"
+
+namespace treadle::compiler::bounds {
+namespace {
+
+using namespace llvm;
+
+/// Splits off a block that holds nothing but the `ret`. A kernel that never returns is given one.
+BasicBlock* make_exit(Function& function) {
+  for (BasicBlock& block : function)
+    if (isa<ReturnInst>(block.getTerminator())) return block.splitBasicBlock(block.getTerminator(), "exit");
+  BasicBlock* exit = BasicBlock::Create(function.getContext(), "exit", &function);
+  ReturnInst::Create(function.getContext(), exit);
+  return exit;
+}
+
+}  // namespace
+
+Reporter::Reporter(const Unit& unit) : unit_(unit) {
+  Function& function = unit.function;
+  BasicBlock* exit = make_exit(function);
+  BasicBlock* report = BasicBlock::Create(function.getContext(), "report", &function, exit);
+  BasicBlock* write = BasicBlock::Create(function.getContext(), "report.write", &function, exit);
+
+  IRBuilder<> builder(report);
+  fault_ = {builder.CreatePHI(builder.getInt32Ty(), 0), builder.CreatePHI(builder.getInt64Ty(), 0),
+            builder.CreatePHI(builder.getInt64Ty(), 0)};
+  Value* claim = builder.CreateAtomicCmpXchg(function.getArg(claim_parameter), builder.getInt32(0), builder.getInt32(1),
+                                             Align(4), AtomicOrdering::Monotonic, AtomicOrdering::Monotonic);
+  builder.CreateCondBr(builder.CreateExtractValue(claim, 1), write, exit);
+
+  builder.SetInsertPoint(write);
+  auto store = [&](Value* value, size_t offset) {
+    Value* field = builder.CreatePtrAdd(function.getArg(fault_parameter), builder.getInt64(offset));
+    builder.CreateAlignedStore(value, field, Align(value->getType()->getIntegerBitWidth() / 8));
+  };
+  auto [site, offset, size] = fault_;
+  store(load_argument(builder, builder.getInt32Ty(), offsetof(abi::Header, launch)), offsetof(abi::Fault, launch));
+  store(offset, offsetof(abi::Fault, offset));
+  store(size, offsetof(abi::Fault, size));
+  store(site, offsetof(abi::Fault, site));
+  builder.CreateBr(exit);
+}
+
+Reporter::Fault Reporter::describe(IRBuilderBase& builder, const Check& check) const {
+  const Region& region = *check.region;
+  std::vector<bundle::Site>& sites = unit_.image.sites;
+  bundle::Site site{region.name, region.untyped ? static_cast<uint32_t>(check.width) : region.element_size, source_line(*check.access)};
+  auto known = std::ranges::find(sites, site);
+  if (known == sites.end()) known = sites.insert(known, site);
+  Value* scaled = builder.CreateMul(wide_index(builder, check.position), builder.getInt64(check.position.scale));
+  return {builder.getInt32(known - sites.begin() + 1),
+          builder.CreateAdd(scaled, builder.getInt64(check.position.displacement)),
+          builder.CreateMul(region.count, builder.getInt64(region.element_size))};
+}
+
+void Reporter::guard(std::span<const Check> checks, Instruction& at) {
+  IRBuilder<> builder(&at);
+  MDNode* unlikely = MDBuilder(at.getContext()).createUnlikelyBranchWeights();
+  Instruction* end = SplitBlockAndInsertIfThen(any_fails(builder, checks), &at, /*Unreachable=*/false, unlikely);
+  end->setSuccessor(0, fault_[0]->getParent());
+  end->getParent()->setName("fault");
+
+  // The culprit is found anew, in 64 bits. Reusing the comparisons above would keep each in a register of its own.
+  builder.SetInsertPoint(end);
+  Fault first = describe(builder, checks.back());
+  for (const Check& check : checks.first(checks.size() - 1) | std::views::reverse) {
+    auto [lowest, length] = window_of(check);
+    Value* place = builder.CreateSub(wide_index(builder, check.position), builder.getInt64(lowest));
+    Value* bad = builder.CreateICmpUGE(place, length);
+    for (auto [field, own] : zip(first, describe(builder, check))) field = builder.CreateSelect(bad, own, field);
+  }
+  for (auto [phi, field] : zip(fault_, first)) phi->addIncoming(field, end->getParent());
+}
+
+}  // namespace treadle::compiler::bounds
