@@ -41,7 +41,8 @@ Function* declare_entry(Module& module, const KernelInfo& info) {
 }
 
 // A copy of a parameter, with a root in place of each span's address.
-Value* copy_parameter(IRBuilder<>& builder, const KernelInfo& info, const TypeInfo& parameter, Value* source, bool in_registers) {
+Value* copy_parameter(IRBuilder<>& builder, const KernelInfo& info, const TypeInfo& parameter, Value* source,
+                      bool in_registers) {
   // The host's convention may load a whole register from a struct that is shorter.
   Type* type = in_registers ? ArrayType::get(builder.getInt8Ty(), alignTo(parameter.size, 8))
                             : parameter_type(builder.getContext(), parameter);

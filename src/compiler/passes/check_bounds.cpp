@@ -32,7 +32,8 @@ bool plan_move(Value* value, const Instruction& at, SmallSetVector<Instruction*,
   if (auto* load = dyn_cast<LoadInst>(instruction)) {
     Location location = locate(load->getPointerOperand());
     if (location.space != Space::block || !isa<ConstantInt>(location.offset)) return false;
-  } else if (auto* call = dyn_cast<CallInst>(instruction); instruction->mayReadOrWriteMemory() || (call && call->isConvergent())) {
+  } else if (auto* call = dyn_cast<CallInst>(instruction);
+             instruction->mayReadOrWriteMemory() || (call && call->isConvergent())) {
     return false;
   }
   for (Value* operand : instruction->operands())

@@ -41,7 +41,9 @@ Window open_window(IRBuilderBase& builder, const Check& check) {
   return window;
 }
 
-Instruction* end_of_prologue(const Check& check) { return check.access->getFunction()->getEntryBlock().getTerminator(); }
+Instruction* end_of_prologue(const Check& check) {
+  return check.access->getFunction()->getEntryBlock().getTerminator();
+}
 
 Value* fails(IRBuilderBase& builder, const Check& check) {
   IRBuilder<> prologue(end_of_prologue(check));

@@ -47,7 +47,8 @@ Parts take_apart(Value* offset) {
     }
     position.index = inner;
   }
-  if (Value* narrow = nullptr; match(position.index, m_ZExtOrSExt(m_Value(narrow))) && narrow->getType()->isIntegerTy(32)) {
+  if (Value* narrow = nullptr;
+      match(position.index, m_ZExtOrSExt(m_Value(narrow))) && narrow->getType()->isIntegerTy(32)) {
     position.is_signed = isa<SExtInst>(position.index);
     position.index = narrow;
     parts.may_wrap = false;
@@ -94,7 +95,8 @@ bool fits_by_condition(const Check& check, ScalarEvolution& evolution) {
   const SCEV* extended =
       is_signed ? evolution.getNoopOrSignExtend(narrow, wide) : evolution.getNoopOrZeroExtend(narrow, wide);
   const SCEV* position = evolution.getAddExpr(extended, evolution.getConstant(wide, element, /*isSigned=*/true));
-  return evolution.isKnownPredicateAt(CmpInst::ICMP_ULT, position, evolution.getSCEV(check.region->count), check.access);
+  return evolution.isKnownPredicateAt(CmpInst::ICMP_ULT, position, evolution.getSCEV(check.region->count),
+                                      check.access);
 }
 
 /// Sorts accesses into families.

@@ -72,7 +72,7 @@ std::vector<LoopChecks> take_loop_checks(Checks& checks, const Analyses& analyse
     auto group = std::ranges::find(taken, at, &LoopChecks::at);
     if (group == taken.end()) {
       Value* last_iteration = expand(evolution.getNoopOrZeroExtend(repeats, Type::getInt64Ty(at->getContext())));
-      group = taken.insert(group, {at, last_iteration});
+      group = taken.insert(group, LoopChecks{at, last_iteration});
     }
     if (!join_family(group->checks, check)) {
       check.position.index = expand(moves->first);

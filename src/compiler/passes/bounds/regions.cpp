@@ -13,7 +13,8 @@ using namespace llvm;
 
 /// The size of what an array holds, through every dimension. `std::array` is a struct of one array.
 uint32_t element_size(Type* type, const DataLayout& layout) {
-  while (type->isArrayTy() || (type->isStructTy() && type->getStructNumElements() == 1)) type = type->getContainedType(0);
+  while (type->isArrayTy() || (type->isStructTy() && type->getStructNumElements() == 1))
+    type = type->getContainedType(0);
   return std::max<uint32_t>(layout.getTypeAllocSize(type), 1);
 }
 

@@ -53,7 +53,8 @@ Reporter::Reporter(const Unit& unit) : unit_(unit) {
 Reporter::Fault Reporter::describe(IRBuilderBase& builder, const Check& check) const {
   const Region& region = *check.region;
   std::vector<bundle::Site>& sites = unit_.image.sites;
-  bundle::Site site{region.name, region.untyped ? static_cast<uint32_t>(check.width) : region.element_size, source_line(*check.access)};
+  bundle::Site site{region.name, region.untyped ? static_cast<uint32_t>(check.width) : region.element_size,
+                    source_line(*check.access)};
   auto known = std::ranges::find(sites, site);
   if (known == sites.end()) known = sites.insert(known, site);
   Value* scaled = builder.CreateMul(wide_index(builder, check.position), builder.getInt64(check.position.scale));
