@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
 #include <treadle/gemm/plan.hpp>
 #include <treadle/kernel.hpp>
@@ -30,11 +31,9 @@ using Patch = std::array<vec<T, Columns>, Rows>;
 /// Calls `visit(i, j)` for each element of a patch, unrolled so that the patch stays in registers.
 template <size_t Rows, size_t Columns>
 void for_each_element(auto visit) {
-#pragma unroll
-  for (uint32_t i = 0; i < Rows; ++i) {
-#pragma unroll
-    for (uint32_t j = 0; j < Columns; ++j) visit(i, j);
-  }
+  [&]<uint32_t... Index>(std::integer_sequence<uint32_t, Index...>) {
+    (visit(Index / Columns, Index % Columns), ...);
+  }(std::make_integer_sequence<uint32_t, Rows * Columns>{});
 }
 
 /// A batch of matrices in device memory. It reads as zero past its edges, and drops writes there.
@@ -61,9 +60,9 @@ struct Matrix {
   template <size_t Rows, size_t Columns>
   static Patch<Element, Rows, Columns> load_vectors(const Element* first, size_t row_distance) {
     Patch<Element, Rows, Columns> patch;
-#pragma unroll
-    for (uint32_t i = 0; i < Rows; ++i)
+    for_each_element<Rows, 1>([&](uint32_t i, uint32_t) {
       patch[i] = *reinterpret_cast<const vec<Element, Columns>*>(first + i * row_distance);
+    });
     return patch;
   }
 

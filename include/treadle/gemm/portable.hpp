@@ -89,37 +89,25 @@ struct Portable {
     LeftLoader left(lhs, corner.batch, corner.row, thread);
     RightLoader right(rhs, corner.batch, corner.column, thread);
 
-    uint32_t buffer = 0;
-    const auto fetch = [&](uint32_t k) { left.fetch(k), right.fetch(k); };
-    const auto stash = [&] { left.stash(left_slices[buffer]), right.stash(right_slices[buffer]), barrier(); };
-    const auto read = [&](uint32_t step) {
-      Factors factors;
-#pragma unroll
-      for (uint32_t i = 0; i < blocks_m; ++i) factors.left[i] = left_slices[buffer][step][y + i * block / 4];
-#pragma unroll
-      for (uint32_t j = 0; j < blocks_n; ++j) factors.right[j] = right_slices[buffer][step][x + j * block / 4];
-      return factors;
-    };
-
+    // A slice's last products wait for the next round, where they hide the delay of its first reads. All branches come
+    // first in the loop, or LLVM would sink the products below them and keep every factor in a register until then.
     Sums sums{};
-    fetch(0);
-    stash();
-    Factors next = read(0);
-    for (uint32_t k = 0; k < plan.k; k += depth) {
-      fetch(k + depth);
+    Factors pending{};
+    left.fetch(0), right.fetch(0);
+    for (uint32_t k = 0, buffer = 0; k < plan.k; k += depth, buffer ^= buffers - 1) {
+      if (buffers == 1) barrier();
+      left.stash(left_slices[buffer]), right.stash(right_slices[buffer]);
+      left.fetch(k + depth), right.fetch(k + depth);
+      barrier();
 #pragma unroll
-      for (uint32_t step = 1; step <= depth; ++step) {
-        const Factors current = next;
-        // The last step's factors are in registers by now, so its products hide the change of slices.
-        if (step == depth) {
-          if (buffers == 1) barrier();
-          buffer ^= buffers - 1;
-          stash();
-        }
-        next = read(step % depth);
-        accumulate(sums, current);
+      for (uint32_t step = 0; step < depth; ++step) {
+        const Factors next{Matrix<float>::load_vectors<blocks_m, 4>(&left_slices[buffer][step][y].x, block),
+                           Matrix<float>::load_vectors<blocks_n, 4>(&right_slices[buffer][step][x].x, block)};
+        accumulate(sums, pending);
+        pending = next;
       }
     }
+    accumulate(sums, pending);
 
 #pragma nounroll
     for (uint32_t i = 0; i < sums.size(); ++i) {

@@ -64,8 +64,8 @@ class Wgmma {
       sm90::claim_registers<232>();
       if (warp >= working_warps) return;
       const sm80::SharedAddress own = staging + warp * wgmma_staging_bytes;
+      Sums sums{};  // Each tile's first product replaces these, unless K is empty.
       for_each_tile(plan, [&](const Tile& tile) {
-        Sums sums{};
         multiply<In>(sums, plan, tile, warp / 4, stages, pipeline);
         const Lattice strips{{tile.corner.batch, tile.corner.row + warp * strip_rows, tile.corner.column}, 0, 64};
         if (strips.first.row < plan.m) finish(sums, plan, tile, strips, epilogue, own, memory + (own - unaligned));
@@ -120,12 +120,15 @@ class Wgmma {
       const auto loop = [&](auto left_k_major, auto right_k_major) {
         // A slice of 32 columns that is stored across K has rows of 64 bytes.
         constexpr uint32_t right_row_bytes = right_k_major || Width > 32 ? 128 : 64;
-        drain(plan, pipeline, [&](uint32_t stage) {
-          sm90::start_product<In, Width, left_k_major, right_k_major>(
-              sums.data(), sm90::describe(stages.left(stage) + consumer * sm80::panel_bytes, left_k_major),
-              sm90::describe(stages.right(stage), right_k_major, right_row_bytes));
-          sm90::finish_earlier_products();
-        }, [&] { sm90::finish_products<Width / 2>(sums.data()); });
+        drain(
+            plan, pipeline,
+            [&](uint32_t stage, bool add) {
+              sm90::start_product<In, Width, left_k_major, right_k_major>(
+                  sums.data(), sm90::describe(stages.left(stage) + consumer * sm80::panel_bytes, left_k_major),
+                  sm90::describe(stages.right(stage), right_k_major, right_row_bytes), add);
+              sm90::finish_earlier_products();
+            },
+            [&] { sm90::finish_products<Width / 2>(sums.data()); });
       };
       constexpr std::true_type yes;
       constexpr std::false_type no;
@@ -135,7 +138,7 @@ class Wgmma {
         plan.rhs.k_major ? loop(no, yes) : loop(no, no);
     };
     if (plan.k == 0) return;
-    if (consumer * sm80::panel_side >= tile.height) return drain(plan, pipeline, [](uint32_t) {}, [] {});
+    if (consumer * sm80::panel_side >= tile.height) return drain(plan, pipeline, [](uint32_t, bool) {}, [] {});
     switch (tile.width) {
       case 32: return at_width(std::integral_constant<uint32_t, 32>{});
       case 64: return at_width(std::integral_constant<uint32_t, 64>{});
@@ -145,14 +148,14 @@ class Wgmma {
     }
   }
 
-  /// Takes one tile's stages. After `start(stage)` the stage before is no longer needed; after `finish()` none is.
+  /// Takes one tile's stages. After `start(stage, add)` the stage before is no longer needed; after `finish()` none is.
   static void drain(const Plan& plan, sm90::Pipeline& pipeline, auto start, auto finish) {
     const bool leader = subgroup::lane() == 0;
     uint32_t k = 0, previous = 0;
 #pragma nounroll
     do {
       pipeline.wait();
-      start(pipeline.stage());
+      start(pipeline.stage(), k != 0);
       if (leader & (k != 0)) pipeline.release(previous);
       previous = pipeline.stage();
       pipeline.advance();
@@ -187,8 +190,11 @@ class Wgmma {
 #pragma unroll
       for (uint32_t j = 0; j < strip_columns / tile_size; ++j) {
         const float* values = &sums[strip * strip_floats + j * 8];
-        const auto pair = [&](uint32_t i) { return sm80::pack<Out>(plan.alpha * values[i], plan.alpha * values[i + 1]); };
-        sm90::store_matrices(buffer + sm80::swizzled(lane % 16, j * 2 + lane / 16), {pair(0), pair(2), pair(4), pair(6)});
+        const auto pair = [&](uint32_t i) {
+          return sm80::pack<Out>(plan.alpha * values[i], plan.alpha * values[i + 1]);
+        };
+        sm90::store_matrices(buffer + sm80::swizzled(lane % 16, j * 2 + lane / 16),
+                             {pair(0), pair(2), pair(4), pair(6)});
       }
       sm90::publish_shared();
       subgroup::barrier();

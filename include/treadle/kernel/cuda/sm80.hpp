@@ -32,8 +32,7 @@ constexpr uint32_t swizzled(uint32_t row, uint32_t piece) { return row * panel_r
 
 /// Starts copying `bytes`, at most 16, from device memory, and fills the rest of 16 with zeros. Both ends are aligned.
 inline void copy_async(SharedAddress to, const void* from, uint32_t bytes) {
-  native::emit<"cp.async.cg.shared.global.L2::128B [$0], [$1], 16, $2;">(native::in(to), native::in(from),
-                                                                         native::in(bytes));
+  native::emit<"cp.async.cg.shared.global [$0], [$1], 16, $2;">(native::in(to), native::in(from), native::in(bytes));
 }
 
 /// Closes a group of this thread's copies.
