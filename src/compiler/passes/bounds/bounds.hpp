@@ -134,7 +134,7 @@ struct LoopChecks {
   /// With their indices as in the first iteration.
   Checks checks;
   /// What the index of each family grows by in an iteration.
-  llvm::DenseMap<size_t, llvm::Value*> steps;
+  llvm::DenseMap<size_t, llvm::Value*> steps{};
 };
 
 /// Takes from `checks` those that every iteration of a counted loop makes, with an index that moves in equal steps.
