@@ -126,6 +126,8 @@ struct Portable {
 
   static void accumulate(Sums& sums, const Factors& factors) {
     for_each_element<blocks_m * 4, blocks_n * 4>([&](uint32_t i, uint32_t j) {
+      // Going back along odd rows, each product shares a factor with the one before, which saves a register read.
+      if (i % 2 == 1) j = blocks_n * 4 - 1 - j;
       sums[i / 4 * blocks_n + j / 4][i % 4][j % 4] += factors.left[i / 4][i % 4] * factors.right[j / 4][j % 4];
     });
   }
