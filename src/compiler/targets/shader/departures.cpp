@@ -1,0 +1,67 @@
+#include "compiler/targets/shader/departures.hpp"
+
+#include "compiler/hub.hpp"
+
+namespace treadle::compiler::shader {
+namespace {
+
+constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
+constexpr uint32_t never = ~0U;
+
+}  // namespace
+
+Departures::Departures(llvm::Function& function, uint32_t threads, bool counted)
+    : function_(function), threads_(threads) {
+  llvm::IRBuilder<> builder(function.getEntryBlock().getTerminator());
+  present_ = builder.CreateAlloca(builder.getInt1Ty(), nullptr, "present");
+  passed_ = builder.CreateAlloca(builder.getInt32Ty(), nullptr, "passed");
+  builder.CreateStore(builder.getTrue(), present_);
+  builder.CreateStore(builder.getInt32(0), passed_);
+  if (!counted) return;
+  llvm::Type* type = llvm::ArrayType::get(builder.getInt32Ty(), 2);
+  auto* words = new llvm::GlobalVariable(*function.getParent(), type, false, llvm::GlobalValue::InternalLinkage,
+                                         llvm::UndefValue::get(type), "departures");
+  words->setSection(shared_section);
+  gone_ = words;
+  last_ = builder.CreatePtrAdd(words, builder.getInt64(4));
+  builder.CreateStore(builder.getInt32(0), gone_)->setOrdering(relaxed);
+  builder.CreateStore(builder.getInt32(never), last_)->setOrdering(relaxed);
+  call_builtin(builder, Builtin::barrier, builder.getVoidTy());
+}
+
+void Departures::branch(llvm::BasicBlock* block, llvm::BasicBlock* present, llvm::BasicBlock* gone) const {
+  if (llvm::Instruction* terminator = block->getTerminator()) terminator->eraseFromParent();
+  llvm::IRBuilder<> builder(block);
+  builder.CreateCondBr(builder.CreateLoad(builder.getInt1Ty(), present_), present, gone);
+}
+
+llvm::BasicBlock* Departures::depart(llvm::BasicBlock* next) const {
+  llvm::IRBuilder<> builder(llvm::BasicBlock::Create(function_.getContext(), "depart", &function_));
+  builder.CreateStore(builder.getFalse(), present_);
+  if (gone_) {
+    llvm::Value* earlier = builder.CreateAtomicRMW(llvm::AtomicRMWInst::Add, gone_, builder.getInt32(1), {}, relaxed);
+    llvm::Value* passed = builder.CreateLoad(builder.getInt32Ty(), passed_);
+    llvm::Value* is_last = builder.CreateICmpEQ(earlier, builder.getInt32(threads_ - 1));
+    builder.CreateAtomicRMW(llvm::AtomicRMWInst::UMin, last_,
+                            builder.CreateSelect(is_last, passed, builder.getInt32(never)), {}, relaxed);
+  }
+  return builder.CreateBr(next)->getParent();
+}
+
+// The last thread may return while others make this test. It then writes a count equal to theirs, so that they all
+// decide alike whether they see it or not.
+void Departures::stop_when_all_gone(llvm::BasicBlock* block) const {
+  llvm::IRBuilder<> builder(block->getTerminator());
+  llvm::Value* passed = builder.CreateAdd(builder.CreateLoad(builder.getInt32Ty(), passed_), builder.getInt32(1));
+  builder.CreateStore(passed, passed_);
+  llvm::BasicBlock* onward = block->splitBasicBlock(block->getTerminator());
+  builder.SetInsertPoint(llvm::BasicBlock::Create(function_.getContext(), "all_gone", &function_));
+  branch(block, onward, builder.GetInsertBlock());
+  llvm::LoadInst* last = builder.CreateLoad(builder.getInt32Ty(), last_);
+  last->setOrdering(relaxed);
+  auto* exit = llvm::BasicBlock::Create(function_.getContext(), "exit", &function_);
+  builder.CreateCondBr(builder.CreateICmpULT(last, passed), exit, onward);
+  llvm::IRBuilder<>(exit).CreateRetVoid();
+}
+
+}  // namespace treadle::compiler::shader

@@ -1,0 +1,54 @@
+#include "compiler/targets/shader/legalize.hpp"
+
+#include <llvm/IR/InstIterator.h>
+
+#include "compiler/passes/passes.hpp"
+
+namespace treadle::compiler::shader {
+namespace {
+
+void require_features(const Unit& unit) {
+  for (llvm::Instruction& instruction : llvm::instructions(unit.function)) {
+    if (isa<llvm::AtomicRMWInst>(instruction) && instruction.getType()->isFloatTy())
+      unit.require(Feature::float_atomics, instruction);
+    if (builtin_of(instruction) == Builtin::dot4) unit.require(Feature::packed_dot, instruction);
+  }
+}
+
+bool uses_subgroups(llvm::Function& function) {
+  return llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
+    const auto builtin = builtin_of(instruction);
+    return builtin && (is_subgroup_operation(*builtin) || builtin == Builtin::subgroup_size ||
+                       builtin == Builtin::subgroup_lane || builtin == Builtin::subgroup_id);
+  });
+}
+
+// Merges neighbouring accesses into vectors of up to 16 bytes. Workgroup arrays can be as aligned as that needs.
+void widen_accesses(llvm::Function& function) {
+  for (llvm::GlobalVariable& global : function.getParent()->globals())
+    if (space_of(global) == Space::shared) global.setAlignment(llvm::Align(16));
+  run_llvm(function, "infer-alignment,load-store-vectorizer");
+}
+
+}  // namespace
+
+std::vector<Array> legalize(const Unit& unit, const Abilities& abilities) {
+  llvm::Function& function = unit.function;
+  const auto& size = unit.info.group_size;
+  unit.image.uses_subgroups = uses_subgroups(function);
+  if (unit.image.uses_subgroups) number_threads_by_lane(function, size);
+
+  // These three take and leave hub form. Barriers come after atomics, whose loops are part of the control flow.
+  lower_atomics(function, abilities);
+  lower_arithmetic(function, abilities);
+  require_features(unit);
+  make_barriers_uniform(function, size[0] * size[1] * size[2]);
+
+  widen_accesses(function);
+  std::vector<Array> arrays = lower_memory(function, unit.info.block_bytes);
+  // Nothing that folds may run from here on: it would turn elements of arrays back into offsets.
+  run_llvm(function, "adce,loop-simplify");
+  return arrays;
+}
+
+}  // namespace treadle::compiler::shader

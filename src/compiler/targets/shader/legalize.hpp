@@ -1,0 +1,54 @@
+// The passes that bring a kernel from hub form to what shading languages can say. legalize.cpp sets their order.
+#pragma once
+
+#include <vector>
+
+#include "compiler/hub.hpp"
+
+namespace treadle::compiler::shader {
+
+/// What the device does in one instruction. The rest is spelled out in simpler ones.
+struct Abilities {
+  /// Atomic addition of floats in buffers.
+  bool float_atomics = false;
+  /// Conversion to f16 that rounds to nearest even.
+  bool f16_rounding = false;
+  /// `Builtin::dot4`.
+  bool packed_dot = false;
+};
+
+/// A root other than a buffer, as the array of unsigned words, or of vectors of them, that stands for it.
+struct Array {
+  llvm::Value* root;
+  Space space;
+  llvm::Type* element;
+  /// 0 for the workgroup memory sized at launch.
+  uint64_t count;
+  /// The elements of a constant array.
+  std::vector<llvm::Constant*> values;
+};
+
+/// Runs every pass below. The result is what `print` takes.
+std::vector<Array> legalize(const Unit& unit, const Abilities& abilities);
+
+/// Derives local ids from subgroups and lanes, because no shading language promises how those relate. The workgroup
+/// must then be declared with all its threads along x.
+void number_threads_by_lane(llvm::Function& function, const std::array<uint32_t, 3>& group_size);
+
+/// Leaves only the atomics that shaders have, on integers of one width to a workgroup root. Others become
+/// compare-and-swap loops.
+void lower_atomics(llvm::Function& function, const Abilities& abilities);
+
+/// Makes all `threads` of a workgroup reach each barrier together, those that have returned included. Leaves the
+/// kernel alone if they provably do.
+void make_barriers_uniform(llvm::Function& function, uint32_t threads);
+
+/// Replaces every pointer by an element of one of the returned arrays (`getelementptr` with a zero, an i32 index and
+/// perhaps a component) or by an address (`inttoptr`). Accesses are scalars or vectors of two or four i32.
+std::vector<Array> lower_memory(llvm::Function& function, uint32_t block_bytes);
+
+/// Rewrites the operations that shading languages lack or define differently, and fuses the products and sums that
+/// may be fused, so that every other can be marked exact.
+void lower_arithmetic(llvm::Function& function, const Abilities& abilities);
+
+}  // namespace treadle::compiler::shader

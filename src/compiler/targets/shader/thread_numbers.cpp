@@ -1,0 +1,26 @@
+#include "compiler/targets/shader/legalize.hpp"
+
+namespace treadle::compiler::shader {
+
+void number_threads_by_lane(llvm::Function& function, const std::array<uint32_t, 3>& group_size) {
+  llvm::IRBuilder<> builder(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  const auto query = [&](Builtin builtin) { return call_builtin(builder, builtin, builder.getInt32Ty()); };
+  llvm::Value* subgroup = query(Builtin::subgroup_id);
+  llvm::Value* first = builder.CreateMul(subgroup, query(Builtin::subgroup_size));
+  llvm::Value* rest = builder.CreateAdd(first, query(Builtin::subgroup_lane));
+
+  std::array<llvm::Value*, 3> position{};
+  uint32_t remaining = group_size[0] * group_size[1] * group_size[2];
+  for (size_t axis = 0; axis < 3; ++axis) {
+    llvm::Value* size = builder.getInt32(group_size[axis]);
+    remaining /= group_size[axis];
+    position[axis] = remaining == 1 ? rest : builder.CreateURem(rest, size);
+    rest = remaining == 1 ? builder.getInt32(0) : builder.CreateUDiv(rest, size);
+  }
+  for (llvm::CallInst* call : calls_of(function, Builtin::local_id)) {
+    call->replaceAllUsesWith(position[constant_argument(*call, 0)]);
+    call->eraseFromParent();
+  }
+}
+
+}  // namespace treadle::compiler::shader

@@ -1,0 +1,52 @@
+// GLSL for Vulkan, under the Vulkan memory model.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/targets/shader/dialect.hpp"
+
+namespace treadle::compiler::vulkan {
+
+using shader::Operands;
+
+/// Spells one kernel. glsl.cpp has its types and memory, glsl_calls.cpp its functions, and glsl_native.cpp the rest.
+class Glsl final : public shader::Dialect {
+ public:
+  /// Takes the kernel while it is still in hub form, and resolves the variables of its native statements.
+  explicit Glsl(const Unit& unit);
+
+  std::string literal(const llvm::Constant& value) override;
+  std::string declare(const llvm::Type& type, const std::string& name, bool exact) override;
+  std::string convert(const std::string& value, const llvm::Type& type, bool is_signed) override;
+  std::string reinterpret(const std::string& value, const llvm::Type& type) override;
+  std::string select(Operands operands) override;
+  std::string is_nan(const std::string& value) override;
+  std::string at_address(const std::string& address, llvm::Instruction& access) override;
+  std::string call(const llvm::CallInst& call, Operands arguments) override;
+  std::string atomic(llvm::Instruction& instruction, Operands operands) override;
+  std::string native(const llvm::CallInst& call, Operands operands) override;
+  std::pair<std::string, std::string> once() override;
+  std::string declare(const shader::Array& array, const std::string& name) override;
+  std::string program(const std::string& body) override;
+
+ private:
+  std::string type_name(const llvm::Type& type, bool is_signed = false);
+  static const llvm::Type& accessed_type(const llvm::Instruction& access);
+  std::string intrinsic(const llvm::CallInst& call, Operands arguments);
+  std::string synchronise(const char* function, const char* scopes) const;
+  void declare_native_variables();
+  /// Each adds a line at file scope unless it is there already.
+  void extension(const std::string& name);
+  void global(const std::string& declaration);
+  void float_control(unsigned mode, unsigned capability, unsigned bits);
+  void keep_special_values(unsigned bits);
+
+  const Unit& unit_;
+  /// Whether threads may pass data to each other through buffers, which fences and barriers must then order.
+  bool shares_buffers_ = false;
+  std::vector<std::string> extensions_, globals_;
+  std::string native_variables_;
+};
+
+}  // namespace treadle::compiler::vulkan

@@ -1,0 +1,11 @@
+// GLSL to SPIR-V, through glslang.
+#pragma once
+
+#include <string>
+
+namespace treadle::compiler::vulkan {
+
+/// The words of a compute shader for Vulkan 1.2. Throws `CompileError`, naming `kernel`, if glslang refuses the text.
+std::string to_spirv(const std::string& glsl, const std::string& kernel);
+
+}  // namespace treadle::compiler::vulkan
