@@ -1,0 +1,79 @@
+// Runs a program on the host and on a device, and expects the same memory from both.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <cstring>
+#include <random>
+#include <vector>
+
+#include <treadle/treadle.hpp>
+
+#include "differential/host/host.hpp"
+#include "differential/record.hpp"
+
+namespace differential {
+
+/// `count` elements of random bytes, among which small numbers and extremes are common.
+template <class T>
+std::vector<T> random_elements(size_t count, std::mt19937& random) {
+  constexpr uint32_t extremes[] = {0, 1, 0x7f, 0x80, 0xffff, 0x7fffffff, 0x80000000, 0xffffffff};
+  std::vector<uint32_t> words((count * sizeof(T) + 3) / 4);
+  for (uint32_t& word : words) word = random() % 4 == 0 ? extremes[random() % std::size(extremes)] : random();
+  std::vector<T> elements(count);
+  std::memcpy(elements.data(), words.data(), count * sizeof(T));
+  return elements;
+}
+
+/// Every buffer of a program, in the same random state each time.
+struct Memory {
+  static constexpr size_t count = size_t{thread_count} * cell_count;
+  std::mt19937 random{1};
+  std::vector<uint32_t> input = random_elements<uint32_t>(input_count, random);
+  std::vector<uint32_t> a = random_elements<uint32_t>(count, random), b = random_elements<uint32_t>(count, random);
+  std::vector<uint8_t> bytes = random_elements<uint8_t>(count, random);
+  std::vector<int16_t> halves = random_elements<int16_t>(count, random);
+  std::vector<uint64_t> wide = random_elements<uint64_t>(count, random);
+  std::vector<Record> records = random_elements<Record>(count, random);
+  std::vector<float> reals = std::vector<float>(count);
+
+  void call(auto function) { function(input, a, b, bytes, halves, wide, records, reals); }
+};
+
+/// Expects the same elements, and reports the first that differs.
+template <class T>
+void expect_same(const char* name, const std::vector<T>& actual, const std::vector<T>& expected) {
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const std::string trace =
+        std::string(name) + "[" + std::to_string(i % cell_count) + "] of thread " + std::to_string(i / cell_count);
+    if constexpr (std::is_floating_point_v<T>)
+      ASSERT_NEAR(actual[i], expected[i], 1e-5 * (1 + std::abs(expected[i]))) << trace;
+    else if constexpr (std::is_integral_v<T>)
+      ASSERT_EQ(actual[i], expected[i]) << trace;
+    else
+      ASSERT_THAT(std::as_bytes(std::span(&actual[i], 1)),
+                  testing::ElementsAreArray(std::as_bytes(std::span(&expected[i], 1))))
+          << trace;
+  }
+}
+
+/// Compares each kernel with the function of the same index.
+template <class Kernels, class Functions>
+void expect_as_on_host(const treadle::Device& device, const Kernels& kernels, const Functions& functions) {
+  for (size_t i = 0; i < functions.size(); ++i) {
+    SCOPED_TRACE(kernels[i].info().name);
+    Memory expected, actual;
+    treadle::test::run_on_host({group_count, group_size}, [&] { expected.call(functions[i]); });
+    EXPECT_NO_THROW(actual.call([&](auto&... buffers) { treadle::run(device, kernels[i], thread_count, buffers...); }));
+    expect_same("a", actual.a, expected.a);
+    expect_same("b", actual.b, expected.b);
+    expect_same("bytes", actual.bytes, expected.bytes);
+    expect_same("halves", actual.halves, expected.halves);
+    expect_same("wide", actual.wide, expected.wide);
+    expect_same("records", actual.records, expected.records);
+    expect_same("reals", actual.reals, expected.reals);
+  }
+}
+
+}  // namespace differential

@@ -1,0 +1,42 @@
+#include "language/collectives.hpp"
+
+using namespace treadle;
+
+TREADLE_INSTANTIATE(collect_i8, language::collect<int8_t>);
+TREADLE_INSTANTIATE(collect_u16, language::collect<uint16_t>);
+TREADLE_INSTANTIATE(collect_i64, language::collect<int64_t>);
+TREADLE_INSTANTIATE(collect_f16, language::collect<f16>);
+TREADLE_INSTANTIATE(collect_f64, language::collect<double>);
+
+/// Has more than 32 subgroups on a narrow device, and sums in a loop so that the same workgroup memory is used again.
+TREADLE_KERNEL TREADLE_GROUP(10, 10, 10) void sum_to_thousand(std::span<float> out, uint32_t turns) {
+  const auto [x, y, z] = local_id();
+  const uint32_t i = x + 10 * y + 100 * z;
+  for (uint32_t turn = 1; turn <= turns; ++turn) out[i] += group::sum(static_cast<float>((i + 1) * turn));
+}
+
+/// Writes eight results for each thread.
+TREADLE_KERNEL TREADLE_GROUP(16, 4) void vote(std::span<const uint32_t> in, std::span<uint64_t> out) {
+  const uint32_t i = local_id().x + 16 * local_id().y, x = in[i];
+  uint64_t* results = &out[8 * i];
+  results[0] = subgroup::size() << 16 | subgroup::id() << 8 | subgroup::lane();
+  results[1] = subgroup::ballot(x % 2 == 0);
+  results[2] = subgroup::any(x % 16 == 0) + 2 * subgroup::all(x % 16 != 1);
+  const vec<uint16_t, 3> shuffled =
+      subgroup::shuffle(vec_cast<uint16_t>(vec<uint32_t, 3>{x, i, 1}), x % subgroup::size());
+  results[3] = shuffled.x + shuffled.y + shuffled.z;
+  results[4] = subgroup::shuffle_xor(uint64_t{x} << 32 | i, subgroup::size() - 1);
+  // The two sides of a branch are apart, even where they do the same.
+  if (x % 3 == 0)  // NOLINT(bugprone-branch-clone)
+    results[5] = subgroup::broadcast(i);
+  else
+    results[5] = subgroup::broadcast(i);
+  for (uint32_t turn = 0;; ++turn) {
+    if (turn == x % 4) {
+      results[6] = subgroup::ballot(true);
+      break;
+    }
+  }
+  // All have met again after the loop.
+  results[7] = subgroup::sum(1);
+}
