@@ -7,9 +7,6 @@
 namespace treadle::compiler::vulkan {
 namespace {
 
-// From the SPIR-V specification.
-constexpr unsigned preserve_specials_mode = 4461, preserve_specials_capability = 4466;
-
 void add_once(std::vector<std::string>& lines, const std::string& line) {
   if (!llvm::is_contained(lines, line)) lines.push_back(line);
 }
@@ -32,15 +29,6 @@ void Glsl::extension(const std::string& name) { add_once(extensions_, "#extensio
 
 void Glsl::global(const std::string& declaration) { add_once(globals_, declaration); }
 
-void Glsl::float_control(unsigned mode, unsigned capability, unsigned bits) {
-  global(fmt::format("spirv_execution_mode(capabilities = [{}], {}, {});", capability, mode, bits));
-}
-
-// Without this a driver may assume that there are no infinities, NaNs or negative zeros.
-void Glsl::keep_special_values(unsigned bits) {
-  float_control(preserve_specials_mode, preserve_specials_capability, bits);
-}
-
 const llvm::Type& Glsl::accessed_type(const llvm::Instruction& access) {
   return isa<llvm::AtomicCmpXchgInst, llvm::AtomicRMWInst>(access) ? *access.getOperand(1)->getType()
                                                                    : *llvm::getLoadStoreType(&access);
@@ -49,10 +37,7 @@ const llvm::Type& Glsl::accessed_type(const llvm::Instruction& access) {
 std::string Glsl::type_name(const llvm::Type& type, bool is_signed) {
   const unsigned bits = type.getPrimitiveSizeInBits();
   if (type.isVectorTy()) return fmt::format("uvec{}", bits / 32);
-  if (type.isFloatingPointTy()) {
-    keep_special_values(bits);
-    return bits == 32 ? "float" : "double";
-  }
+  if (type.isFloatingPointTy()) return bits == 32 ? "float" : "double";
   if (bits == 1) return "bool";
   return fmt::format("{}int{}", is_signed ? "" : "u", bits == 32 ? "" : fmt::format("{}_t", bits));
 }

@@ -31,7 +31,7 @@ class Glsl final : public shader::Dialect {
   std::string program(const std::string& body) override;
 
  private:
-  std::string type_name(const llvm::Type& type, bool is_signed = false);
+  static std::string type_name(const llvm::Type& type, bool is_signed = false);
   static const llvm::Type& accessed_type(const llvm::Instruction& access);
   std::string intrinsic(const llvm::CallInst& call, Operands arguments);
   std::string synchronise(const char* function, const char* scopes) const;
@@ -39,8 +39,6 @@ class Glsl final : public shader::Dialect {
   /// Each adds a line at file scope unless it is there already.
   void extension(const std::string& name);
   void global(const std::string& declaration);
-  void float_control(unsigned mode, unsigned capability, unsigned bits);
-  void keep_special_values(unsigned bits);
 
   const Unit& unit_;
   /// Whether threads may pass data to each other through buffers, which fences and barriers must then order.

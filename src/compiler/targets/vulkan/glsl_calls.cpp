@@ -1,5 +1,4 @@
-// Numbers given to `spirv_instruction` and `spirv_execution_mode` are from the specifications of SPIR-V and
-// GLSL.std.450.
+// The numbers given to `spirv_instruction` are from the specifications of SPIR-V and GLSL.std.450.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -13,8 +12,6 @@ namespace {
 
 namespace Intrinsic = llvm::Intrinsic;
 using llvm::AtomicRMWInst;
-
-constexpr unsigned round_to_even_mode = 4462, round_to_even_capability = 4467;
 
 std::string applied(std::string_view function, Operands arguments) {
   return fmt::format("{}({})", function, fmt::join(arguments, ", "));
@@ -114,10 +111,7 @@ std::string Glsl::call(const llvm::CallInst& call, Operands arguments) {
     case Builtin::scan: return subgroup("arithmetic", combine(call, "subgroupInclusive", arguments[1]));
     case Builtin::approximate: return fmt::format("{}({})", approximation(call), arguments[1]);
     case Builtin::f16_to_f32: return fmt::format("unpackHalf2x16(uint({})).x", arguments[0]);
-    case Builtin::f32_to_f16:
-      float_control(round_to_even_mode, round_to_even_capability, 16);
-      keep_special_values(16);
-      return fmt::format("float16BitsToUint16(float16_t({}))", arguments[0]);
+    case Builtin::f32_to_f16: return fmt::format("float16BitsToUint16(float16_t({}))", arguments[0]);
     case Builtin::dot4: {
       extension("GL_EXT_integer_dot_product");
       std::array<std::string, 2> sides;

@@ -5,11 +5,46 @@
 #include <glslang/Public/ShaderLang.h>
 #include <glslang/SPIRV/GlslangToSpv.h>
 
+#include <glslang/SPIRV/spirv.hpp11>
+
 #include <limits>
 
 #include <treadle/error.hpp>
 
 namespace treadle::compiler::vulkan {
+
+namespace {
+
+// Without these modes a driver may assume that there are no infinities, NaNs or negative zeros, and may truncate to
+// f16. They are added here because glslang keeps only one execution mode of each kind, where each width needs its own.
+void add_float_controls(std::vector<uint32_t>& words) {
+  constexpr size_t header_words = 5;
+  const auto start = [](spv::Op op, uint32_t length) {
+    return length << spv::WordCountShift | static_cast<uint32_t>(op);
+  };
+  std::vector<uint32_t> capabilities, modes;
+  size_t after_entry = 0;
+  uint32_t entry = 0;
+  const auto add = [&](spv::Capability capability, spv::ExecutionMode mode, uint32_t bits) {
+    capabilities.insert(capabilities.end(), {start(spv::Op::OpCapability, 2), static_cast<uint32_t>(capability)});
+    modes.insert(modes.end(), {start(spv::Op::OpExecutionMode, 4), entry, static_cast<uint32_t>(mode), bits});
+  };
+  for (size_t at = header_words; at < words.size(); at += words[at] >> spv::WordCountShift) {
+    if ((words[at] & spv::OpCodeMask) == static_cast<uint32_t>(spv::Op::OpEntryPoint)) {
+      entry = words[at + 2];
+      after_entry = at + (words[at] >> spv::WordCountShift);
+    }
+    // A longer declaration is of a format other than IEEE's, such as bf16.
+    if (words[at] != start(spv::Op::OpTypeFloat, 3)) continue;
+    const uint32_t bits = words[at + 2];
+    add(spv::Capability::SignedZeroInfNanPreserve, spv::ExecutionMode::SignedZeroInfNanPreserve, bits);
+    if (bits == 16) add(spv::Capability::RoundingModeRTE, spv::ExecutionMode::RoundingModeRTE, bits);
+  }
+  words.insert(words.begin() + after_entry, modes.begin(), modes.end());
+  words.insert(words.begin() + header_words, capabilities.begin(), capabilities.end());
+}
+
+}  // namespace
 
 std::string to_spirv(const std::string& glsl, const std::string& kernel) {
   [[maybe_unused]] static const bool started = glslang::InitializeProcess();
@@ -34,6 +69,7 @@ std::string to_spirv(const std::string& glsl, const std::string& kernel) {
   std::vector<uint32_t> words;
   glslang::SpvOptions options;
   glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), words, &options);
+  add_float_controls(words);
   return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(uint32_t)};
 }
 

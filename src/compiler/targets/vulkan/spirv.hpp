@@ -5,7 +5,8 @@
 
 namespace treadle::compiler::vulkan {
 
-/// The words of a compute shader for Vulkan 1.2. Throws `CompileError`, naming `kernel`, if glslang refuses the text.
+/// The words of a compute shader for Vulkan 1.2, whose floats keep their special values and round to nearest. Throws
+/// `CompileError`, naming `kernel`, if glslang refuses the text.
 std::string to_spirv(const std::string& glsl, const std::string& kernel);
 
 }  // namespace treadle::compiler::vulkan
