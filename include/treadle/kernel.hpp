@@ -10,6 +10,7 @@
 #include <treadle/kernel/dot.hpp>
 #include <treadle/kernel/fast.hpp>
 #include <treadle/kernel/group.hpp>
+#include <treadle/kernel/libc.hpp>
 #include <treadle/kernel/math.hpp>
 #include <treadle/kernel/subgroup.hpp>
 #include <treadle/kernel/target.hpp>

@@ -13,7 +13,9 @@ int main(int argc, char** argv) {
   }
   const uint64_t first = std::stoull(argv[1]), count = std::stoull(argv[2]);
   std::ofstream file(argv[3]);
-  file << "#include \"differential/generator/prelude.hpp\"\n\nusing namespace differential;\n";
+  // Random code is full of comparisons that are always true, and the like.
+  file << "#pragma clang diagnostic ignored \"-Weverything\"\n"
+          "#include \"differential/generator/prelude.hpp\"\n\nusing namespace differential;\n";
   std::string kernels;
   for (uint64_t seed = first; seed < first + count; ++seed) {
     constexpr const char* frames[] = {"plain", "grouped", "unchecked", "grouped"};

@@ -12,9 +12,7 @@ T pow(T x, T y) {
   const T magnitude = abs(x) == 1 || y == 0 ? 1 : power;
   const bool whole = trunc(y) == y, odd = whole && trunc(y / 2) != y / 2;
   const T real = odd ? copysign(magnitude, x) : magnitude;
-  const T result = x < 0 && is_finite(x) && !whole ? nan<T> : real;
-  // With a constant exponent of two, all the rest folds away.
-  return y == 2 ? x * x : result;
+  return x < 0 && is_finite(x) && !whole ? nan<T> : real;
 }
 
 template <class T>
