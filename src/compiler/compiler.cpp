@@ -13,7 +13,7 @@ namespace treadle::compiler {
 namespace {
 
 std::vector<Target> chosen_targets(const Options& options) {
-  std::vector<Target> targets{cuda_target(), vulkan_target()};
+  std::vector<Target> targets{cpu_target(), cuda_target(), vulkan_target()};
   if (!options.backends.empty())
     std::erase_if(targets, [&](const Target& target) { return !llvm::is_contained(options.backends, target.backend); });
   return targets;

@@ -1,0 +1,94 @@
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "compiler/targets/cpu/arithmetic.hpp"
+#include "compiler/targets/cpu/passes.hpp"
+
+namespace treadle::compiler::cpu {
+using namespace llvm;
+namespace {
+
+// Keeps a division from trapping, as it would by zero, or of the least number by -1.
+void make_safe(IRBuilderBase& builder, BinaryOperator& division) {
+  const auto opcode = division.getOpcode();
+  const bool is_signed = opcode == Instruction::SDiv || opcode == Instruction::SRem;
+  Value* divisor = division.getOperand(1);
+  if (const auto* constant = dyn_cast<ConstantInt>(divisor); constant && !constant->isZero() && !constant->isMinusOne())
+    return;
+  divisor = builder.CreateFreeze(divisor);
+  Value* one = ConstantInt::get(divisor->getType(), 1);
+  Value* traps =
+      is_signed ? builder.CreateICmpULE(builder.CreateAdd(divisor, one), one) : builder.CreateIsNull(divisor);
+  Value* result = builder.CreateBinOp(opcode, division.getOperand(0), builder.CreateSelect(traps, one, divisor));
+  if (opcode == Instruction::SDiv) result = builder.CreateSelect(traps, builder.CreateNeg(result), result);
+  replace(division, result);
+}
+
+// Leaves the old value as the only result, so that no aggregate need be widened.
+void take_apart(IRBuilderBase& builder, AtomicCmpXchgInst& exchange) {
+  exchange.setWeak(false);
+  const SmallVector<User*> users(exchange.users());
+  builder.SetInsertPoint(exchange.getNextNode());
+  Value* old = builder.CreateExtractValue(&exchange, 0);
+  Value* succeeded = builder.CreateICmpEQ(old, exchange.getCompareOperand());
+  for (User* user : users)
+    replace(*cast<Instruction>(user), cast<ExtractValueInst>(user)->getIndices()[0] == 0 ? old : succeeded);
+}
+
+Value* dot4(IRBuilderBase& builder, CallInst& call) {
+  Value* sum = call.getArgOperand(2);
+  for (unsigned byte = 0; byte < 4; ++byte) {
+    const auto factor = [&](unsigned operand) {
+      Value* highest = builder.CreateShl(call.getArgOperand(operand), 24 - 8 * byte);
+      return constant_argument(call, 3 + operand) != 0 ? builder.CreateAShr(highest, 24)
+                                                       : builder.CreateLShr(highest, 24);
+    };
+    sum = builder.CreateAdd(sum, builder.CreateMul(factor(0), factor(1)));
+  }
+  return sum;
+}
+
+void lower(IRBuilderBase& builder, CallInst& call, Builtin builtin, const Machine& machine) {
+  Value* last = call.arg_empty() ? nullptr : call.getArgOperand(call.arg_size() - 1);
+  switch (builtin) {
+    case Builtin::f16_to_f32:
+      return replace(call, machine.fma_and_f16
+                               ? builder.CreateFPExt(builder.CreateBitCast(last, builder.getHalfTy()), call.getType())
+                               : soft_f16_to_f32(builder, last));
+    case Builtin::f32_to_f16:
+      return replace(call, machine.fma_and_f16
+                               ? builder.CreateBitCast(builder.CreateFPTrunc(last, builder.getHalfTy()), call.getType())
+                               : soft_f32_to_f16(builder, last));
+    case Builtin::approximate:
+      return replace(call, approximate(builder, static_cast<builtin::Approximation>(constant_argument(call, 0)), last));
+    case Builtin::dot4: return replace(call, dot4(builder, call));
+    // A subgroup runs in step, and a workgroup on one thread of the processor.
+    case Builtin::subgroup_barrier:
+    case Builtin::group_fence: call.eraseFromParent(); return;
+    case Builtin::native: fail(call, "the CPU has no native statements: put this one behind target::has");
+    default: return;
+  }
+}
+
+}  // namespace
+
+void lower_builtins(Function& function, const Machine& machine) {
+  SmallVector<Instruction*> work;
+  for (Instruction& instruction : instructions(function))
+    if (instruction.isIntDivRem() || isa<CallInst, AtomicCmpXchgInst>(instruction)) work.push_back(&instruction);
+  for (Instruction* instruction : work) {
+    IRBuilder<> builder(instruction);
+    auto* intrinsic = dyn_cast<IntrinsicInst>(instruction);
+    if (auto* division = dyn_cast<BinaryOperator>(instruction))
+      make_safe(builder, *division);
+    else if (auto* exchange = dyn_cast<AtomicCmpXchgInst>(instruction))
+      take_apart(builder, *exchange);
+    else if (const auto builtin = builtin_of(*instruction))
+      lower(builder, cast<CallInst>(*instruction), *builtin, machine);
+    else if (intrinsic && intrinsic->getIntrinsicID() == Intrinsic::fma && !machine.fma_and_f16)
+      replace(*intrinsic,
+              soft_fma(builder, intrinsic->getArgOperand(0), intrinsic->getArgOperand(1), intrinsic->getArgOperand(2)));
+  }
+}
+
+}  // namespace treadle::compiler::cpu
