@@ -28,23 +28,6 @@ struct Binding {
   bool writes = false;
 };
 
-/// The bytes that a host value takes in an argument block.
-template <class T>
-inline constexpr size_t block_size = sizeof(T);
-template <class T>
-  requires requires { T::treadle_size; }
-inline constexpr size_t block_size<T> = T::treadle_size;
-template <class T>
-inline constexpr size_t block_size<Span<T>> = sizeof(std::span<T>);
-template <class T, size_t Rank>
-inline constexpr size_t block_size<MdSpan<T, Rank>> = sizeof(mdspan<T, Rank>);
-template <class T, size_t N>
-inline constexpr size_t block_size<std::array<T, N>> = N == 0 ? 1 : N * block_size<T>;
-template <class T, size_t N>
-inline constexpr size_t block_size<T[N]> = N * block_size<T>;
-template <class T>
-inline constexpr size_t block_size<Param<T>> = sizeof(T);
-
 /// What a typed call accepts for a parameter `Arg` when some of its arguments are `Param`s.
 template <class Given, class Arg>
 concept ArgumentFor = std::convertible_to<const Given&, Arg> || std::same_as<Given, Param<Arg>>;
@@ -67,14 +50,16 @@ class Arguments {
   /// Sets parameter `index` to a number or a struct of its type, a buffer, a view, a `Span`, an `MdSpan` or a `Param`.
   template <class T>
   Arguments& set(size_t index, const T& value) {
-    if constexpr (std::is_base_of_v<AnyBuffer, T>)
-      return set_at(offset_of(index, sizeof(std::span<int>), {}), value);
-    else if constexpr (requires { value.elements().region(); })
-      return set(index, md_span(value));
-    else if constexpr (Number<T>)
+    if constexpr (Number<T>)
       return set_at(offset_of(index, sizeof(T), dtype_of<T>), value);
+    else if constexpr (std::is_trivially_copyable_v<T>)
+      return set_at(offset_of(index, sizeof(T), {}), value);
     else
-      return set_at(offset_of(index, detail::block_size<T>, {}), value);
+      return set_at(offset_of(index, {}, {}), value);
+  }
+  template <class T>
+  Arguments& set(size_t index, const Param<T>& param) {
+    return set(index, param.get()).set_at(offset_of(index, {}, {}), param);
   }
 
   /// Puts any such value at `offset` in the block, where reflection places a parameter or one of its members.
@@ -104,10 +89,6 @@ class Arguments {
   const std::vector<std::pair<uint32_t, AnyParam>>& params() const { return params_; }
 
  private:
-  template <class T, size_t Rank>
-  static MdSpan<T, Rank> md_span(const View<T, Rank>& view) {
-    return view;
-  }
   template <class Arg, class Given>
   void set_as(size_t index, const Given& given) {
     using Value = std::conditional_t<std::is_same_v<Given, Param<Arg>>, Given, Arg>;
@@ -115,41 +96,49 @@ class Arguments {
     put(info_->parameters.at(index).offset, value);
   }
 
-  void put(size_t offset, const AnyBuffer& buffer) { bind(offset, buffer.region(), 1); }
+  // Each gives the bytes that the value takes in the block.
+  size_t put(size_t offset, const AnyBuffer& buffer) { return bind(offset, buffer.region(), 1); }
   template <class T>
-  void put(size_t offset, const Buffer<T>& buffer) {
-    bind(offset, buffer.region(), sizeof(T));
+  size_t put(size_t offset, const Buffer<T>& buffer) {
+    return bind(offset, buffer.region(), sizeof(T));
   }
   template <class T>
-  void put(size_t offset, const Span<T>& span) {
-    bind(offset, span.region(), sizeof(T));
+  size_t put(size_t offset, const Span<T>& span) {
+    return bind(offset, span.region(), sizeof(T));
   }
   template <class T, size_t Rank>
-  void put(size_t offset, const MdSpan<T, Rank>& span) {
-    put(offset, span.elements);
-    put(offset + sizeof(std::span<T>), std::array{span.extents, span.strides});
+  size_t put(size_t offset, const MdSpan<T, Rank>& span) {
+    size_t width = put(offset, span.elements);
+    return width + put(offset + width, std::array{span.extents, span.strides});
   }
   template <class T, size_t Rank>
-  void put(size_t offset, const View<T, Rank>& view) {
-    put(offset, md_span(view));
+  size_t put(size_t offset, const View<T, Rank>& view) {
+    return put(offset, MdSpan<T, Rank>(view));
   }
   template <class T>
-  void put(size_t offset, const T& value) {
-    if constexpr (std::is_base_of_v<AnyParam, T>) {
-      attach(offset, value);
-    } else if constexpr (requires { T::treadle_size; }) {
+  size_t put(size_t offset, const Param<T>& param) {
+    attach(offset, param);
+    return sizeof(T);
+  }
+  template <class T>
+  size_t put(size_t offset, const T& value) {
+    if constexpr (requires { T::treadle_size; }) {
       value.treadle_visit([&](size_t at, const auto& member) { this->put(offset + at, member); });
+      return T::treadle_size;
     } else if constexpr (std::is_trivially_copyable_v<T>) {
       set_bytes(offset, std::as_bytes(std::span(&value, 1)));
+      return sizeof(T);
     } else {  // an array that holds spans
-      constexpr size_t stride = detail::block_size<std::remove_cvref_t<decltype(value[0])>>;
-      for (size_t i = 0; i < std::size(value); ++i) put(offset + i * stride, value[i]);
+      size_t width = 0;
+      for (const auto& element : value) width += put(offset + width, element);
+      return width;
     }
   }
 
-  size_t offset_of(size_t index, size_t size, std::optional<DType> type) const;
+  /// Where a parameter lies, once it is known to have the `size` and `type` given.
+  size_t offset_of(size_t index, std::optional<size_t> size, std::optional<DType> type) const;
   /// An `element_size` of 1 suits any span.
-  void bind(size_t offset, const detail::Region& region, size_t element_size);
+  size_t bind(size_t offset, const detail::Region& region, size_t element_size);
   void attach(size_t offset, const AnyParam& param);
   void add(detail::Binding binding);
 

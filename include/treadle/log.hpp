@@ -12,7 +12,7 @@ enum class LogLevel {
   validation,  ///< a message from Vulkan's validation layer, which TREADLE_VULKAN_VALIDATION=1 switches on
 };
 
-/// Receives notices, from any thread but one at a time.
+/// Receives notices, from any thread but one at a time. It must not use a device.
 using LogCallback = std::function<void(LogLevel, std::string_view)>;
 
 /// Sends notices to `callback`, or to standard error if it is empty. Returns the callback that it replaces.

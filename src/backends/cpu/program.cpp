@@ -1,0 +1,93 @@
+#include "backends/cpu/program.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "runtime/parallel.hpp"
+
+namespace treadle::detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// About two instructions a cycle at 2.5 GHz.
+constexpr float instruction_seconds = 0.2e-9F;
+
+/// Waking the other cores costs 5 to 10 µs, so a launch shorter than twice that stays on its own thread.
+constexpr double parallel_seconds = 20e-6;
+
+/// A task costs TBB about 0.2 µs: a twentieth of this.
+constexpr double task_seconds = 4e-6;
+
+/// Scratch memory up to this size is on the stack, which even a small thread has room for.
+constexpr size_t stack_scratch_bytes = size_t{32} << 10;
+
+const abi::Header& header_of(const std::byte* block) { return *reinterpret_cast<const abi::Header*>(block); }
+
+uint64_t groups_in(const abi::Header& header) {
+  return uint64_t{header.group_count[0]} * header.group_count[1] * header.group_count[2];
+}
+
+double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+
+}  // namespace
+
+CpuProgram::CpuProgram(const KernelInfo& info, const bundle::Image& image)
+    : Program(info, image),
+      code_(system::map_code(image.code)),
+      group_seconds_(image.group_cost != 0 ? image.group_cost * instruction_seconds
+                                           : std::numeric_limits<float>::infinity()) {}
+
+double CpuProgram::core_seconds(const abi::Header& header) const {
+  uint64_t groups = groups_in(header);
+  return groups == 0 ? 0 : static_cast<double>(groups) * group_seconds_.load(std::memory_order_relaxed);
+}
+
+void CpuProgram::run(const std::byte* block) const {
+  uint64_t groups = groups_in(header_of(block));
+  if (groups == 0) return;
+  if (groups == 1) return run_here(block, 0, 1);
+  if (core_seconds(header_of(block)) > parallel_seconds) return run_on_all_cores(block, 0, groups);
+  if (image.group_cost != 0) return run_here(block, 0, groups);
+
+  // A kernel with loops may cost far more with these arguments than with the last, so look at the clock on the way.
+  auto start = Clock::now();
+  for (uint64_t done = 0;;) {
+    uint64_t next = std::min(groups, 4 * done + 1);
+    run_here(block, std::exchange(done, next), next);
+    if (done == groups) return;
+    double each = seconds_since(start) / static_cast<double>(done);
+    group_seconds_.store(static_cast<float>(each), std::memory_order_relaxed);
+    if (each * static_cast<double>(groups - done) > parallel_seconds) return run_on_all_cores(block, done, groups);
+  }
+}
+
+void CpuProgram::run_on_all_cores(const std::byte* block, uint64_t first, uint64_t last) const {
+  std::atomic<Clock::rep> busy = 0;
+  auto body = [&](uint64_t from, uint64_t to) {
+    auto start = Clock::now();
+    run_here(block, first + from, first + to);
+    busy.fetch_add((Clock::now() - start).count(), std::memory_order_relaxed);
+  };
+  double grain = task_seconds / std::max(group_seconds_.load(std::memory_order_relaxed), instruction_seconds);
+  parallel_for(last - first, std::max<uint64_t>(1, static_cast<uint64_t>(grain)), std::ref(body));
+  auto total = std::chrono::duration<float>(Clock::duration(busy.load()));
+  group_seconds_.store(total.count() / static_cast<float>(last - first), std::memory_order_relaxed);
+}
+
+void CpuProgram::run_here(const std::byte* block, uint64_t first, uint64_t last) const {
+  auto* entry = reinterpret_cast<abi::CpuEntry*>(code_.get());
+  size_t bytes = size_t{image.scratch_bytes} + header_of(block).dynamic_shared_bytes;
+  if (bytes <= stack_scratch_bytes) {
+    alignas(Script::Line) std::byte scratch[stack_scratch_bytes];
+    return entry(block, first, last, scratch);
+  }
+  static thread_local std::vector<Script::Line> scratch;
+  if (scratch.size() * sizeof(Script::Line) < bytes) scratch.resize(bytes / sizeof(Script::Line) + 1);
+  entry(block, first, last, scratch.front().bytes);
+}
+
+}  // namespace treadle::detail

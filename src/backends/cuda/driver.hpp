@@ -1,0 +1,75 @@
+// The CUDA driver, opened when first needed.
+#pragma once
+
+#include <cuda.h>
+
+#include <memory>
+
+#include "runtime/backend.hpp"
+
+// cuda.h renames some of these to their newest versions. The driver is asked for each by its plain name and a version.
+#define TREADLE_CUDA_FUNCTIONS(X)                                                                                     \
+  X(cuInit)                                                                                                           \
+  X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) \
+      X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent)                 \
+          X(cuCtxSetCurrent) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost)                            \
+              X(cuMemHostGetDevicePointer) X(cuMemcpyAsync) X(cuMemsetD32Async) X(cuModuleLoadDataEx)                 \
+                  X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute)                \
+                      X(cuLaunchKernel) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuEventCreate)  \
+                          X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize)                    \
+                              X(cuEventElapsedTime) X(cuGraphCreate) X(cuGraphDestroy) X(cuGraphAddKernelNode)        \
+                                  X(cuGraphAddMemcpyNode) X(cuGraphAddMemsetNode) X(cuGraphAddEventRecordNode)        \
+                                      X(cuGraphInstantiateWithFlags) X(cuGraphExecDestroy)                            \
+                                          X(cuGraphExecKernelNodeSetParams) X(cuGraphLaunch) X(cuTensorMapEncodeTiled)
+
+namespace treadle::detail::cuda {
+
+/// The driver's entry points.
+struct Driver {
+#define TREADLE_MEMBER(name) decltype(&::name) name;
+  TREADLE_CUDA_FUNCTIONS(TREADLE_MEMBER)
+#undef TREADLE_MEMBER
+};
+
+/// The started driver. Throws `Error` with the reason if there is none.
+const Driver& driver();
+
+/// Throws the error that `result` stands for.
+[[noreturn]] void fail(CUresult result, const char* doing);
+
+inline void check(CUresult result, const char* doing) {
+  if (result != CUDA_SUCCESS) fail(result, doing);
+}
+
+/// Makes a context current for a scope. A thread that had none keeps it, so its next call finds nothing to do.
+class Current {
+ public:
+  explicit Current(CUcontext context) {
+    driver().cuCtxGetCurrent(&previous_);
+    if (previous_ == context)
+      previous_ = nullptr;
+    else
+      driver().cuCtxSetCurrent(context);
+  }
+  Current(const Current&) = delete;
+  ~Current() {
+    if (previous_) driver().cuCtxSetCurrent(previous_);
+  }
+
+ private:
+  CUcontext previous_ = nullptr;
+};
+
+/// Has `cleanup` call `destroy(handle)` in `context`.
+template <class Handle>
+void own(Cleanup& cleanup, CUcontext context, CUresult (*destroy)(Handle), Handle handle) {
+  cleanup.add([=] {
+    Current current(context);
+    destroy(handle);
+  });
+}
+
+/// Opens a device.
+std::unique_ptr<Backend> open(CUdevice device, const Limits& limits);
+
+}  // namespace treadle::detail::cuda

@@ -1,0 +1,44 @@
+#include "backends/cuda/program.hpp"
+
+#include <string>
+
+#include <treadle/error.hpp>
+
+namespace treadle::detail::cuda {
+
+CudaProgram::CudaProgram(const KernelInfo& info, const bundle::Image& image, CUcontext context, const Limits& limits)
+    : Program(info, image) {
+  const Driver& cu = driver();
+  char log[4096] = {};
+  CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  void* values[] = {log, reinterpret_cast<void*>(sizeof log - 1)};
+  CUmodule module = nullptr;
+  CUresult result = cu.cuModuleLoadDataEx(&module, image.code.c_str(), std::size(options), options, values);
+  if (result == CUDA_ERROR_INVALID_PTX || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+    throw CompileError("the CUDA driver rejected kernel " + info.name + " (" + image.profile + "): " + log);
+  check(result, "loading a kernel");
+  own(cleanup_, context, cu.cuModuleUnload, module);
+  check(cu.cuModuleGetFunction(&function, module, image.entry.c_str()), "loading a kernel");
+
+  // A launch gets more than 48 KiB only if its function has been told that it may.
+  int fixed = 0;
+  check(cu.cuFuncGetAttribute(&fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function), "loading a kernel");
+  check(cu.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                              static_cast<int>(limits.shared_bytes) - fixed),
+        "loading a kernel");
+}
+
+CUDA_KERNEL_NODE_PARAMS kernel_params(const Launch& launch, void** block) {
+  const auto& size = launch.program->info.group_size;
+  return {.func = static_cast<const CudaProgram*>(launch.program)->function,
+          .gridDimX = launch.groups[0],
+          .gridDimY = launch.groups[1],
+          .gridDimZ = launch.groups[2],
+          .blockDimX = size[0],
+          .blockDimY = size[1],
+          .blockDimZ = size[2],
+          .sharedMemBytes = launch.shared_bytes,
+          .kernelParams = block};
+}
+
+}  // namespace treadle::detail::cuda

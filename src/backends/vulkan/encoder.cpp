@@ -1,0 +1,84 @@
+#include "backends/vulkan/encoder.hpp"
+
+#include <algorithm>
+
+namespace treadle::detail::vulkan {
+namespace {
+
+/// The most that vkCmdUpdateBuffer takes.
+constexpr size_t update_bytes = 65536;
+
+const VulkanMemory& memory_of(const Range& range) { return static_cast<const VulkanMemory&>(*range.memory); }
+VkBuffer buffer_of(const Range& range) { return memory_of(range).buffer; }
+VkDeviceSize offset_of(const Range& range) { return memory_of(range).start + range.offset; }
+
+}  // namespace
+
+Encoder::Encoder(const Context& vk, Script& script, VkQueryPool timers, VkCommandBuffer buffer,
+                 VkCommandBufferUsageFlags usage)
+    : vk_(vk), script_(script), timers_(timers), buffer_(buffer) {
+  VkCommandBufferBeginInfo begin{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr, usage};
+  check(vk_.vkBeginCommandBuffer(buffer_, &begin), "recording commands");
+}
+
+VkCommandBuffer Encoder::finish() {
+  check(vk_.vkEndCommandBuffer(buffer_), "recording commands");
+  return buffer_;
+}
+
+void Encoder::barrier(Barrier kind) {
+  constexpr VkPipelineStageFlags all =
+      VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT | VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+  bool host = kind == Barrier::to_host;
+  VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
+                         VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
+  vk_.vkCmdPipelineBarrier(buffer_, kind == Barrier::after_transfers ? VK_PIPELINE_STAGE_TRANSFER_BIT : all,
+                           host ? VK_PIPELINE_STAGE_HOST_BIT : all, 0, 1, &memory, 0, nullptr, 0, nullptr);
+}
+
+void Encoder::upload_blocks(size_t first, size_t last) {
+  const Range& blocks = script_.device_blocks;
+  for (; first < last; first += update_bytes)
+    vk_.vkCmdUpdateBuffer(buffer_, buffer_of(blocks), offset_of(blocks) + first, std::min(update_bytes, last - first),
+                          script_.block(first));
+}
+
+void Encoder::encode(std::span<const Command> commands) {
+  for (const Command& command : commands) {
+    if (command.barrier) barrier(Barrier::full);
+    std::visit([&](const auto& action) { encode(action); }, command.action);
+  }
+}
+
+void Encoder::encode(const Launch& launch) {
+  VkPipeline pipeline = static_cast<const VulkanProgram*>(launch.program)->pipeline;
+  if (pipeline != bound_) vk_.vkCmdBindPipeline(buffer_, VK_PIPELINE_BIND_POINT_COMPUTE, bound_ = pipeline);
+  Range block = script_.device_blocks.part(launch.block, launch.counts.bytes);
+  VkDescriptorSet set = memory_of(block).block_set(vk_);
+  auto offset = static_cast<uint32_t>(block.offset);
+  vk_.vkCmdBindDescriptorSets(buffer_, VK_PIPELINE_BIND_POINT_COMPUTE, vk_.pipeline_layout, 0, 1, &set, 1, &offset);
+  if (launch.counts.bytes == 0) return vk_.vkCmdDispatch(buffer_, launch.groups[0], launch.groups[1], launch.groups[2]);
+
+  // The kernel reads the counts from the start of its block, which its last run may still be reading.
+  barrier(Barrier::full);
+  encode(Copy{launch.counts, block});
+  barrier(Barrier::after_transfers);
+  vk_.vkCmdDispatchIndirect(buffer_, buffer_of(launch.counts), offset_of(launch.counts));
+}
+
+void Encoder::encode(const Copy& copy) {
+  VkBufferCopy region{offset_of(copy.source), offset_of(copy.destination), copy.source.bytes};
+  vk_.vkCmdCopyBuffer(buffer_, buffer_of(copy.source), buffer_of(copy.destination), 1, &region);
+}
+
+void Encoder::encode(const Fill& fill) {
+  const Range& range = fill.destination;
+  vk_.vkCmdFillBuffer(buffer_, buffer_of(range), offset_of(range), range.bytes, fill.word);
+}
+
+void Encoder::encode(Stamp stamp) {
+  if (stamp.index == 0) vk_.vkCmdResetQueryPool(buffer_, timers_, 0, script_.timestamps);
+  vk_.vkCmdWriteTimestamp(buffer_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timers_, stamp.index);
+}
+
+}  // namespace treadle::detail::vulkan

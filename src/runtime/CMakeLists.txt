@@ -1,0 +1,12 @@
+find_package(TBB REQUIRED)
+find_package(Threads REQUIRED)
+
+# Headers alone: the drivers are opened when a program first needs them.
+find_path(TREADLE_CUDA_INCLUDE_DIR cuda.h REQUIRED
+          PATH_SUFFIXES targets/x86_64-linux/include targets/sbsa-linux/include cuda/include)
+find_path(TREADLE_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
+
+treadle_library(runtime . ../backends ../orchestrate)
+add_library(treadle::runtime ALIAS treadle_runtime)
+target_include_directories(treadle_runtime SYSTEM PRIVATE ${TREADLE_CUDA_INCLUDE_DIR} ${TREADLE_VULKAN_INCLUDE_DIR})
+target_link_libraries(treadle_runtime PRIVATE treadle_bundle TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})

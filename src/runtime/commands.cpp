@@ -1,0 +1,96 @@
+#include <treadle/commands.hpp>
+
+#include <treadle/device.hpp>
+#include <treadle/error.hpp>
+
+#include "runtime/queue.hpp"
+
+namespace treadle {
+
+Commands::Commands(std::shared_ptr<detail::Queue> queue) : queue_(std::move(queue)), recording_(queue_->record()) {}
+
+Commands& Commands::operator=(Commands&& other) noexcept {
+  Commands taken(std::move(other));
+  queue_.swap(taken.queue_);
+  recording_.swap(taken.recording_);
+  return *this;
+}
+
+Commands::~Commands() {
+  if (recording_) queue_->recycle(std::move(recording_));
+}
+
+detail::Recording& Commands::open() {
+  if (!recording_) throw Error("these commands were moved from");
+  if (recording_->last_ticket != 0) queue_->reopen(*recording_);
+  return *recording_;
+}
+
+Device Commands::device() const { return Device(queue_); }
+
+void Commands::launch(const Arguments& arguments, Grid threads) {
+  auto& recording = open();
+  detail::check_bindings(arguments, *queue_, false);
+  recording.launch(*queue_, arguments, detail::header_for_threads(arguments.info(), threads), threads.shared_bytes);
+}
+
+void Commands::dispatch(const Arguments& arguments, const Groups& groups) {
+  auto& recording = open();
+  detail::check_bindings(arguments, *queue_, false);
+  detail::check_device(groups.counts.region(), *queue_, arguments.info().name, "groups");
+  recording.launch(*queue_, arguments, detail::header_for_groups(arguments.info(), groups.grid),
+                   groups.grid.shared_bytes, groups.counts.region());
+}
+
+void Commands::write_bytes(const AnyBuffer& destination, std::span<const std::byte> values) {
+  auto& recording = open();
+  detail::check_device(destination.region(), *queue_, "write", "destination");
+  detail::check_same_size("write", "values", values.size(), destination.size_bytes());
+  recording.write(*queue_, destination.region(), values);
+}
+
+void Commands::copy_bytes(const AnyBuffer& source, const AnyBuffer& destination) {
+  auto& recording = open();
+  detail::check_device(source.region(), *queue_, "copy", "source");
+  detail::check_device(destination.region(), *queue_, "copy", "destination");
+  detail::check_same_size("copy", "destination", destination.size_bytes(), source.size_bytes());
+  if (source.overlaps(destination)) throw ShapeError("copy", "destination", "overlaps the source");
+  recording.copy(source.region(), destination.region());
+}
+
+void Commands::fill_bytes(const AnyBuffer& destination, std::span<const std::byte> value) {
+  auto& recording = open();
+  detail::check_device(destination.region(), *queue_, "fill", "destination");
+  recording.fill(*queue_, destination.region(), value);
+}
+
+void Commands::read_bytes(const AnyBuffer& source, std::span<std::byte> destination) {
+  auto& recording = open();
+  detail::check_device(source.region(), *queue_, "read", "source");
+  detail::check_same_size("read", "destination", destination.size(), source.size_bytes());
+  recording.read(*queue_, source.region(), destination);
+}
+
+AnyBuffer Commands::scratch_bytes(size_t bytes) {
+  auto& recording = open();
+  detail::Region region = queue_->allocate_region(bytes);
+  if (region.storage) recording.kept.push_back(region.storage->allocation);
+  return AnyBuffer(std::move(region));
+}
+
+Timestamp Commands::timestamp() {
+  auto& recording = open();
+  Timestamp stamp;
+  stamp.queue_ = queue_;
+  stamp.recording_ = recording_;
+  stamp.index_ = recording.timestamps++;
+  recording.commands.push_back({detail::Stamp{stamp.index_}});
+  return stamp;
+}
+
+double Timestamp::seconds_since(const Timestamp& earlier) const {
+  if (recording_ != earlier.recording_) throw ShapeError("seconds_since", "earlier", "belongs to another recording");
+  return queue_->seconds_between(*recording_, earlier.index_, index_);
+}
+
+}  // namespace treadle

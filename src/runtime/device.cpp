@@ -1,0 +1,49 @@
+#include <treadle/device.hpp>
+
+#include <treadle/error.hpp>
+
+#include "runtime/queue.hpp"
+
+namespace treadle {
+
+size_t detail::bytes_of(size_t count, size_t element_size) {
+  if (count > SIZE_MAX / element_size) throw OutOfMemory("the device", SIZE_MAX);
+  return count * element_size;
+}
+
+const DeviceInfo& Device::info() const { return queue_->info; }
+
+bool Device::supports(AnyKernel kernel) const { return kernel && detail::can_run(kernel.decoded(), info()); }
+
+const std::string& Device::profile(AnyKernel kernel) const {
+  return detail::choose_image(kernel.decoded(), info()).profile;
+}
+
+AnyBuffer Device::allocate(size_t bytes, bool zeroed) const {
+  AnyBuffer buffer(queue_->allocate_region(bytes));
+  if (zeroed && bytes != 0) {
+    // A block is a whole number of words, so clearing a little past the end saves a ragged one.
+    detail::Region words = buffer.region();
+    words.bytes = (bytes + sizeof(uint32_t) - 1) & -sizeof(uint32_t);
+    Commands commands = record();
+    commands.fill(Buffer<uint32_t>(std::move(words)), 0);
+    submit(commands);
+  }
+  return buffer;
+}
+
+Future<> Device::submit(const Commands& commands) const {
+  if (commands.queue_ != queue_)
+    throw ShapeError("submit", "commands", commands.queue_ ? "were recorded for another device" : "were moved from");
+  return queue_->submit(commands.recording_);
+}
+
+void Device::wait() const {
+  if (auto fault = queue_->drain(); fault && !fault->reported.exchange(true)) throw OutOfBounds(fault->error);
+}
+
+MemoryUse Device::memory() const { return queue_->memory(); }
+
+void Device::trim() const { queue_->trim(); }
+
+}  // namespace treadle

@@ -1,0 +1,63 @@
+// How a failed bounds check finds its way to the user.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <treadle/error.hpp>
+
+#include "runtime/backend.hpp"
+#include "runtime/ordering.hpp"
+#include "runtime/pool.hpp"
+
+namespace treadle::detail {
+
+/// The error for a fault that `program` wrote.
+OutOfBounds describe_fault(const Program& program, const abi::Fault& fault);
+
+/// Where one recording's kernels report.
+struct FaultSlot {
+  /// `abi::Header::fault_claim`, on the device, and `abi::Header::fault`, on the host.
+  std::shared_ptr<Allocation> claim, record;
+  /// Whether the claim must be zeroed before a kernel uses it.
+  bool claimed = true;
+};
+
+/// A fault, and whether the user has heard of it. If nothing ever throws it, it goes to the log.
+struct FaultReport {
+  explicit FaultReport(OutOfBounds error) : error(std::move(error)) {}
+  FaultReport(const FaultReport&) = delete;
+  ~FaultReport();
+  const OutOfBounds error;
+  std::atomic<bool> reported = false;
+};
+
+/// The memory that holds results of faults which the user has not heard of.
+class Taint {
+ public:
+  /// Notes that what `uses` write cannot be trusted.
+  void spread(const std::shared_ptr<FaultReport>& report, std::span<const Use> uses);
+  /// An unreported fault whose results `uses` read, or null.
+  std::shared_ptr<FaultReport> read_by(std::span<const Use> uses);
+  /// The oldest unreported fault, or null.
+  std::shared_ptr<FaultReport> oldest();
+
+ private:
+  struct Stain {
+    Access access;
+    /// Once this has expired the addresses belong to another buffer.
+    std::weak_ptr<Allocation> allocation;
+  };
+  struct Source {
+    std::shared_ptr<FaultReport> report;
+    std::vector<Stain> stains;
+  };
+
+  void forget_reported();
+
+  std::vector<Source> sources_;
+};
+
+}  // namespace treadle::detail

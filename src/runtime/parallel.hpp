@@ -1,0 +1,19 @@
+// Work spread over the host's cores.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+namespace treadle::detail {
+
+/// Calls `body(first, last)` on all cores, for pieces of `[0, count)` that are split no further than `grain`.
+void parallel_for(uint64_t count, uint64_t grain, const std::function<void(uint64_t, uint64_t)>& body);
+
+/// As `memcpy`, on all cores when that pays.
+void parallel_copy(std::byte* destination, const std::byte* source, size_t bytes);
+
+/// Repeats `word` over `bytes`, a multiple of four, on all cores when that pays.
+void parallel_fill(std::byte* destination, uint32_t word, size_t bytes);
+
+}  // namespace treadle::detail

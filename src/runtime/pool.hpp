@@ -1,0 +1,71 @@
+// Memory taken from a driver in slabs and handed out in size classes.
+#pragma once
+
+#include <cstddef>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include <treadle/device.hpp>
+
+#include "runtime/backend.hpp"
+
+namespace treadle::detail {
+
+/// A block of a pool, which goes back when the last owner lets go.
+struct Allocation {
+  Range range;
+};
+
+/// The size of the block that holds `bytes`.
+size_t size_class(size_t bytes);
+
+/// The size of the largest block that is no larger than `bytes`.
+size_t largest_class_within(size_t bytes);
+
+/// One placement's memory. It must outlive its allocations.
+class Pool {
+ public:
+  /// Keeps at most about `idle_limit` bytes that nothing uses. `mutex` guards it.
+  Pool(Backend& backend, Placement placement, size_t idle_limit, std::mutex& mutex)
+      : backend_(backend), placement_(placement), idle_limit_(idle_limit), mutex_(mutex) {}
+
+  /// A block that the pool already has, or null.
+  std::shared_ptr<Allocation> reuse(size_t bytes) { return take(bytes, false); }
+  /// A block, from the driver if need be; null if it has no more.
+  std::shared_ptr<Allocation> allocate(size_t bytes) { return take(bytes, true); }
+  /// Frees every slab that is not in use.
+  void trim();
+  MemoryUse use() const;
+
+ private:
+  struct Slab {
+    std::unique_ptr<Memory> memory;
+    size_t bytes, blocks_in_use = 0;
+  };
+  struct Spot {
+    Slab* slab;
+    size_t offset;
+  };
+  struct Class {
+    std::list<Slab> slabs;
+    std::vector<Spot> free;
+  };
+  struct Lease;
+
+  std::shared_ptr<Allocation> take(size_t bytes, bool may_grow);
+  bool grow(Class& group, size_t block_bytes);
+  void give_back(Spot spot, size_t block_bytes);
+  void drop_idle_slabs(Class& group);
+
+  Backend& backend_;
+  Placement placement_;
+  size_t idle_limit_;
+  std::mutex& mutex_;
+  std::map<size_t, Class> classes_;
+  MemoryUse use_;
+};
+
+}  // namespace treadle::detail

@@ -1,0 +1,129 @@
+#include "runtime/programs.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include <treadle/error.hpp>
+
+#include "runtime/lifetime.hpp"
+
+namespace treadle::detail {
+namespace {
+
+/// Sizes of dynamic workgroup memory are rounded up to this, so that nearby sizes share a pipeline.
+constexpr uint32_t shared_step = 1024;
+
+std::string subject(const KernelInfo& kernel, const SourceLine& line = {}) {
+  const SourceLine& where = line.file.empty() ? kernel.where : line;
+  return where.file + ":" + std::to_string(where.line) + ": kernel " + kernel.name;
+}
+
+Unsupported past_limit(const KernelInfo& kernel, const char* what, uint64_t wanted, uint64_t limit) {
+  return {subject(kernel), what, std::to_string(wanted), "at most " + std::to_string(limit)};
+}
+
+Unsupported lacking(const KernelInfo& kernel, const bundle::Requirement& requirement, const DeviceInfo& device) {
+  std::string name(name_of(requirement.feature));
+  return {subject(kernel, requirement.where), name, "a device with " + name, device.id + " (" + device.name + ")"};
+}
+
+/// The image to run, or why there is none.
+std::variant<const bundle::Image*, Unsupported> search(const bundle::Kernel& kernel, const DeviceInfo& device) {
+  const KernelInfo& info = kernel.info;
+  const Limits& limits = device.limits;
+  auto missing = [&](const bundle::Requirement& requirement) { return !device.features.has(requirement.feature); };
+
+  const bundle::Image *nearest = nullptr, *too_large = nullptr;
+  ptrdiff_t fewest = PTRDIFF_MAX;
+  for (const bundle::Image& image : kernel.images) {
+    if (!device.features.has(image.backend)) continue;
+    ptrdiff_t count = std::ranges::count_if(image.requirements, missing);
+    if (count == 0 && image.shared_bytes > limits.shared_bytes)
+      too_large = &image;
+    else if (count <= fewest)
+      nearest = &image, fewest = count;
+    if (fewest == 0) break;
+  }
+
+  if (fewest == 0) {
+    for (size_t axis = 0; axis < 3; ++axis)
+      if (info.group_size[axis] > limits.group_size[axis])
+        return past_limit(info, "threads along a workgroup's axis", info.group_size[axis], limits.group_size[axis]);
+    uint64_t threads = uint64_t{info.group_size[0]} * info.group_size[1] * info.group_size[2];
+    if (threads > limits.group_threads)
+      return past_limit(info, "threads in a workgroup", threads, limits.group_threads);
+    return nearest;
+  }
+  if (too_large) return past_limit(info, "bytes of workgroup memory", too_large->shared_bytes, limits.shared_bytes);
+  const auto& requirements = nearest ? nearest->requirements : kernel.unmet;
+  if (auto first = std::ranges::find_if(requirements, missing); first != requirements.end())
+    return lacking(info, *first, device);
+  return Unsupported(subject(info), device.backend, "code compiled for " + device.backend, "none in its bundle");
+}
+
+}  // namespace
+
+const bundle::Image& choose_image(const bundle::Kernel& kernel, const DeviceInfo& device) {
+  auto found = search(kernel, device);
+  if (auto* problem = std::get_if<Unsupported>(&found)) throw std::move(*problem);
+  return *std::get<const bundle::Image*>(found);
+}
+
+bool can_run(const bundle::Kernel& kernel, const DeviceInfo& device) {
+  return std::holds_alternative<const bundle::Image*>(search(kernel, device));
+}
+
+namespace {
+
+abi::Header header_for(const KernelInfo& kernel, const Grid& grid, bool counts_groups) {
+  abi::Header header{.dynamic_shared_bytes = static_cast<uint32_t>(grid.shared_bytes)};
+  const uint64_t counts[] = {grid.x, grid.y, grid.z};
+  for (size_t axis = 0; axis < 3; ++axis) {
+    uint64_t count = counts[axis];
+    if (static_cast<int64_t>(count) < 0)
+      throw ShapeError(kernel.name, counts_groups ? "groups" : "threads",
+                       "is negative: " + std::to_string(static_cast<int64_t>(count)));
+    // Kernels number their threads in 32 bits, those that pad the last group included.
+    uint32_t size = kernel.group_size[axis], limit = UINT32_MAX / size * (counts_groups ? 1 : size);
+    if (count > limit)
+      throw past_limit(kernel, counts_groups ? "groups along an axis" : "threads along an axis", count, limit);
+    header.group_count[axis] = counts_groups ? count : (static_cast<uint32_t>(count) + (size - 1)) / size;
+    if (!counts_groups && !kernel.whole_groups) header.trim[axis] = header.group_count[axis] * size - count;
+  }
+  return header;
+}
+
+}  // namespace
+
+abi::Header header_for_threads(const KernelInfo& kernel, const Grid& threads) {
+  return header_for(kernel, threads, false);
+}
+
+abi::Header header_for_groups(const KernelInfo& kernel, const Grid& groups) { return header_for(kernel, groups, true); }
+
+const Program& Programs::get(const Decoded& kernel, size_t shared_bytes) {
+  uint32_t limit = device_.limits.shared_bytes, sized = 0;
+  auto check_room = [&](const bundle::Image& image) {
+    if (shared_bytes > limit - image.shared_bytes)
+      throw past_limit(kernel.info, "bytes of workgroup memory", image.shared_bytes + shared_bytes, limit);
+  };
+  if (backend_.traits.sized_programs) sized = (shared_bytes + shared_step - 1) / shared_step * shared_step;
+
+  std::unique_lock lock(mutex_);
+  if (auto found = loaded_.find({&kernel, sized}); found != loaded_.end()) {
+    check_room(found->second.program->image);
+    return *found->second.program;
+  }
+  // A driver may take a good part of a second over this, during which other threads go on.
+  lock.unlock();
+  const bundle::Image& image = choose_image(kernel, device_);
+  check_room(image);
+  Loaded loaded{kernel.shared_from_this(),
+                backend_.load(kernel.info, image, std::min(sized, limit - image.shared_bytes))};
+  if (!backend_.traits.is_host) outlast_driver_state();
+  lock.lock();
+  return *loaded_.try_emplace({&kernel, sized}, std::move(loaded)).first->second.program;
+}
+
+}  // namespace treadle::detail

@@ -1,0 +1,124 @@
+#include "runtime/system.hpp"
+
+#include <cxxabi.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <system_error>
+
+#include <treadle/error.hpp>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+namespace treadle::system {
+namespace {
+
+/// The size of a huge page on x86-64, and on AArch64 with 4 KiB pages.
+constexpr size_t huge_page_bytes = size_t{2} << 20;
+
+std::atomic<uint32_t> forks = 0;
+
+/// Exit handlers are filed under this flag's address and not the library's, so that unloading does not run them.
+bool unloading = false;
+
+/// Withdraws the exit handlers before their code goes away.
+[[gnu::destructor]] void withdraw_exit_handlers() {
+  unloading = true;
+  abi::__cxa_finalize(&unloading);
+}
+
+}  // namespace
+
+void* driver_symbol(Driver driver, const char* symbol) {
+  void* library = dlopen(driver == Driver::cuda ? "libcuda.so.1" : "libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!library) throw Error(std::string("no driver: ") + dlerror());
+  void* address = dlsym(library, symbol);
+  if (!address) throw Error(std::string("the driver is too old: it lacks ") + symbol);
+  return address;
+}
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+#ifdef __x86_64__
+
+std::string cpu_name() {
+  // Three leaves of four words hold the name.
+  unsigned words[13] = {};
+  for (unsigned leaf = 0; leaf < 3; ++leaf) {
+    unsigned* part = words + 4 * leaf;
+    if (!__get_cpuid(0x80000002 + leaf, part, part + 1, part + 2, part + 3)) break;
+  }
+  std::string_view name = reinterpret_cast<const char*>(words);
+  size_t first = name.find_first_not_of(' ');
+  return first == name.npos ? "x86-64" : std::string(name.substr(first, name.find_last_not_of(' ') + 1 - first));
+}
+
+Features cpu_features() {
+  __builtin_cpu_init();
+  Features features;
+  if (__builtin_cpu_supports("x86-64-v2")) features.add(Feature::x86_64);
+  if (__builtin_cpu_supports("x86-64-v3")) features.add(Feature::avx2);
+  if (__builtin_cpu_supports("x86-64-v4")) features.add(Feature::avx512);
+  return features;
+}
+
+#else
+
+std::string cpu_name() { return "AArch64"; }
+Features cpu_features() { return {Feature::aarch64}; }
+
+#endif
+
+uint32_t core_count() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+uint64_t memory_bytes() { return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE); }
+
+void Unmap::operator()(std::byte* start) const { munmap(start, bytes); }
+
+Pages map_data(size_t bytes) {
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
+  if (bytes >= huge_page_bytes) madvise(start, bytes, MADV_HUGEPAGE);
+  return Pages(static_cast<std::byte*>(start), Unmap{bytes});
+}
+
+Pages map_code(std::string_view code) {
+  Pages pages = map_data(code.size());
+  if (pages) std::memcpy(pages.get(), code.data(), code.size());
+  if (!pages || mprotect(pages.get(), code.size(), PROT_READ | PROT_EXEC) != 0)
+    throw Error("cannot load a kernel's code: " + std::generic_category().message(errno));
+  auto* start = reinterpret_cast<char*>(pages.get());
+  __builtin___clear_cache(start, start + code.size());
+  return pages;
+}
+
+void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+  [[maybe_unused]] static const int counting = pthread_atfork(nullptr, nullptr, [] { ++forks; });
+  pthread_atfork(before, in_parent, in_child);
+}
+
+uint32_t fork_depth() { return forks.load(std::memory_order_relaxed); }
+
+void on_process_exit(void (*handler)()) {
+  auto call = [](void* function) {
+    if (!unloading) reinterpret_cast<void (*)()>(function)();
+  };
+  abi::__cxa_atexit(call, reinterpret_cast<void*>(handler), &unloading);
+}
+
+}  // namespace treadle::system
