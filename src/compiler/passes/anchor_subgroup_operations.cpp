@@ -36,11 +36,12 @@ bool is_written_inside(const Instruction& call, const Loop& loop) {
 void anchor_in(Function& function, const SetVector<Function*>& callees) {
   DominatorTree dominators(function);
   LoopInfo loops(dominators);
+  SmallVector<Loop*, 4> outermost_first = loops.getLoopsInPreorder();
   std::vector<std::pair<Instruction*, BasicBlock*>> anchors;
   for (Instruction& instruction : instructions(function)) {
     auto* call = dyn_cast<CallInst>(&instruction);
     if (!call || !callees.contains(call->getCalledFunction())) continue;
-    for (Loop* loop : reverse(loops.getLoopsInPreorder()))
+    for (Loop* loop : reverse(outermost_first))
       if (!loop->contains(call) && dominators.dominates(loop->getHeader(), call->getParent()) &&
           loop->getHeader()->phis().empty() && is_written_inside(*call, *loop))
         anchors.emplace_back(call, loop->getHeader());
