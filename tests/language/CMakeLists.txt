@@ -1,0 +1,1 @@
+treadle_test(language DEVICE LINK treadle_test_support treadle_test_host)
