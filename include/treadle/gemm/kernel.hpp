@@ -7,6 +7,7 @@
 //   TREADLE_GEMM(clamped_gemm, Clamp, treadle::f16);
 #pragma once
 
+#include <treadle/gemm/cpu_tiles.hpp>
 #include <treadle/gemm/mma_sync.hpp>
 #include <treadle/gemm/portable.hpp>
 #include <treadle/gemm/wgmma.hpp>
@@ -40,6 +41,7 @@ constexpr auto kernels_for() {
   const auto add = [&]<class Schedule>(Slot slot, Schedule) {
     kernels[static_cast<size_t>(slot)] = &multiply<Schedule, In, Out, Functor>;
   };
+  add(Slot::cpu_tiles, CpuTiles{});
   add(Slot::portable_small, Portable<64, 64>{});
   add(Slot::portable_medium, Portable<128, 128>{});
   if constexpr (wide) add(Slot::portable_large, Portable<128, 256>{});

@@ -13,6 +13,7 @@ enum class Slot : uint8_t {
   mma_sync_large,
   mma_sync_medium,
   mma_sync_small,
+  cpu_tiles,
   portable_large,
   portable_medium,
   portable_small,
@@ -30,6 +31,9 @@ inline constexpr uint32_t mma_sync_stages = 3;
 
 /// The workgroup memory through which each multiplying warp of the `wgmma` kernel stores: two 16 x 64 blocks.
 inline constexpr uint32_t wgmma_staging_bytes = 2 * 16 * 64 * 2;
+
+/// The tallest tile on a CPU. Copying the right operand costs as much as multiplying about ten rows by it: 1% of this.
+inline constexpr uint32_t cpu_max_tile_m = 1024;
 
 /// A batch of matrices as they lie in memory, each row contiguous. Strides count elements.
 struct Layout {

@@ -28,6 +28,8 @@ bool any_gpu(const DeviceInfo& device, DType) {
 
 bool f32_on_gpu(const DeviceInfo& device, DType input) { return input == DType::f32 && any_gpu(device, input); }
 
+bool is_cpu(const DeviceInfo& device, DType) { return device.features.has(Feature::cpu); }
+
 bool has_wgmma(const DeviceInfo& device, DType input) {
   return input != DType::f32 && device.features.has(Feature::sm_90a);
 }
@@ -53,6 +55,11 @@ constexpr Variant table[] = {
     {{mma_sync, 128, 256}, Slot::mma_sync_large, has_mma_sync<128, 256>, 1.0, prepare_mma_sync},
     {{mma_sync, 128, 128}, Slot::mma_sync_medium, has_mma_sync<128, 128>, 0.95, prepare_mma_sync},
     {{mma_sync, 64, 64}, Slot::mma_sync_small, has_mma_sync<64, 64>, 0.5, prepare_mma_sync},
+    // Copying the right operand costs as much as ten more rows would, and the left one as six more columns.
+    {{cpu_tiles, cpu_max_tile_m, 256}, Slot::cpu_tiles, is_cpu, 0.97, group_per_tile},
+    {{cpu_tiles, 256, 256}, Slot::cpu_tiles, is_cpu, 0.94, group_per_tile},
+    {{cpu_tiles, 128, 128}, Slot::cpu_tiles, is_cpu, 0.89, group_per_tile},
+    {{cpu_tiles, 48, 64}, Slot::cpu_tiles, is_cpu, 0.77, group_per_tile},
     // A thread reads 6, 4 or 2 vectors of workgroup memory for 128, 64 or 16 multiplications.
     {{portable, 128, 256}, Slot::portable_large, f32_on_gpu, 1.0, group_per_tile},
     {{portable, 128, 128}, Slot::portable_medium, any_gpu, 0.95, group_per_tile},

@@ -49,8 +49,9 @@ Value* shuffle(Widening& widening, Value* word, Value* lane) {
   Value* words = widening.vector(word, 0);
   if (widening.shapes(lane).scalar())
     return builder.CreateExtractElement(words, builder.CreateAnd(widening.first(lane), lanes - 1));
+  Value* sources = builder.CreateAnd(widening.vector(lane, 0), lanes - 1);
+  if (isa<Constant>(sources)) return builder.CreateShuffleVector(words, PoisonValue::get(words->getType()), sources);
   // LLVM makes one permutation of this.
-  Value* sources = builder.CreateAnd(builder.CreateFreeze(widening.vector(lane, 0)), lanes - 1);
   Value* result = PoisonValue::get(words->getType());
   for (unsigned i = 0; i < lanes; ++i)
     result = builder.CreateInsertElement(

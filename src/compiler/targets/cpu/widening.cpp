@@ -1,5 +1,6 @@
 #include "compiler/targets/cpu/widening.hpp"
 
+#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/MDBuilder.h>
@@ -49,7 +50,7 @@ Value* Widening::scalar_copy(Instruction& instruction, function_ref<Value*(Value
   Instruction* copy = instruction.clone();
   for (Use& use : copy->operands()) use = operand(use);
   if (!shape.uniform()) copy->dropPoisonGeneratingAnnotations();
-  return builder.Insert(copy, instruction.getName());
+  return insert(copy, instruction.getName());
 }
 
 void Widening::add_guards(Instruction& instruction, unsigned part, Form& result) {
@@ -187,7 +188,16 @@ Value* Widening::vector_copy(Instruction& instruction, unsigned part) {
   copy->mutateType(type);
   copy->dropPoisonGeneratingAnnotations();
   copy->dropUnknownNonDebugMetadata();
-  return builder.Insert(copy, instruction.getName());
+  return insert(copy, instruction.getName());
+}
+
+// What depends on the lane alone becomes a constant here, where a shuffle or a guard can still profit by it.
+Value* Widening::insert(Instruction* copy, StringRef name) {
+  builder.Insert(copy, name);
+  Constant* folded = ConstantFoldInstruction(copy, function_.getDataLayout());
+  if (!folded) return copy;
+  copy->eraseFromParent();
+  return folded;
 }
 
 Value* Widening::whole(Value* value) {

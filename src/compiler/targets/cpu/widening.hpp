@@ -78,6 +78,7 @@ class Widening {
   using Key = std::pair<llvm::Value*, unsigned>;
 
   llvm::Value* vector_copy(llvm::Instruction& instruction, unsigned part);
+  llvm::Value* insert(llvm::Instruction* copy, llvm::StringRef name);
   llvm::Value* divide(llvm::Instruction& instruction, unsigned part);
   void add_guards(llvm::Instruction& instruction, unsigned part, Form& result);
 

@@ -1,0 +1,225 @@
+// The product on a CPU, blocked for its caches and registers as in Goto and van de Geijn's scheme. A workgroup is one
+// core's task and a subgroup is one vector, so a thread's own array is an array of vectors.
+#pragma once
+
+#include <algorithm>
+
+#include <treadle/gemm/epilogue.hpp>
+
+namespace treadle::gemm {
+
+/// Swaps the roles of lane and index in a square of values, by exchanging ever smaller blocks across its diagonal.
+template <uint32_t Lanes>
+void transpose_lanes(vec<float, Lanes>& square) {
+  const uint32_t lane = subgroup::lane();
+  for_each_element<std::countr_zero(Lanes), Lanes>([&](uint32_t round, uint32_t i) {
+    const uint32_t bit = 1U << round;
+    if ((i & bit) != 0) return;
+    const float from_low = subgroup::shuffle_xor(square[i], bit),
+                from_high = subgroup::shuffle_xor(square[i | bit], bit);
+    square[i] = (lane & bit) != 0 ? from_high : square[i];
+    square[i | bit] = (lane & bit) != 0 ? square[i | bit] : from_low;
+  });
+}
+
+/// One tile on a processor with `Registers` vectors of `Lanes` floats.
+template <class In, uint32_t Lanes, uint32_t Registers>
+class CpuTile {
+ public:
+  /// The sums in registers: six rows, by as many vectors as leave a register for each factor.
+  static constexpr size_t block_rows = 6, block_vectors = Registers / 8;
+  /// The rows of the left operand that are copied at a time: the least multiple of both six and a cache line.
+  static constexpr uint32_t strip_rows = 48;
+  /// The part of the right operand that is copied at a time fills half of the second-level cache, which is 1 MB or more
+  /// on cores with 16 lanes, and 256 KB or more on others.
+  static constexpr uint32_t max_depth = Lanes == 16 ? 512 : 256, max_columns = max_depth / 2;
+  static constexpr size_t max_vectors = max_columns / Lanes;
+  /// One line more than the depth keeps a strip's rows in different sets of the cache.
+  static constexpr size_t strip_stride = max_depth + 16;
+
+  using Strip = float[strip_rows * strip_stride];
+  using Panels = float[max_vectors * max_depth];
+  using Sums = float[cpu_max_tile_m + strip_rows][max_vectors];
+
+  CpuTile(const Plan& plan, Matrix<const In> lhs, Matrix<const In> rhs, Strip& strip, Panels& panels, Sums& sums)
+      : plan_(plan), lhs_(lhs), rhs_(rhs), strip_(strip), panels_(panels), sums_(sums) {}
+
+  void run(const auto& epilogue) {
+    const Position corner = own_tile_corner(plan_);
+    const uint32_t height = std::min(plan_.tile_m, plan_.m - corner.row);
+    const uint32_t width = std::min(plan_.tile_n, plan_.n - corner.column);
+    // Copying an operand that meets only a few rows or columns costs more than adding up lanes after a long product.
+    const bool by_dots =
+        lhs_.layout.k_major && rhs_.layout.k_major && std::min(height, width) <= Lanes && plan_.k >= 8 * Lanes;
+    const uint32_t steps = by_dots ? 1 : std::max((plan_.k + max_depth - 1) / max_depth, 1U);
+    const uint32_t step_depth = ((plan_.k + steps - 1) / steps + Lanes - 1) / Lanes * Lanes;
+    at_.batch = corner.batch;
+    for (uint32_t left = 0; left < width; left += max_columns) {
+      at_.column = corner.column + left;
+      columns_ = std::min(max_columns, width - left);
+      for (uint32_t step = 0; step < steps; ++step) {
+        k_ = step * step_depth;
+        depth_ = std::min(step_depth, plan_.k - k_);
+        if (!by_dots) copy_panels();
+        for (uint32_t top = 0; top < height; top += strip_rows) {
+          at_.row = corner.row + top;
+          rows_ = std::min(strip_rows, height - top);
+          // Sums that are finished at once can all use the same memory.
+          first_sum_ = steps == 1 ? 0 : top;
+          by_dots ? multiply_by_dots() : multiply_strip();
+          if (step + 1 == steps) finish(epilogue);
+        }
+      }
+    }
+  }
+
+ private:
+  size_t vectors() const { return (columns_ + Lanes - 1) / Lanes; }
+
+  /// Where row `k` of a vector of columns lies. A panel holds `block_vectors` of them, row after row.
+  static size_t panel_index(size_t vector, size_t k) {
+    return (vector / block_vectors * max_depth + k) * block_vectors + vector % block_vectors;
+  }
+
+  /// The start of the part of an operand that holds `outer`, a row or column of the product, from the current depth.
+  const In* start_of(const Matrix<const In>& operand, uint32_t outer) const {
+    return operand.address(operand.layout.k_major ? Position{at_.batch, outer, k_} : Position{at_.batch, k_, outer});
+  }
+
+  void copy_panels() {
+    const In* start = start_of(rhs_, at_.column);
+    const size_t stride = rhs_.layout.stride;
+    if (!rhs_.layout.k_major) {
+      for (size_t k = 0; k < depth_; ++k)
+        for (size_t vector = 0; vector < vectors(); ++vector) {
+          const size_t column = vector * Lanes + lane_;
+          panels_[panel_index(vector, k)] = column < columns_ ? static_cast<float>(start[k * stride + column]) : 0;
+        }
+      return;
+    }
+    for (size_t vector = 0; vector < vectors(); ++vector)
+      for (size_t k = 0; k < depth_; k += Lanes) {
+        vec<float, Lanes> square = load_lines<Lanes>(start, stride, vector * Lanes, columns_, k, depth_);
+        transpose_lanes<Lanes>(square);
+        for_each_element<Lanes, 1>([&](uint32_t i, uint32_t) { panels_[panel_index(vector, k + i)] = square[i]; });
+      }
+  }
+
+  /// This lane's element, from `k` on, of `Count` lines. Those past `lines` repeat the last, and past `depth` is zero.
+  template <size_t Count>
+  vec<float, Count> load_lines(const In* start, size_t stride, size_t first, size_t lines, size_t k,
+                               size_t depth) const {
+    vec<float, Count> values{};
+    if (k + lane_ < depth)
+      for_each_element<Count, 1>(
+          [&](uint32_t i, uint32_t) { values[i] = start[std::min(first + i, lines - 1) * stride + k + lane_]; });
+    return values;
+  }
+
+  void multiply_strip() {
+    // The strip keeps the orientation of its operand. Its rows are filled up to whole blocks.
+    const bool k_major = lhs_.layout.k_major;
+    const In* start = start_of(lhs_, at_.row);
+    const size_t stride = k_major ? strip_stride : strip_rows,
+                 filled = (rows_ + block_rows - 1) / block_rows * block_rows;
+    for (size_t line = 0; line < (k_major ? filled : depth_); ++line) {
+      const size_t length = !k_major ? rows_ : line < rows_ ? depth_ : 0;
+      for (size_t i = 0; i < (k_major ? depth_ : filled); i += Lanes)
+        strip_[line * stride + i + lane_] =
+            i + lane_ < length ? static_cast<float>(start[line * lhs_.layout.stride + i + lane_]) : 0;
+    }
+    subgroup::barrier();
+
+    const size_t row_step = k_major ? stride : 1, k_step = k_major ? 1 : stride;
+    for (size_t row = 0; row < rows_; row += block_rows) {
+      size_t vector = 0;
+      for (; vector + block_vectors <= vectors(); vector += block_vectors)
+        multiply_block<block_vectors>(row, vector, row_step, k_step);
+      for (; vector < vectors(); ++vector) multiply_block<1>(row, vector, row_step, k_step);
+    }
+    subgroup::barrier();
+  }
+
+  template <size_t Vectors>
+  void multiply_block(size_t row, size_t vector, size_t row_step, size_t k_step) {
+    const float *left = &strip_[row * row_step], *right = &panels_[panel_index(vector, 0)];
+    Patch<float, block_rows, Vectors> block{};
+    for (uint32_t k = 0; k < depth_; ++k, left += k_step, right += block_vectors)
+      for_each_element<block_rows, Vectors>(
+          [&](uint32_t i, uint32_t j) { block[i][j] += left[i * row_step] * right[j]; });
+    const auto each = [&](auto visit) {
+      for_each_element<block_rows, Vectors>(
+          [&](uint32_t i, uint32_t j) { visit(block[i][j], sums_[first_sum_ + row + i][vector + j]); });
+    };
+    if (k_ != 0) each([](float& value, float earlier) { value += earlier; });
+    each([](float value, float& kept) { kept = value; });
+  }
+
+  /// Each sum as the product of two lines, with the lanes along K.
+  void multiply_by_dots() {
+    constexpr size_t rows = Registers / 8, columns = 4;
+    const In *left = start_of(lhs_, at_.row), *right = start_of(rhs_, at_.column);
+    for (size_t column = 0; column < columns_; column += columns)
+      for (size_t row = 0; row < rows_; row += rows) {
+        Patch<float, rows, columns> block{};
+        for (size_t k = 0; k < depth_; k += Lanes) {
+          const auto a = load_lines<rows>(left, lhs_.layout.stride, row, rows_, k, depth_);
+          const auto b = load_lines<columns>(right, rhs_.layout.stride, column, columns_, k, depth_);
+          for_each_element<rows, columns>([&](uint32_t i, uint32_t j) { block[i][j] += a[i] * b[j]; });
+        }
+        for_each_element<rows, columns>([&](uint32_t i, uint32_t j) {
+          float& kept = sums_[row + i][column / Lanes];
+          const float total = subgroup::sum(block[i][j]);
+          kept = lane_ == column % Lanes + j ? total : j == 0 && column % Lanes == 0 ? 0 : kept;
+        });
+      }
+  }
+
+  void finish(const auto& epilogue) const {
+    // Every tile's height is a multiple of this, so no row goes to two tiles.
+    constexpr size_t rows = 4;
+    for (uint32_t row = 0; row < rows_; row += rows)
+      for (uint32_t vector = 0; vector < vectors(); ++vector) {
+        Patch<float, rows, 1> values;
+        for_each_element<rows, 1>([&](uint32_t i, uint32_t) { values[i][0] = sums_[first_sum_ + row + i][vector]; });
+        epilogue.template finish<rows, 1>({{at_.batch, at_.row + row, at_.column + vector * Lanes + lane_}}, values);
+      }
+  }
+
+  const Plan& plan_;
+  Matrix<const In> lhs_, rhs_;
+  Strip& strip_;
+  Panels& panels_;
+  Sums& sums_;
+  const uint32_t lane_ = subgroup::lane();
+  /// The part of the product at hand, the stretch of K, and the row of `sums_` where that part starts.
+  Position at_{};
+  uint32_t rows_ = 0, columns_ = 0, k_ = 0, depth_ = 0;
+  size_t first_sum_ = 0;
+};
+
+/// A tile for each workgroup, of which only the first subgroup works.
+struct CpuTiles {
+  static constexpr uint32_t threads = 16, resident = 1;
+
+  template <class In>
+  static void run(const Plan& plan, Matrix<const In> lhs, Matrix<const In> rhs, const auto& epilogue) {
+    target::require(Feature::cpu);
+    if (subgroup::id() != 0) return;
+    if (target::has(Feature::avx512)) return run_with<CpuTile<In, 16, 32>>(plan, lhs, rhs, epilogue);
+    if (target::has(Feature::avx2)) return run_with<CpuTile<In, 8, 16>>(plan, lhs, rhs, epilogue);
+    // NEON has 32 registers, but a third form would lengthen every build.
+    run_with<CpuTile<In, 4, 16>>(plan, lhs, rhs, epilogue);
+  }
+
+ private:
+  template <class Tile>
+  static void run_with(const Plan& plan, auto lhs, auto rhs, const auto& epilogue) {
+    TREADLE_SHARED typename Tile::Strip strip;
+    typename Tile::Panels panels;
+    typename Tile::Sums sums;
+    Tile(plan, lhs, rhs, strip, panels, sums).run(epilogue);
+  }
+};
+
+}  // namespace treadle::gemm
