@@ -37,16 +37,17 @@ struct Memory {
   std::vector<uint64_t> wide = random_elements<uint64_t>(count, random);
   std::vector<Record> records = random_elements<Record>(count, random);
   std::vector<float> reals = std::vector<float>(count);
+  std::vector<uint32_t> columns = random_elements<uint32_t>(count, random);
+  std::vector<uint8_t> byte_columns = random_elements<uint8_t>(count, random);
 
-  void call(auto function) { function(input, a, b, bytes, halves, wide, records, reals); }
+  void call(auto function) { function(input, a, b, bytes, halves, wide, records, reals, columns, byte_columns); }
 };
 
 /// Expects the same elements, and reports the first that differs.
 template <class T>
 void expect_same(const char* name, const std::vector<T>& actual, const std::vector<T>& expected) {
   for (size_t i = 0; i < expected.size(); ++i) {
-    const std::string trace =
-        std::string(name) + "[" + std::to_string(i % cell_count) + "] of thread " + std::to_string(i / cell_count);
+    const std::string trace = std::string(name) + "[" + std::to_string(i) + "]";
     if constexpr (std::is_floating_point_v<T>)
       ASSERT_NEAR(actual[i], expected[i], 1e-5 * (1 + std::abs(expected[i]))) << trace;
     else if constexpr (std::is_integral_v<T>)
@@ -73,6 +74,8 @@ void expect_as_on_host(const treadle::Device& device, const Kernels& kernels, co
     expect_same("wide", actual.wide, expected.wide);
     expect_same("records", actual.records, expected.records);
     expect_same("reals", actual.reals, expected.reals);
+    expect_same("columns", actual.columns, expected.columns);
+    expect_same("byte_columns", actual.byte_columns, expected.byte_columns);
   }
 }
 

@@ -18,6 +18,9 @@ struct Cells {
   Record* records;
   /// Compared to five digits; all else must match exactly.
   float* reals;
+  /// Cell `i` of these is at `i * thread_count`, so that neighbouring threads own neighbouring elements.
+  uint32_t* column;
+  uint8_t* byte_column;
 
   /// This thread's `i`th random word.
   uint32_t word(uint32_t i) const { return input[(thread * cell_count + i) % input_count]; }
@@ -26,14 +29,15 @@ struct Cells {
 /// A program's body.
 using Body = void(Cells);
 
-#define DIFFERENTIAL_KERNEL(name, attributes)                                                                        \
-  template <Body* body>                                                                                              \
-  TREADLE_KERNEL attributes void name(std::span<const uint32_t> input, std::span<uint32_t> a, std::span<uint32_t> b, \
-                                      std::span<uint8_t> bytes, std::span<int16_t> halves, std::span<uint64_t> wide, \
-                                      std::span<Record> records, std::span<float> reals) {                           \
-    const uint32_t thread = treadle::thread_id().x, first = thread * cell_count;                                     \
-    body({thread, input.data(), &a[first], &b[first], &bytes[first], &halves[first], &wide[first], &records[first],  \
-          &reals[first]});                                                                                           \
+#define DIFFERENTIAL_KERNEL(name, attributes)                                                                         \
+  template <Body* body>                                                                                               \
+  TREADLE_KERNEL attributes void name(std::span<const uint32_t> input, std::span<uint32_t> a, std::span<uint32_t> b,  \
+                                      std::span<uint8_t> bytes, std::span<int16_t> halves, std::span<uint64_t> wide,  \
+                                      std::span<Record> records, std::span<float> reals, std::span<uint32_t> columns, \
+                                      std::span<uint8_t> byte_columns) {                                              \
+    const uint32_t thread = treadle::thread_id().x, first = thread * cell_count;                                      \
+    body({thread, input.data(), &a[first], &b[first], &bytes[first], &halves[first], &wide[first], &records[first],   \
+          &reals[first], &columns[thread], &byte_columns[thread]});                                                   \
   }
 DIFFERENTIAL_KERNEL(plain, )
 DIFFERENTIAL_KERNEL(unchecked, TREADLE_UNCHECKED)

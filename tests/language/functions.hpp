@@ -29,8 +29,8 @@ void exact_functions(T x, T y, auto visit) {
   UNARY(logb, 0) BINARY(fmod, 0) BINARY(remainder, 0) BINARY(fdim, 0) BINARY(nextafter, 0) BINARY(copysign, 0)
       // clang-format on
       const T bounded = std::fabs(y) < 4000 ? y : 1;
-  visit("lround", 0, static_cast<T>(std::lround(bounded)));
-  visit("lrint", 0, static_cast<T>(std::lrint(bounded)));
+  visit("lround", 0, static_cast<T>(std::lround(bounded) + 1));
+  visit("lrint", 0, static_cast<T>(std::lrint(bounded) + 1));
   visit("ldexp", 0, std::ldexp(x, static_cast<int>(bounded)));
   visit("scalbn", 0, std::scalbn(x, -static_cast<int>(bounded)));
   visit("ilogb", 0, static_cast<T>(std::ilogb(x) / 256 + std::ilogb(x) % 256));

@@ -127,8 +127,9 @@ void Adapter::query_properties() {
   require(v12.shaderSignedZeroInfNanPreserveFloat32, "shaderSignedZeroInfNanPreserveFloat32");
 
   // Kernels tuned on CUDA like 32 lanes best, and a ballot holds 64.
-  pins_subgroups =
-      size_control_.subgroupSizeControl && (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+  // Pinning limits the subgroups in a workgroup, so a device with one width goes without.
+  pins_subgroups = sizes.minSubgroupSize < sizes.maxSubgroupSize && size_control_.subgroupSizeControl &&
+                   (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
   fills_subgroups = size_control_.computeFullSubgroups;
   most_subgroups = sizes.maxComputeWorkgroupSubgroups;
   uint32_t width = pins_subgroups ? std::clamp(32U, sizes.minSubgroupSize, sizes.maxSubgroupSize) : v11.subgroupSize;

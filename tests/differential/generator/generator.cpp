@@ -53,6 +53,8 @@ struct Scope {
   bool in_lambda = false;
   /// Expressions that only the enclosing statements make valid.
   std::vector<std::string> values;
+  /// A counter of an enclosing loop that is the same in all threads on the same turn, if there is one.
+  std::string turn;
 
   Scope inner(bool stays_together) const {
     Scope scope = *this;
@@ -111,7 +113,8 @@ class Generator {
   std::string place(const Scope& scope, int size) {
     if (below(2) == 0) return fmt::format("v{}", below(std::size(types)));
     return expand(
-        pick({"$p[$i]", "$p[$i]", "*scalar", "c.bytes[$i]", "c.halves[$i]", "c.wide[$i]", "grid[$i / 4][$i / 2]",
+        pick({"$p[$i]", "$p[$i]", "*scalar", "c.column[$k * thread_count]", "c.column[$i * thread_count]",
+              "c.byte_column[$k * thread_count]", "c.bytes[$i]", "c.halves[$i]", "c.wide[$i]", "grid[$i / 4][$i / 2]",
               "reinterpret_cast<uint8_t*>($p)[$i * 3]", "$r.wide", "$r.word", "$r.three.y", "$r.tiny", "$r.six.z"}),
         scope, size);
   }
@@ -119,6 +122,13 @@ class Generator {
   std::string leaf(const Scope& scope, int size) {
     if (!scope.values.empty() && below(4) == 0) return scope.values[below(scope.values.size())];
     if (below(3) != 0) return place(scope, size);
+    // Indices that step evenly from thread to thread, some of them only until they wrap.
+    if (below(3) == 0)
+      return expand(
+          pick({"c.input[c.thread + $u % 300]", "c.input[300 - $k * (c.thread / 2)]", "c.input[uint8_t(c.thread + $u)]",
+                "c.input[128 + int8_t(c.thread * $k + $u)]", "c.input[(c.thread - $k) % input_count]",
+                "c.input[c.thread ^ $k]", "c.input[size_t{c.thread - 35} % 401]"}),
+          scope);
     return expand(pick({"$k", "(-1)", "255", "0x80000000", "0x123456789", "$u", "c.word($i)", "c.thread", "table[$i]",
                         "load_bytes<int16_t>($p, v4)", "load_bytes<uint64_t>($p, v6)"}),
                   scope, size);
@@ -139,9 +149,9 @@ class Generator {
 
   std::string condition(const Scope& scope, int size) {
     if (size > 1 && below(4) == 0) return expand(pick({"($c && $c)", "($c || $c)", "!$c"}), scope, size - 1);
-    return expand(
-        pick({"($e < $e)", "($e >= $e)", "($e & 1)", "($e % 3 == 0)", "(c.word($i) & 4)", "($u & 2)", "($p == $p)"}),
-        scope, size - 1);
+    return expand(pick({"($e < $e)", "($e >= $e)", "($e & 1)", "($e % 3 == 0)", "(c.word($i) & 4)", "($u & 2)",
+                        "(c.thread - $k < $u % 90)", "($p == $p)"}),
+                  scope, size - 1);
   }
 
   std::string block(const Scope& scope) {
@@ -163,6 +173,9 @@ class Generator {
   }
 
   std::string jump(const Scope& scope) {
+    // Whatever the width, the lanes that leave together are on the same turn.
+    if (has_group_ && scope.breaks && !scope.turn.empty() && below(3) == 0)
+      return expand(fmt::format("if ($c) {{ v0 += treadle::subgroup::max({}); break; }}", scope.turn), scope);
     if (scope.continues && below(3) == 0) return expand("if ($c) continue;", scope);
     if (scope.breaks && below(4) != 0) return expand("if ($c) break;", scope);
     return expand(
@@ -182,6 +195,7 @@ class Generator {
     body.breaks = body.continues = !body.together;
     const std::string i = fmt::format("i{}", scope.depth);
     body.values.push_back(kind == 4 ? fmt::format("(*{0} + ({0} - start_{0}))", i) : i);
+    if (kind != 1 && kind != 4) body.turn = i;
     constexpr std::string_view heads[] = {
         "for (uint32_t {0} = 0; {0} < $u % 3 + 2; ++{0}) ", "for (int {0} = $i; {0} >= 0; {0} -= 2) ",
         "for (uint8_t {0} = 0; {0}++ < 5 && $c;) ", "if (int64_t {0} = -3) do ",
@@ -211,8 +225,10 @@ class Generator {
                        expand("$e", scope));
   }
 
-  /// Reads what another thread posted, which may since have returned.
+  /// Combines a value over the group, or reads what another thread posted, which may since have returned.
   std::string meeting(const Scope& scope) {
+    if (below(3) == 0)
+      return expand("v8 += treadle::group::" + pick({"sum", "min", "scan"}) + "(uint32_t($e));", scope);
     return expand(
         "posted[local] = $e; treadle::barrier(); v0 += posted[uint32_t($e) % group_size] + total; treadle::barrier();",
         scope);
