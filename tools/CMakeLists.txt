@@ -13,6 +13,7 @@ file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(treadle_cli ${commands})
 set_target_properties(treadle_cli PROPERTIES OUTPUT_NAME treadle)
 target_compile_definitions(treadle_cli PRIVATE TREADLE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(treadle_cli PRIVATE treadle::runtime nlohmann_json::nlohmann_json)
 
 foreach(tool treadle-embed treadle_cli)
   treadle_source_target(${tool})

@@ -38,11 +38,11 @@ constexpr size_t size_of(DType type) {
   return sizes[static_cast<size_t>(type)];
 }
 
+/// Each type's name, indexed by its value. Bundles store types by these names.
+inline constexpr std::string_view dtype_names[] = {"bool", "i8",  "u8",  "i16",  "u16", "i32", "u32",
+                                                   "i64",  "u64", "f16", "bf16", "f32", "f64"};
+
 /// The type's name, such as "f32".
-constexpr std::string_view name_of(DType type) {
-  constexpr std::string_view names[] = {"bool", "i8",  "u8",  "i16",  "u16", "i32", "u32",
-                                        "i64",  "u64", "f16", "bf16", "f32", "f64"};
-  return names[static_cast<size_t>(type)];
-}
+constexpr std::string_view name_of(DType type) { return dtype_names[static_cast<size_t>(type)]; }
 
 }  // namespace treadle

@@ -40,6 +40,13 @@ struct TypeInfo {
   friend bool operator==(const TypeInfo&, const TypeInfo&) = default;
 };
 
+/// Whether `type` is a span or an mdspan, or has one in it.
+inline bool holds_spans(const TypeInfo& type) {
+  bool holds = type.kind == TypeInfo::Kind::span || type.kind == TypeInfo::Kind::mdspan;
+  for (const TypeInfo& member : type.members) holds = holds || holds_spans(member);
+  return holds;
+}
+
 /// One span among a kernel's arguments.
 struct BufferInfo {
   /// As the kernel would write it: `a`, `params.rows`, `inputs[2]`.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include <treadle/dtype.hpp>
+
 #include "bundle/abi.hpp"
 
 using Json = nlohmann::json;
@@ -12,8 +14,6 @@ using Json = nlohmann::json;
 namespace treadle {
 namespace {
 
-constexpr std::string_view dtype_names[] = {"bool", "i8",  "u8",  "i16",  "u16", "i32", "u32",
-                                            "i64",  "u64", "f16", "bf16", "f32", "f64"};
 constexpr std::string_view kind_names[] = {"scalar", "array", "record", "span", "mdspan"};
 
 template <class Enum>

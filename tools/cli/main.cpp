@@ -25,6 +25,21 @@ void add_compile(CLI::App& app, Input& input, std::string& form, std::filesystem
   command.callback([&] { compile(input, form, output); });
 }
 
+void add_run(CLI::App& app, Input& input, RunRequest& request) {
+  CLI::App& command = *app.add_subcommand("run", "Run a kernel, and print each buffer that it writes");
+  add_input(command, input);
+  command.add_option("arguments", request.arguments, "NAME=1,2,3 or NAME=zeros:N or NAME=@FILE.npy, for each argument");
+  command.add_option("--device", request.device, "Such as cpu, cuda or vulkan:1; by default TREADLE_DEVICE, or the best");
+  auto add_axes = [&](const char* name, auto& sizes, const char* help) {
+    return command.add_option(name, sizes, help)->delimiter(',')->expected(1, 3)->allow_extra_args(false)->type_name("X[,Y[,Z]]");
+  };
+  add_axes("--threads", request.threads, "How many threads to run")->required();
+  add_axes("--group", request.group, "The workgroup's size, for a kernel that declares none");
+  command.add_option("--shared", request.shared_bytes, "The workgroup memory for dynamic_shared")->type_name("BYTES");
+  command.add_option("--save", request.save, "Also write each of those buffers to DIR/NAME.npy")->type_name("DIR");
+  command.callback([&] { run(input, request); });
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -34,7 +49,13 @@ int main(int argc, char** argv) {
   Input input;
   std::string form;
   std::filesystem::path output;
+  RunRequest request;
+  bool json = false;
+  app.add_subcommand("devices", "List the devices, and why any is skipped")
+      ->callback([&] { list_devices(json); })
+      ->add_flag("--json", json, "As JSON");
   add_compile(app, input, form, output);
+  add_run(app, input, request);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

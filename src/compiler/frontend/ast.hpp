@@ -46,9 +46,6 @@ void report(const clang::ASTContext& ast, clang::SourceLocation where, const std
 /// The `std::span`, `std::array` or `treadle::mdspan` that `type` is, if it is an instance of the template `name`.
 const clang::TemplateArgumentList* instance_of(clang::QualType type, llvm::StringRef name);
 
-/// Whether `type` is a span or an mdspan, or has one in it.
-bool holds_spans(const TypeInfo& type);
-
 /// Lays out a kernel's argument block and reads its attributes. Leaves `Entry::function` null.
 Entry reflect(const clang::FunctionDecl& kernel, std::string name);
 

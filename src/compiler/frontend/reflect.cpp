@@ -169,10 +169,6 @@ const TemplateArgumentList* instance_of(QualType type, StringRef name) {
                                                                                     : nullptr;
 }
 
-bool holds_spans(const Layout& type) {
-  return type.kind == Kind::span || type.kind == Kind::mdspan || llvm::any_of(type.members, holds_spans);
-}
-
 Layout reflect(const ASTContext& ast, QualType type) { return Reflector(ast).describe(type, "", {}); }
 
 Entry reflect(const FunctionDecl& kernel, std::string name) {

@@ -1,0 +1,109 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include <treadle/treadle.hpp>
+
+#include "bundle/abi.hpp"
+#include "cli/commands.hpp"
+#include "cli/operand.hpp"
+
+namespace treadle::tools {
+namespace {
+
+template <class T>
+std::array<T, 3> three_axes(const std::vector<T>& given) {
+  std::array<T, 3> sizes{1, 1, 1};
+  std::ranges::copy(given, sizes.begin());
+  return sizes;
+}
+
+std::string joined_names(const auto& items, auto name) {
+  std::vector<std::string> names;
+  for (const auto& item : items) names.push_back(name(item));
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+std::vector<Operand> parse_operands(const KernelInfo& kernel, const std::vector<std::string>& arguments) {
+  std::vector<Operand> operands = operands_of(kernel);
+  std::string usage = kernel.name + " takes " + joined_names(operands, [](const Operand& operand) { return operand.name; });
+  std::set<std::string> given;
+  for (std::string_view argument : arguments) {
+    size_t equals = argument.find('=');
+    if (equals == argument.npos) throw Error(fmt::format("'{}' is not of the form NAME=VALUES", argument));
+    std::string name(argument.substr(0, equals));
+    auto operand = std::ranges::find(operands, name, &Operand::name);
+    if (operand == operands.end()) throw Error(fmt::format("there is no argument '{}': {}", name, usage));
+    if (!given.insert(name).second) throw Error(fmt::format("argument '{}' is given twice", name));
+    try {
+      operand->parse(argument.substr(equals + 1));
+    } catch (const Error& error) {
+      throw Error(fmt::format("argument '{}': {}", name, error.what()));
+    }
+  }
+  for (const Operand& operand : operands)
+    if (!given.contains(operand.name)) throw Error(fmt::format("argument '{}' is missing: {}", operand.name, usage));
+  return operands;
+}
+
+// An mdspan's extents, then the strides that make its last axis contiguous.
+std::vector<uint64_t> dense_layout(const std::vector<size_t>& shape) {
+  std::vector<uint64_t> layout(shape.begin(), shape.end());
+  layout.resize(2 * shape.size(), 1);
+  for (size_t axis = shape.size() - 1; axis-- > 0;) layout[shape.size() + axis] = layout[shape.size() + axis + 1] * shape[axis + 1];
+  return layout;
+}
+
+// Returns the operands that the kernel writes, each with its buffer.
+std::vector<std::pair<Operand*, Buffer<char>>> bind(const Device& device, std::vector<Operand>& operands, Arguments& arguments) {
+  std::vector<std::pair<Operand*, Buffer<char>>> written;
+  for (Operand& operand : operands) {
+    if (!operand.is_buffer()) {
+      arguments.set_bytes(operand.offset, std::as_bytes(std::span(operand.bytes)));
+      continue;
+    }
+    Buffer<char> buffer = device.upload(operand.bytes);
+    arguments.set_buffer(operand.offset, buffer);
+    if (operand.type.kind == TypeInfo::Kind::mdspan) {
+      std::vector<uint64_t> layout = dense_layout(operand.shape);
+      arguments.set_bytes(operand.offset + sizeof(abi::Span), std::as_bytes(std::span(layout)));
+    }
+    if (std::ranges::any_of(arguments.info().buffers, [&](const BufferInfo& span) { return span.offset == operand.offset && span.writes; }))
+      written.emplace_back(&operand, buffer);
+  }
+  return written;
+}
+
+}  // namespace
+
+void run(Input input, const RunRequest& request) {
+  Device device = Device::open(request.device);
+  input.options.backends = {feature_named(device.info().backend).value_or(Feature::cpu)};
+  if (!request.group.empty()) input.options.group_size = three_axes(request.group);
+  compiler::Output compiled = load(input);
+  if (compiled.kernels.size() > 1)
+    throw Error("choose a kernel with --entry: " + joined_names(compiled.kernels, [](const bundle::Kernel& kernel) { return kernel.info.name; }));
+  const KernelInfo& info = compiled.kernels[0].info;
+  if (!request.group.empty() && info.group_size != input.options.group_size)
+    throw Error(fmt::format("--group cannot change {}, whose group is already {}", info.name, fmt::join(info.group_size, ",")));
+
+  std::vector<Operand> operands = parse_operands(info, request.arguments);
+  if (!request.save.empty()) std::filesystem::create_directories(request.save);
+  Module module = Module::from_bytes(bundle::write(compiled.kernels), input.file);
+  Arguments arguments(module.find(info.name));
+  auto written = bind(device, operands, arguments);
+  auto [x, y, z] = three_axes(request.threads);
+  Commands commands = device.record();
+  commands.launch(arguments, Grid(x, y, z).with_shared(request.shared_bytes));
+  for (auto& [operand, buffer] : written) commands.read(buffer, operand->bytes);
+  device.submit(commands).wait();
+
+  for (const auto& [operand, buffer] : written) {
+    fmt::print("{} = {}\n", operand->name, operand->text());
+    if (!request.save.empty()) write_npy(request.save / (operand->name + ".npy"), operand->array());
+  }
+}
+
+}  // namespace treadle::tools
