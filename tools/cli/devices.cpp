@@ -16,7 +16,8 @@ std::vector<std::string_view> names_of(Features features) {
 }
 
 nlohmann::ordered_json as_json(const DeviceInfo& device) {
-  nlohmann::ordered_json json = {{"id", device.id}, {"backend", device.backend}, {"usable", device.usable}, {"skipped", nullptr}};
+  nlohmann::ordered_json json = {
+      {"id", device.id}, {"backend", device.backend}, {"usable", device.usable}, {"skipped", nullptr}};
   if (!device.skipped.empty()) json["skipped"] = device.skipped;
   if (!device.usable) return json;
   const Limits& limits = device.limits;

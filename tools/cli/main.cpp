@@ -29,9 +29,14 @@ void add_run(CLI::App& app, Input& input, RunRequest& request) {
   CLI::App& command = *app.add_subcommand("run", "Run a kernel, and print each buffer that it writes");
   add_input(command, input);
   command.add_option("arguments", request.arguments, "NAME=1,2,3 or NAME=zeros:N or NAME=@FILE.npy, for each argument");
-  command.add_option("--device", request.device, "Such as cpu, cuda or vulkan:1; by default TREADLE_DEVICE, or the best");
+  command.add_option("--device", request.device,
+                     "Such as cpu, cuda or vulkan:1; by default TREADLE_DEVICE, or the best");
   auto add_axes = [&](const char* name, auto& sizes, const char* help) {
-    return command.add_option(name, sizes, help)->delimiter(',')->expected(1, 3)->allow_extra_args(false)->type_name("X[,Y[,Z]]");
+    return command.add_option(name, sizes, help)
+        ->delimiter(',')
+        ->expected(1, 3)
+        ->allow_extra_args(false)
+        ->type_name("X[,Y[,Z]]");
   };
   add_axes("--threads", request.threads, "How many threads to run")->required();
   add_axes("--group", request.group, "The workgroup's size, for a kernel that declares none");

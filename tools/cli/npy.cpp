@@ -66,11 +66,14 @@ Array parse(StringRef file) {
     if (extent.getAsInteger(10, array.shape.emplace_back())) throw Error("its shape is impossible");
     expected = llvm::SaturatingMultiply(expected, array.shape.back());
   }
-  if (array.bytes.size() != expected) throw Error(fmt::format("its shape needs {} bytes, and it has {}", expected, array.bytes.size()));
+  if (array.bytes.size() != expected)
+    throw Error(fmt::format("its shape needs {} bytes, and it has {}", expected, array.bytes.size()));
 
   if (description[0] == '>')
-    for (char* number = array.bytes.data(); number != array.bytes.data() + expected; number += width) std::reverse(number, number + width);
-  if (field(header, "fortran_order", "(True|False)") == "True") array.bytes = transposed(array.bytes, array.shape, item);
+    for (char* number = array.bytes.data(); number != array.bytes.data() + expected; number += width)
+      std::reverse(number, number + width);
+  if (field(header, "fortran_order", "(True|False)") == "True")
+    array.bytes = transposed(array.bytes, array.shape, item);
   if (complex) array.shape.push_back(2);
   return array;
 }

@@ -26,7 +26,8 @@ void collect(const TypeInfo& type, const std::string& name, size_t offset, std::
   if (!holds_spans(type) || type.kind == Kind::span || type.kind == Kind::mdspan) {
     if (!scalars_of(type).empty()) operands.push_back({name, type, offset});
   } else if (type.kind == Kind::record) {
-    for (const TypeInfo& member : type.members) collect(member, name + "." + member.name, offset + member.offset, operands);
+    for (const TypeInfo& member : type.members)
+      collect(member, name + "." + member.name, offset + member.offset, operands);
   } else {
     for (size_t i = 0; i < type.count; ++i)
       collect(type.members[0], fmt::format("{}[{}]", name, i), offset + i * type.members[0].size, operands);
@@ -44,7 +45,8 @@ std::vector<size_t> parse_shape(StringRef text) {
   text.split(extents, 'x');
   std::vector<size_t> shape;
   for (StringRef extent : extents)
-    if (extent.getAsInteger(10, shape.emplace_back())) throw Error("'" + text.str() + "' is not a count, nor a shape such as 2x3");
+    if (extent.getAsInteger(10, shape.emplace_back()))
+      throw Error("'" + text.str() + "' is not a count, nor a shape such as 2x3");
   return shape;
 }
 
@@ -59,7 +61,8 @@ std::string pack(const TypeInfo& element, size_t count, bool exact, auto value_a
     Value value = value_at(i);
     std::optional<Value> stored = store_value(type, value, &bytes[i / scalars.size() * element.size + offset]);
     if (!stored || (exact && *stored != value && !std::isnan(value)))
-      throw Error(fmt::format("{} cannot hold {}, which is number {}", name_of(type), format_value(DType::f64, value), i + 1));
+      throw Error(
+          fmt::format("{} cannot hold {}, which is number {}", name_of(type), format_value(DType::f64, value), i + 1));
   }
   return bytes;
 }
@@ -80,15 +83,20 @@ void Operand::parse(std::string_view given) {
   StringRef text = given;
   if (text.consume_front("@")) {
     Array file = read_npy(text.str());
-    bytes = pack(element(), product(file.shape), true, [&](size_t i) { return load_value(file.type, &file.bytes[i * size_of(file.type)]); });
+    bytes = pack(element(), product(file.shape), true,
+                 [&](size_t i) { return load_value(file.type, &file.bytes[i * size_of(file.type)]); });
     shape = file.shape;
     // The last axis may run over the numbers of one element.
     if (size_t width = scalars_of(element()).size(); width > 1) {
-      if (!shape.empty() && shape.back() == width) shape.pop_back(); else shape.clear();
+      if (!shape.empty() && shape.back() == width)
+        shape.pop_back();
+      else
+        shape.clear();
     }
   } else if (text.consume_front("zeros:")) {
     shape = parse_shape(text);
-    if (product(shape) > max_buffer_bytes / element().size) throw Error(fmt::format("a buffer may take {} GiB at most", max_buffer_bytes >> 30));
+    if (product(shape) > max_buffer_bytes / element().size)
+      throw Error(fmt::format("a buffer may take {} GiB at most", max_buffer_bytes >> 30));
     bytes.assign(product(shape) * element().size, '\0');
   } else {
     if (text.contains(':')) shape = parse_shape(text.split(':').first);
@@ -96,17 +104,20 @@ void Operand::parse(std::string_view given) {
   }
   size_t count = bytes.size() / element().size;
   if (shape.empty()) shape = {count};
-  if (product(shape) != count) throw Error(fmt::format("the shape {} does not have {} elements", fmt::join(shape, "x"), count));
+  if (product(shape) != count)
+    throw Error(fmt::format("the shape {} does not have {} elements", fmt::join(shape, "x"), count));
   if (!is_buffer() && count != 1) throw Error(fmt::format("it is one '{}', and {} were given", type.spelling, count));
   if (type.kind == Kind::mdspan && shape.size() != type.count)
-    throw Error(fmt::format("it has {} axes, and {} were given; write a shape first, as in 2x3:1,2,3,4,5,6", type.count, shape.size()));
+    throw Error(fmt::format("it has {} axes, and {} were given; write a shape first, as in 2x3:1,2,3,4,5,6", type.count,
+                            shape.size()));
 }
 
 std::string Operand::text() const {
   std::vector<Scalar> scalars = scalars_of(element());
   std::string text;
   for (size_t start = 0; start < bytes.size(); start += element().size)
-    for (auto [dtype, at] : scalars) text.append(text.empty() ? "" : " ").append(format_value(dtype, load_value(dtype, &bytes[start + at])));
+    for (auto [dtype, at] : scalars)
+      text.append(text.empty() ? "" : " ").append(format_value(dtype, load_value(dtype, &bytes[start + at])));
   return text;
 }
 

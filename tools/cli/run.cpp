@@ -28,7 +28,8 @@ std::string joined_names(const auto& items, auto name) {
 
 std::vector<Operand> parse_operands(const KernelInfo& kernel, const std::vector<std::string>& arguments) {
   std::vector<Operand> operands = operands_of(kernel);
-  std::string usage = kernel.name + " takes " + joined_names(operands, [](const Operand& operand) { return operand.name; });
+  std::string usage =
+      kernel.name + " takes " + joined_names(operands, [](const Operand& operand) { return operand.name; });
   std::set<std::string> given;
   for (std::string_view argument : arguments) {
     size_t equals = argument.find('=');
@@ -52,12 +53,14 @@ std::vector<Operand> parse_operands(const KernelInfo& kernel, const std::vector<
 std::vector<uint64_t> dense_layout(const std::vector<size_t>& shape) {
   std::vector<uint64_t> layout(shape.begin(), shape.end());
   layout.resize(2 * shape.size(), 1);
-  for (size_t axis = shape.size() - 1; axis-- > 0;) layout[shape.size() + axis] = layout[shape.size() + axis + 1] * shape[axis + 1];
+  for (size_t axis = shape.size() - 1; axis-- > 0;)
+    layout[shape.size() + axis] = layout[shape.size() + axis + 1] * shape[axis + 1];
   return layout;
 }
 
 // Returns the operands that the kernel writes, each with its buffer.
-std::vector<std::pair<Operand*, Buffer<char>>> bind(const Device& device, std::vector<Operand>& operands, Arguments& arguments) {
+std::vector<std::pair<Operand*, Buffer<char>>> bind(const Device& device, std::vector<Operand>& operands,
+                                                    Arguments& arguments) {
   std::vector<std::pair<Operand*, Buffer<char>>> written;
   for (Operand& operand : operands) {
     if (!operand.is_buffer()) {
@@ -70,7 +73,8 @@ std::vector<std::pair<Operand*, Buffer<char>>> bind(const Device& device, std::v
       std::vector<uint64_t> layout = dense_layout(operand.shape);
       arguments.set_bytes(operand.offset + sizeof(abi::Span), std::as_bytes(std::span(layout)));
     }
-    if (std::ranges::any_of(arguments.info().buffers, [&](const BufferInfo& span) { return span.offset == operand.offset && span.writes; }))
+    if (std::ranges::any_of(arguments.info().buffers,
+                            [&](const BufferInfo& span) { return span.offset == operand.offset && span.writes; }))
       written.emplace_back(&operand, buffer);
   }
   return written;
@@ -84,10 +88,12 @@ void run(Input input, const RunRequest& request) {
   if (!request.group.empty()) input.options.group_size = three_axes(request.group);
   compiler::Output compiled = load(input);
   if (compiled.kernels.size() > 1)
-    throw Error("choose a kernel with --entry: " + joined_names(compiled.kernels, [](const bundle::Kernel& kernel) { return kernel.info.name; }));
+    throw Error("choose a kernel with --entry: " +
+                joined_names(compiled.kernels, [](const bundle::Kernel& kernel) { return kernel.info.name; }));
   const KernelInfo& info = compiled.kernels[0].info;
   if (!request.group.empty() && info.group_size != input.options.group_size)
-    throw Error(fmt::format("--group cannot change {}, whose group is already {}", info.name, fmt::join(info.group_size, ",")));
+    throw Error(
+        fmt::format("--group cannot change {}, whose group is already {}", info.name, fmt::join(info.group_size, ",")));
 
   std::vector<Operand> operands = parse_operands(info, request.arguments);
   if (!request.save.empty()) std::filesystem::create_directories(request.save);

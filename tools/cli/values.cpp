@@ -63,7 +63,8 @@ Value load_value(DType type, const char* bytes) {
 std::optional<Value> store_value(DType type, Value value, char* bytes) {
   return with_type(type, [&]<class T>(T) -> std::optional<Value> {
     if constexpr (std::is_integral_v<T>)
-      if (value != std::trunc(value) || value < std::numeric_limits<T>::min() || value > std::numeric_limits<T>::max()) return {};
+      if (value != std::trunc(value) || value < std::numeric_limits<T>::min() || value > std::numeric_limits<T>::max())
+        return {};
     T converted = static_cast<Builtin<T>>(value);
     Value stored = static_cast<Builtin<T>>(converted);
     if (std::isinf(stored) && !std::isinf(value)) return {};

@@ -1,0 +1,1 @@
+treadle_test(bundle LINK treadle_bundle GTest::gmock_main)

@@ -1,0 +1,84 @@
+#include "bundle/bundle.hpp"
+
+#include <gmock/gmock.h>
+
+#include <treadle/error.hpp>
+
+namespace treadle::bundle {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+std::vector<Kernel> sample() {
+  TypeInfo number{.dtype = DType::f16, .spelling = "const treadle::f16", .size = 2, .alignment = 2};
+  TypeInfo span{
+      .kind = TypeInfo::Kind::span, .name = "x", .offset = 64, .size = 16, .alignment = 8, .members = {number}};
+  Kernel kernel{.info = {"näme", {"a b.cpp", 3}, {span}, {{"x", 64, 2, 2, 0, true, false}}, 80, {16, 8, 1}, true},
+                .images = {{.backend = Feature::vulkan,
+                            .profile = "base",
+                            .requirements = {{Feature::f64, {"a b.cpp", 7}}},
+                            .code = std::string("\0\xff\x80 not text", 12),
+                            .shared_bytes = 64,
+                            .sites = {{"x", 2, {"a b.cpp", 8}}}}},
+                .unmet = {{Feature::sm_80, {"a b.cpp", 4}}}};
+  Kernel other = kernel;
+  other.info.name = "other[1]";
+  return {kernel, other};
+}
+
+std::vector<Kernel> read_all(const std::string& bytes) {
+  Reader reader(bytes, "saved.treadle");
+  std::vector<Kernel> kernels;
+  kernels.reserve(reader.names().size());
+  for (size_t i = 0; i < reader.names().size(); ++i) kernels.push_back(reader.read(i));
+  return kernels;
+}
+
+TEST(Bundle, ReadsBackWhatWasWritten) {
+  std::string bytes = write(sample());
+  EXPECT_TRUE(is_bundle(bytes));
+  EXPECT_THAT(Reader(bytes, "").names(), testing::ElementsAre("näme", "other[1]"));
+  EXPECT_EQ(read_all(bytes), sample());
+}
+
+TEST(Bundle, RefusesEveryTruncationAndAnyTrailingBytes) {
+  std::string bytes = write(sample());
+  for (size_t size = 0; size < bytes.size(); ++size)
+    EXPECT_THAT([&] { read_all(bytes.substr(0, size)); }, ThrowsMessage<CompileError>(HasSubstr("damaged"))) << size;
+  EXPECT_THAT([&] { read_all(bytes + "x"); }, ThrowsMessage<CompileError>(HasSubstr("after its end")));
+}
+
+// A few bits of a compressed frame mean nothing; flipping any other must be noticed.
+TEST(Bundle, NoFlippedBitChangesAKernelUnnoticed) {
+  std::string bytes = write(sample());
+  for (size_t bit = 0; bit < 8 * bytes.size(); ++bit) {
+    std::string damaged = bytes;
+    damaged[bit / 8] ^= 1 << bit % 8;
+    try {
+      EXPECT_EQ(read_all(damaged), sample()) << bit;
+    } catch (const CompileError& error) {
+      EXPECT_THAT(error.what(), HasSubstr("saved.treadle: "));
+    }
+  }
+}
+
+TEST(Bundle, RefusesANewerVersionByNumber) {
+  std::string bytes = write(sample());
+  bytes[8] = 9;
+  EXPECT_THAT([&] { read_all(bytes); }, ThrowsMessage<CompileError>(HasSubstr("format version 9, newer than")));
+}
+
+TEST(Bundle, RefusesLayoutsThatWouldLeadOutsideTheArguments) {
+  for (auto spoil :
+       {+[](KernelInfo& info) { info.buffers[0].offset = 72; }, +[](KernelInfo& info) { info.block_bytes = 8192; },
+        +[](KernelInfo& info) { info.parameters[0].offset = 4096; }, +[](KernelInfo& info) { info.group_size[1] = 0; },
+        +[](KernelInfo& info) { info.buffers[0].element_size = 0; }}) {
+    std::vector<Kernel> kernels = sample();
+    spoil(kernels[0].info);
+    EXPECT_THAT([&] { read_all(write(kernels)); }, ThrowsMessage<CompileError>(HasSubstr("impossible")));
+  }
+}
+
+}  // namespace
+}  // namespace treadle::bundle

@@ -1,0 +1,87 @@
+// What PTX must look like where a plausible mistake would be slow, or wrong only on some hardware.
+#include <gmock/gmock.h>
+
+#include "compiler/source.hpp"
+
+namespace treadle::compiler {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+using testing::Not;
+
+// The portable image of a kernel with a buffer `x`, and `i` as its thread's position.
+std::string ptx(const std::string& body, const std::string& attributes = "TREADLE_UNCHECKED") {
+  return test::compile_for_cuda("using namespace treadle;\nTREADLE_KERNEL TREADLE_GROUP(64) " + attributes +
+                                " void f(std::span<float> x, int n) {\nauto i = thread_id().x;\n" + body + "}")
+      .kernels[0]
+      .images.back()
+      .code;
+}
+
+TEST(Ptx, ThePortableImageRunsFromComputeCapability5) {
+  EXPECT_THAT(ptx("x[i] = 1;"), AllOf(HasSubstr(".version 6.3"), HasSubstr(".target sm_50")));
+}
+
+TEST(Ptx, LaterArchitecturesGetAnImageOnlyWhenAKernelUsesThem) {
+  auto profiles = [](const std::string& body) {
+    return test::compile_for_cuda("using namespace treadle;\nTREADLE_KERNEL void f(std::span<int> x) {" + body + "}")
+        .kernels[0]
+        .images;
+  };
+  auto named = [](const char* name) { return Field(&bundle::Image::profile, name); };
+  EXPECT_THAT(profiles("x[0] = 1;"), ElementsAre(named("sm_50")));
+  EXPECT_THAT(profiles("x[0] = target::has(Feature::sm_80);"), ElementsAre(named("sm_80"), named("sm_50")));
+  EXPECT_THAT(profiles("target::require(Feature::sm_90a); x[0] = 1;"), ElementsAre(named("sm_90a")));
+}
+
+TEST(Ptx, WorkgroupVariablesAreInWorkgroupMemory) {
+  EXPECT_THAT(ptx("TREADLE_SHARED float tile[64]; tile[local_id().x] = x[i]; barrier(); x[i] = tile[n];"),
+              ContainsRegex("st\\.shared.*bar\\.sync.*ld\\.shared"));
+}
+
+TEST(Ptx, ArgumentsStayInParameterMemoryEvenWhenIndexed) {
+  auto code = test::compile_for_cuda(
+                  "TREADLE_KERNEL void f(std::span<float> x, std::array<float, 40> w, int n) { x[0] = w[n]; }")
+                  .kernels[0]
+                  .images[0]
+                  .code;
+  EXPECT_THAT(code, AllOf(Not(HasSubstr(".local")), Not(HasSubstr("ld.global"))));
+}
+
+TEST(Ptx, VectorsMoveSixteenBytesAtATime) {
+  for (const char* attributes : {"TREADLE_UNCHECKED", ""})
+    EXPECT_THAT(ptx("auto* v = reinterpret_cast<vec<float, 4>*>(x.data()); v[i] = v[i + n] * 2.0F;", attributes),
+                AllOf(HasSubstr("ld.global.v4"), HasSubstr("st.global.v4")));
+}
+
+TEST(Ptx, ASequentiallyConsistentAtomicHasItsFence) {
+  EXPECT_THAT(ptx("x[i] = std::atomic_ref(x[0]).fetch_add(1);"),
+              ContainsRegex("membar\\.gl.*atom\\.global.*membar\\.gl"));
+}
+
+TEST(Ptx, RestrictDoesNotCarryALoadAcrossABarrier) {
+  EXPECT_THAT(ptx("[](float* __restrict from, float* __restrict to) { float a = *from; barrier(); *to = a + *from; "
+                  "}(&x[n], &x[i]);"),
+              ContainsRegex("ld\\.global.*bar\\.sync.*ld\\.global"));
+}
+
+TEST(Ptx, ShortLocalArraysLiveInRegisters) {
+  EXPECT_THAT(
+      ptx("float s[8][8] = {}; for (int k = 0; k < n; ++k) for (int a = 0; a < 8; ++a) for (int b = 0; b < 8; ++b) "
+          "s[a][b] += x[k + a] * x[i + b]; for (int a = 0; a < 64; ++a) x[i + a] = s[a / 8][a % 8];"),
+      Not(HasSubstr(".local")));
+}
+
+TEST(Ptx, SubgroupOperationsNameTheWholeWarpUnlessLanesAreApart) {
+  EXPECT_THAT(ptx("float v = 0; if (i < n) v = x[i] + x[int(x[i])]; x[i] = subgroup::sum(v);", ""),
+              Not(HasSubstr("activemask")));
+  EXPECT_THAT(ptx("float v = x[i]; if (v > 0) v = subgroup::sum(v); x[i] = subgroup::sum(v);"),
+              HasSubstr("activemask"));
+}
+
+}  // namespace
+}  // namespace treadle::compiler

@@ -1,0 +1,6 @@
+#include <algorithm>
+#include <treadle/kernel.hpp>
+
+TREADLE_KERNEL void f(std::span<int> x) {
+  std::sort(x.begin(), x.end());  // error: cannot use recursion
+}

@@ -1,0 +1,5 @@
+#include <treadle/kernel.hpp>
+
+TREADLE_KERNEL int f(std::span<int> x) {  // error: a kernel returns void
+  return x[0];
+}

@@ -1,0 +1,1 @@
+treadle_test(handles DEVICE LINK treadle_test_support)
