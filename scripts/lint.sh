@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+# ./dev lint. Expects $root and $build.
+
+# Runs clang-tidy on one file. The build knows how to compile all but kernel files.
+tidy() {
+  local how=(-p "$build" "$1")
+  grep -qF "\"file\": \"$root/$1\"" "$build/compile_commands.json" ||
+    how=("$1" -- -std=c++20 -DTREADLE_COMPILER=1 -I"$root"/{include,src,tests,bench})
+  clang-tidy --quiet --warnings-as-errors='*' "${how[@]}" 2> >(grep -v 'warnings\? generated' >&2)
+}
+
+# Checks the named files, or all of the project's. Headers are tidied through the files that include them.
+lint() {
+  cd "$root" || return
+  local files=("$@")
+  ((${#files[@]})) || mapfile -t files < <(git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu')
+  clang-format --dry-run --Werror "${files[@]}"
+  export root build
+  export -f tidy
+  # The programs that must not compile are left out.
+  printf '%s\n' "${files[@]}" | sed -n '\|/refused/|d; /\.cpp$/p' | xargs -r -d '\n' -P "$(nproc)" -n 1 bash -c 'tidy "$0"'
+}
