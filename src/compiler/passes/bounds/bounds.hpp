@@ -75,6 +75,8 @@ struct Check {
   /// The accesses of a family lie a constant distance apart in one region: each `shift` bytes from the first.
   size_t family = 0;
   int64_t shift = 0;
+  /// For a check made ahead of the branch that leads to its access, whether the thread will go that way.
+  llvm::Value* condition = nullptr;
 };
 
 /// Checks that are made together, in the order of their accesses.
@@ -89,18 +91,18 @@ void drop_implied(Checks& checks, const llvm::DominatorTree& dominators);
 /// Adds `check` to `checks` in terms of the index of one of its family. Returns false if none is there.
 bool join_family(Checks& checks, Check check);
 
-/// One check for each family in `checks`, wide enough to stand for all its members.
+/// One check for each family and condition in `checks`, wide enough to stand for all that share them.
 Checks envelopes(std::span<const Check> checks);
 
 /// The indices that pass a check: `length` of them, from `first`.
 struct Window {
   int64_t first;
-  /// An i64, computed at the kernel's start.
+  /// An i64.
   llvm::Value* length;
 };
 
 /// The window of `check`, cut to the values that its index can take.
-Window window_of(const Check& check);
+Window window_of(llvm::IRBuilderBase& builder, const Check& check);
 
 /// `position.index` as an i64.
 llvm::Value* wide_index(llvm::IRBuilderBase& builder, const Position& position);
@@ -124,6 +126,16 @@ class Reporter {
   /// At the start of the one block that every failure leads to.
   std::array<llvm::PHINode*, 3> fault_{};
 };
+
+/// Checks that share one branch.
+struct Run {
+  llvm::Instruction* at;
+  Checks checks;
+};
+
+/// Gathers checks into runs, moving up the arithmetic that they need. With `across_branches` a run also takes in the
+/// accesses under a short `if`.
+std::vector<Run> form_runs(const Checks& checks, const llvm::DominatorTree& dominators, bool across_branches);
 
 /// Checks of a counted loop that are made before it starts.
 struct LoopChecks {

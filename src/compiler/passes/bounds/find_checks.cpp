@@ -26,34 +26,41 @@ struct Parts {
   bool may_wrap = false;
 };
 
+/// Moves a constant factor from the index to the scale, and returns the product that it came from.
+BinaryOperator* take_factor(Position& position) {
+  auto* product = dyn_cast<BinaryOperator>(position.index);
+  const APInt* constant = nullptr;
+  if (!product || !(match(product, m_Shl(m_Value(), m_APInt(constant))) || match(product, m_Mul(m_Value(), m_APInt(constant)))))
+    return nullptr;
+  APInt factor = product->isShift() ? APInt(64, 1).shl(*constant) : constant->sext(64);
+  if (!factor.isStrictlyPositive() || !is_small(factor) || !is_small(factor * position.scale)) return nullptr;
+  position.scale *= factor.getSExtValue();
+  position.index = product->getOperand(0);
+  return product;
+}
+
 Parts take_apart(Value* offset) {
   Parts parts{{offset}};
   Position& position = parts.position;
+  Value* inner = nullptr;
   while (true) {
-    Value* inner = nullptr;
-    const APInt* constant = nullptr;
-    if (match(position.index, m_AddLike(m_Value(inner), m_APInt(constant))) && is_small(*constant * position.scale) &&
-        is_small(*constant)) {
+    if (const APInt* constant = nullptr; match(position.index, m_AddLike(m_Value(inner), m_APInt(constant))) &&
+                                         is_small(*constant) && is_small(*constant * position.scale)) {
       position.displacement += constant->getSExtValue() * position.scale;
-    } else if (match(position.index, m_Shl(m_Value(inner), m_APInt(constant))) ||
-               match(position.index, m_Mul(m_Value(inner), m_APInt(constant)))) {
-      auto* product = cast<BinaryOperator>(position.index);
-      APInt factor = product->isShift() ? APInt(64, 1).shl(*constant) : *constant;
-      if (!factor.isStrictlyPositive() || !is_small(factor) || !is_small(factor * position.scale)) break;
-      position.scale *= factor.getSExtValue();
+      position.index = inner;
+    } else if (BinaryOperator* product = take_factor(position)) {
       parts.may_wrap |= !product->hasNoSignedWrap();
     } else {
       break;
     }
-    position.index = inner;
   }
-  if (Value* narrow = nullptr;
-      match(position.index, m_ZExtOrSExt(m_Value(narrow))) && narrow->getType()->isIntegerTy(32)) {
-    position.is_signed = isa<SExtInst>(position.index);
-    position.index = narrow;
-    parts.may_wrap = false;
-  }
-  return parts;
+  if (!match(position.index, m_ZExtOrSExt(m_Value(inner))) || !inner->getType()->isIntegerTy(32)) return parts;
+  position.is_signed = isa<SExtInst>(position.index);
+  position.index = inner;
+  // LLVM scales an index in 32 bits where it knows that to be safe.
+  auto* narrowed = dyn_cast<OverflowingBinaryOperator>(inner);
+  if (position.scale == 1 && !position.is_signed && narrowed && narrowed->hasNoUnsignedWrap()) take_factor(position);
+  return {position};
 }
 
 /// The values that `value` can have at `at`. Going down into its operands finds conditions that were tested after it

@@ -40,7 +40,7 @@ std::optional<std::pair<const SCEV*, const SCEV*>> progression(Value* index, con
 
 /// Whether the first or the last iteration's index is outside the window, or the last cannot be computed in 64 bits.
 Value* may_fail(IRBuilderBase& builder, const Check& check, Value* step, Value* last_iteration) {
-  auto [first, length] = window_of(check);
+  auto [first, length] = window_of(builder, check);
   Value* start = builder.CreateSub(wide_index(builder, check.position), builder.getInt64(first));
   Value* wide_step = builder.CreateSExt(step, builder.getInt64Ty());
   Value* end = builder.CreateAdd(start, builder.CreateMul(wide_step, last_iteration));

@@ -57,9 +57,21 @@ Reporter::Fault Reporter::describe(IRBuilderBase& builder, const Check& check) c
                     source_line(*check.access)};
   auto known = std::ranges::find(sites, site);
   if (known == sites.end()) known = sites.insert(known, site);
-  Value* scaled = builder.CreateMul(wide_index(builder, check.position), builder.getInt64(check.position.scale));
+  // Adding a zero that no optimiser sees keeps this arithmetic from being shared with the access's own, and so from
+  // holding registers and spoiling address modes where nothing fails.
+  Position position = check.position;
+  Value* zero = load_argument(builder, builder.getInt32Ty(), offsetof(abi::Header, zero));
+  position.index = builder.CreateAdd(position.index, builder.CreateZExt(zero, position.index->getType()));
+  Value* index = wide_index(builder, position);
+  if (index == position.index && position.scale > 1) {
+    // An absurd index must not wrap round to a good offset.
+    int64_t limit = (int64_t{1} << 62) / position.scale;
+    index = builder.CreateBinaryIntrinsic(Intrinsic::smin, index, builder.getInt64(limit));
+    index = builder.CreateBinaryIntrinsic(Intrinsic::smax, index, builder.getInt64(-limit));
+  }
+  Value* scaled = builder.CreateMul(index, builder.getInt64(position.scale));
   return {builder.getInt32(known - sites.begin() + 1),
-          builder.CreateAdd(scaled, builder.getInt64(check.position.displacement)),
+          builder.CreateAdd(scaled, builder.getInt64(position.displacement)),
           builder.CreateMul(region.count, builder.getInt64(region.element_size))};
 }
 
@@ -70,14 +82,15 @@ void Reporter::guard(std::span<const Check> checks, Instruction& at) {
   end->setSuccessor(0, fault_[0]->getParent());
   end->getParent()->setName("fault");
 
-  // The culprit is found anew, in 64 bits. Reusing the comparisons above would keep each in a register of its own.
   builder.SetInsertPoint(end);
   Fault first = describe(builder, checks.back());
   for (const Check& check : checks.first(checks.size() - 1) | std::views::reverse) {
-    auto [lowest, length] = window_of(check);
-    Value* place = builder.CreateSub(wide_index(builder, check.position), builder.getInt64(lowest));
-    Value* bad = builder.CreateICmpUGE(place, length);
-    for (auto [field, own] : zip(first, describe(builder, check))) field = builder.CreateSelect(bad, own, field);
+    Fault own = describe(builder, check);
+    auto [site, offset, size] = own;
+    Value* last_byte = builder.CreateAdd(offset, builder.getInt64(check.width - 1));
+    Value* bad = builder.CreateOr(builder.CreateIsNeg(offset), builder.CreateICmpUGE(last_byte, size));
+    if (check.condition) bad = builder.CreateLogicalAnd(check.condition, bad);
+    for (auto [field, value] : zip(first, own)) field = builder.CreateSelect(bad, value, field);
   }
   for (auto [phi, field] : zip(fault_, first)) phi->addIncoming(field, end->getParent());
 }

@@ -17,6 +17,9 @@ inline constexpr uint32_t warp_size = 32;
 /// PTX's state spaces, as NVPTX numbers them.
 enum AddressSpace : unsigned { generic_space = 0, global_space = 1, shared_space = 3 };
 
+/// Gives each failed bounds check a report of its own, which ends the thread.
+void exit_at_faults(llvm::Function& kernel);
+
 /// Moves the kernel's body into a PTX entry that takes the argument block by value, and gives each access the address
 /// space of its root. Returns the entry; `unit.function` is gone.
 llvm::Function& build_entry(const Unit& unit);

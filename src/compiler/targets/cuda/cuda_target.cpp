@@ -57,6 +57,7 @@ std::string emit(const Unit& unit, const Profile& profile) {
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
 
+  cuda::exit_at_faults(unit.function);
   Function& entry = cuda::build_entry(unit);
   cuda::lower_builtins(entry, unit.info, sm_80);
   cuda::lower_native_statements(entry);
