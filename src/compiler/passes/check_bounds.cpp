@@ -55,8 +55,7 @@ void check_bounds(const Unit& unit) {
   // A GPU overlaps the loads under consecutive `if`s, unless checks come between them. SIMD lanes gain nothing.
   bool across_branches = unit.image.backend != Feature::cpu;
   if (across_branches) {
-    // Makes one branch of `a && b`.
-    run_llvm(unit.function, "simplifycfg<bonus-inst-threshold=4>");
+    join_conditions(unit.function);
     normalize(unit.function);
   }
   make_prologue(unit.function);

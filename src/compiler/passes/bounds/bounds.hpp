@@ -127,6 +127,9 @@ class Reporter {
   std::array<llvm::PHINode*, 3> fault_{};
 };
 
+/// Makes one branch of each `a && b` or `a || b` whose `b` is a little arithmetic.
+void join_conditions(llvm::Function& function);
+
 /// Checks that share one branch.
 struct Run {
   llvm::Instruction* at;

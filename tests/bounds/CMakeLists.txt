@@ -1,0 +1,1 @@
+treadle_test(bounds DEVICE LINK treadle_test_support)
