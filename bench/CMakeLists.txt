@@ -8,9 +8,6 @@ target_compile_definitions(bench PRIVATE TREADLE_ADD_KERNEL="${add_kernel}")
 target_link_libraries(bench PRIVATE treadle::treadle CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 treadle_add_kernels(bench ${add_kernel} kernels/checked.cpp kernels/unchecked.cpp)
 # The programs that start/add and compile/add time.
-add_dependencies(bench treadle_cli)
-if(TARGET add)
-  add_dependencies(bench add)
-endif()
+add_dependencies(bench treadle_cli add)
 
 add_subdirectory(peers)

@@ -11,6 +11,7 @@ function(add_peer kind name)
   target_include_directories(peer_${name} PRIVATE ${includes})
   target_link_libraries(peer_${name} PRIVATE ${ARGN})
   add_dependencies(bench peer_${name})
+  set_property(GLOBAL APPEND PROPERTY TREADLE_PEER_FILES $<TARGET_FILE:peer_${name}>)
 endfunction()
 
 # The same, if HEADER and the libraries that follow are installed.
@@ -74,4 +75,5 @@ foreach(peer cuda.launch.runtime cuda.user.nvcc)
     VERBATIM)
   add_custom_target(peer_${name} DEPENDS ${folder}/${peer}.so)
   add_dependencies(bench peer_${name})
+  set_property(GLOBAL APPEND PROPERTY TREADLE_PEER_FILES ${folder}/${peer}.so)
 endforeach()

@@ -1,7 +1,3 @@
-if(NOT TARGET treadle::embed OR NOT TARGET treadle::runtime)
-  return()
-endif()
-
 treadle_library(ops .)
 file(GLOB kernels CONFIGURE_DEPENDS */kernels/*.cpp)
 treadle_add_kernels(treadle_ops ${kernels})

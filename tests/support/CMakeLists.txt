@@ -1,6 +1,3 @@
-if(NOT TARGET treadle_runtime)
-  return()
-endif()
 add_library(treadle_test_support STATIC devices.cpp)
 target_include_directories(treadle_test_support PUBLIC ..)
 target_link_libraries(treadle_test_support PUBLIC treadle::runtime GTest::gmock)

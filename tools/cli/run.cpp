@@ -59,7 +59,7 @@ std::vector<uint64_t> dense_layout(const std::vector<size_t>& shape) {
 }
 
 // Returns the operands that the kernel writes, each with its buffer.
-std::vector<std::pair<Operand*, Buffer<char>>> bind(const Device& device, std::vector<Operand>& operands,
+std::vector<std::pair<Operand*, Buffer<char>>> bind_operands(const Device& device, std::vector<Operand>& operands,
                                                     Arguments& arguments) {
   std::vector<std::pair<Operand*, Buffer<char>>> written;
   for (Operand& operand : operands) {
@@ -99,7 +99,7 @@ void run(Input input, const RunRequest& request) {
   if (!request.save.empty()) std::filesystem::create_directories(request.save);
   Module module = Module::from_bytes(bundle::write(compiled.kernels), input.file);
   Arguments arguments(module.find(info.name));
-  auto written = bind(device, operands, arguments);
+  auto written = bind_operands(device, operands, arguments);
   auto [x, y, z] = three_axes(request.threads);
   Commands commands = device.record();
   commands.launch(arguments, Grid(x, y, z).with_shared(request.shared_bytes));

@@ -1,5 +1,5 @@
 # Each of these tests needs a process in which no driver has started, so they have a program of their own.
-treadle_test(process LINK GTest::gmock_main ${CMAKE_DL_LIBS})
+treadle_test(process DEVICE LINK GTest::gmock_main ${CMAKE_DL_LIBS})
 
 # A shared library with a runtime of its own, beside the program that loads it.
 add_library(process_plugin MODULE plugin.cpp)
