@@ -55,6 +55,9 @@ use_test_drivers() {
   ensure_environment vulkan
   local manifests=$home/vulkan/share/vulkan
   VK_ADD_DRIVER_FILES=$(echo "$manifests"/icd.d/lvp_icd.*.json)
+  # The layer's manifest leaves its library to the search path, where that environment's other libraries must not be.
+  grep -q '"libVkLayer' "$manifests"/explicit_layer.d/*.json &&
+    sed -i 's|"libVkLayer|"../../../lib/libVkLayer|' "$manifests"/explicit_layer.d/*.json
   export VK_ADD_DRIVER_FILES VK_ADD_LAYER_PATH=$manifests/explicit_layer.d
   export TREADLE_TEST_REQUIRE=${TREADLE_TEST_REQUIRE:-cpu,vulkan,validation}
 }

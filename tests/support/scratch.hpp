@@ -42,6 +42,9 @@ class Scratch {
   struct Result {
     int status;
     std::string output, errors;
+    friend std::ostream& operator<<(std::ostream& stream, const Result& self) {
+      return stream << "status " << self.status << ", output " << self.output << ", errors " << self.errors;
+    }
   };
 
   /// Runs a shell command in the folder.

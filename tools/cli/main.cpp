@@ -32,9 +32,9 @@ void add_run(CLI::App& app, Input& input, RunRequest& request) {
   command.add_option("--device", request.device,
                      "Such as cpu, cuda or vulkan:1; by default TREADLE_DEVICE, or the best");
   auto add_axes = [&](const char* name, auto& sizes, const char* help) {
+    // One word, so that the kernel's arguments may follow it.
     return command.add_option(name, sizes, help)
         ->delimiter(',')
-        ->expected(1, 3)
         ->allow_extra_args(false)
         ->type_name("X[,Y[,Z]]");
   };

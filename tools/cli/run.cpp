@@ -15,6 +15,7 @@ namespace {
 
 template <class T>
 std::array<T, 3> three_axes(const std::vector<T>& given) {
+  if (given.size() > 3) throw Error(fmt::format("{} has more than three axes", fmt::join(given, ",")));
   std::array<T, 3> sizes{1, 1, 1};
   std::ranges::copy(given, sizes.begin());
   return sizes;
