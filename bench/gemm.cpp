@@ -39,7 +39,11 @@ Reference reference_for(const GemmTask& task) {
     }
     return sum;
   };
-  return {.at = at, .samples = 1024, .tolerance = task.type == DType::f32 ? 1e-5 : task.type == DType::f16 ? 2e-3 : 8e-3};
+  return {.at = at,
+          .samples = 1024,
+          .tolerance = task.type == DType::f32   ? 1e-5
+                       : task.type == DType::f16 ? 2e-3
+                                                 : 8e-3};
 }
 
 /// A variant's name as a case spells it.

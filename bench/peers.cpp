@@ -15,7 +15,8 @@ std::vector<void*> load(const std::string& backend, const std::string& family) {
   std::set<std::filesystem::path> files;
   std::error_code no_folder;
   for (const auto& entry : std::filesystem::directory_iterator(program_folder() / "peers", no_folder))
-    if (entry.path().filename().string().starts_with(fmt::format("{}.{}.", backend, family))) files.insert(entry.path());
+    if (entry.path().filename().string().starts_with(fmt::format("{}.{}.", backend, family)))
+      files.insert(entry.path());
   std::vector<void*> functions;
   for (const std::filesystem::path& file : files) {
     void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -16,7 +16,9 @@ class Random {
   /// 40 random bits.
   uint64_t bits() { return engine_() >> 24; }
   /// A number in `[low, high)`.
-  float between(float low, float high) { return low + (high - low) * 0x1p-24F * static_cast<float>(static_cast<int32_t>(engine_() >> 40)); }
+  float between(float low, float high) {
+    return low + (high - low) * 0x1p-24F * static_cast<float>(static_cast<int32_t>(engine_() >> 40));
+  }
   /// `count` such numbers, rounded to `T`.
   template <class T = float>
   std::vector<T> values(size_t count, float low = -1, float high = 1) {

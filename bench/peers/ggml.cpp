@@ -12,7 +12,11 @@ namespace {
 
 /// ggml reads its settings when it opens a device, so the card is listed twice and opened once for each path.
 std::array<ggml_backend_t, 2> open_both_paths(int ordinal) {
-  ggml_log_set([](ggml_log_level level, const char* text, void*) { if (level == GGML_LOG_LEVEL_ERROR) std::fputs(text, stderr); }, nullptr);
+  ggml_log_set(
+      [](ggml_log_level level, const char* text, void*) {
+        if (level == GGML_LOG_LEVEL_ERROR) std::fputs(text, stderr);
+      },
+      nullptr);
   setenv("GGML_VK_VISIBLE_DEVICES", (std::to_string(ordinal) + "," + std::to_string(ordinal)).c_str(), 1);
   unsetenv("GGML_VK_DISABLE_COOPMAT2");
   ggml_backend_t with = ggml_backend_vk_init(0);
@@ -34,7 +38,8 @@ Contender contender_on(ggml_backend_t backend, const GemmTask& task) {
     ggml_mul_mat_set_prec(product, GGML_PREC_F32);
   }
   if (!ggml_backend_supports_op(backend, products[0])) throw std::runtime_error("ggml lacks this product");
-  std::shared_ptr<ggml_backend_buffer> memory = ggml_backend_buffer_ptr(ggml_backend_alloc_ctx_tensors(tensors.get(), backend));
+  std::shared_ptr<ggml_backend_buffer> memory =
+      ggml_backend_buffer_ptr(ggml_backend_alloc_ctx_tensors(tensors.get(), backend));
   if (!memory) throw std::runtime_error("ggml is out of memory");
   ggml_backend_buffer_clear(memory.get(), poison);
   for (ggml_tensor* product : products) {

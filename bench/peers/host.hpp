@@ -31,11 +31,14 @@ struct Matrices {
 };
 
 /// A contender whose `multiply` has finished when it returns.
-inline Contender gemm_contender(std::string name, const GemmTask& task, const std::function<void(const Matrices&)>& multiply) {
+inline Contender gemm_contender(std::string name, const GemmTask& task,
+                                const std::function<void(const Matrices&)>& multiply) {
   std::vector<Matrices> copies(task.copies);
   for (Matrices& copy : copies)
     copy = {copy_of(task.lhs), copy_of(task.rhs), copy_of(Bytes(task.product_bytes, std::byte{poison}))};
-  auto output = [product = copies[0].product, size = task.product_bytes] { return Bytes(product.get(), product.get() + size); };
+  auto output = [product = copies[0].product, size = task.product_bytes] {
+    return Bytes(product.get(), product.get() + size);
+  };
   return {std::move(name), in_turn(task.copies, [=](size_t copy) { multiply(copies[copy]); }), output, task.type};
 }
 
@@ -52,7 +55,8 @@ inline Copies copies_of(const UserTask& task) {
 /// A `Contender::output` for the first of `copies`.
 inline auto reader(const UserTask& task, const Copies& copies) {
   return [&task, first = copies[0]] {
-    return gather_outputs(task, [&](size_t i, std::span<std::byte> bytes) { std::copy_n(first[i].get(), bytes.size(), bytes.begin()); });
+    return gather_outputs(
+        task, [&](size_t i, std::span<std::byte> bytes) { std::copy_n(first[i].get(), bytes.size(), bytes.begin()); });
   };
 }
 

@@ -66,7 +66,8 @@ void reduction(std::span<const float> values, std::span<float> sums) {
 #pragma omp parallel for firstprivate(values, sums)
   for (size_t group = 0; group < sums.size(); ++group) {
     float partial[256];
-    for (size_t own = 0; own < 256; ++own) partial[own] = group * 256 + own < values.size() ? values[group * 256 + own] : 0;
+    for (size_t own = 0; own < 256; ++own)
+      partial[own] = group * 256 + own < values.size() ? values[group * 256 + own] : 0;
     for (size_t half = 128; half > 0; half /= 2)
       for (size_t own = 0; own < half; ++own) partial[own] += partial[own + half];
     sums[group] = partial[0];
@@ -110,7 +111,9 @@ Call call_of(void (*function)(Parameters...)) {
 
 template <auto Body, class... Parameters>
 Call call_of(void (Thread::*)(Parameters...)) {
-  return unpacking<Parameters...>([](const UserTask& task, Parameters... values) { for_each_thread(task.threads, [=](Thread thread) { (thread.*Body)(values...); }); });
+  return unpacking<Parameters...>([](const UserTask& task, Parameters... values) {
+    for_each_thread(task.threads, [=](Thread thread) { (thread.*Body)(values...); });
+  });
 }
 
 }  // namespace

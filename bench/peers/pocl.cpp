@@ -64,7 +64,8 @@ void bench_user(const UserTask& task, Contenders& contenders) {
   std::vector<std::shared_ptr<_cl_kernel>> kernels;
   std::vector<std::shared_ptr<_cl_mem>> buffers;
   for (const std::vector<host::Memory>& copy : copies) {
-    cl_kernel kernel = kernels.emplace_back(own(clReleaseKernel, clCreateKernel, session.program.get(), task.kernel.c_str())).get();
+    cl_kernel kernel =
+        kernels.emplace_back(own(clReleaseKernel, clCreateKernel, session.program.get(), task.kernel.c_str())).get();
     cl_uint slot = 0;
     for (size_t i = 0; i < copy.size(); ++i) {
       const Argument& argument = task.arguments[i];
@@ -73,7 +74,10 @@ void bench_user(const UserTask& task, Contenders& contenders) {
         continue;
       }
       // PoCL's CPU device works in the host's memory itself, so the outputs can be read from there.
-      cl_mem buffer = buffers.emplace_back(own(clReleaseMemObject, clCreateBuffer, session.context.get(), CL_MEM_USE_HOST_PTR, argument.bytes.size(), copy[i].get())).get();
+      cl_mem buffer = buffers
+                          .emplace_back(own(clReleaseMemObject, clCreateBuffer, session.context.get(),
+                                            CL_MEM_USE_HOST_PTR, argument.bytes.size(), copy[i].get()))
+                          .get();
       auto count = static_cast<cl_uint>(argument.count());
       check(clSetKernelArg(kernel, slot++, sizeof(cl_mem), static_cast<void*>(&buffer)));
       check(clSetKernelArg(kernel, slot++, sizeof count, &count));
@@ -83,9 +87,11 @@ void bench_user(const UserTask& task, Contenders& contenders) {
   std::array<size_t, 2> group{task.group[0], task.group[1]}, threads{};
   for (size_t axis : {0, 1}) threads[axis] = (task.threads[axis] + group[axis] - 1) / group[axis] * group[axis];
   auto launch = [queue, kernels, buffers, copies, group, threads](size_t copy) {
-    check(clEnqueueNDRangeKernel(queue, kernels[copy].get(), 2, nullptr, threads.data(), group.data(), 0, nullptr, nullptr));
+    check(clEnqueueNDRangeKernel(queue, kernels[copy].get(), 2, nullptr, threads.data(), group.data(), 0, nullptr,
+                                 nullptr));
   };
-  contenders.push_back({"PoCL", in_turn(task.copies, launch, [queue] { check(clFinish(queue)); }), host::reader(task, copies)});
+  contenders.push_back(
+      {"PoCL", in_turn(task.copies, launch, [queue] { check(clFinish(queue)); }), host::reader(task, copies)});
 }
 
 }  // namespace treadle::bench

@@ -57,7 +57,8 @@ TREADLE_KERNEL void black_scholes(std::span<const float> prices, std::span<const
   if (i >= calls.size()) return;
   auto normal = [](float d) {
     float k = 1 / (1 + 0.2316419F * std::fabs(d));
-    float series = k * (0.31938153F + k * (-0.356563782F + k * (1.781477937F + k * (-1.821255978F + k * 1.330274429F))));
+    float series =
+        k * (0.31938153F + k * (-0.356563782F + k * (1.781477937F + k * (-1.821255978F + k * 1.330274429F))));
     float tail = 0.39894228F * std::exp(-0.5F * d * d) * series;
     return d > 0 ? 1 - tail : tail;
   };

@@ -73,7 +73,9 @@ void stencil(Problem& problem, bool large) {
 void blur(Problem& problem, bool large) {
   problem.reference.at = [images = add_images(problem, large)](size_t i) {
     auto [in, side] = images;
-    auto tap = [last = side - 1](size_t centre, int step) { return std::clamp(static_cast<int>(centre) + step - 2, 0, last); };
+    auto tap = [last = side - 1](size_t centre, int step) {
+      return std::clamp(static_cast<int>(centre) + step - 2, 0, last);
+    };
     constexpr double binomial[] = {1, 4, 6, 4, 1};
     double sum = 0;
     for (int t = 0; t < 25; ++t)
@@ -107,7 +109,8 @@ void n_body(Problem& problem, bool large) {
   int count = large ? 65536 : 4096;
   std::vector<Body> start(count);
   Random random(1);
-  for (Body& body : start) body = {random.between(-1, 1), random.between(-1, 1), random.between(-1, 1), random.between(1, 2)};
+  for (Body& body : start)
+    body = {random.between(-1, 1), random.between(-1, 1), random.between(-1, 1), random.between(1, 2)};
   auto bodies = add(problem, Kind::input, start);
   add_output(problem, count, sizeof(Body));
   add_scalars(problem, count, softening);

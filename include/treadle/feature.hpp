@@ -11,6 +11,8 @@
   X(cpu)                 /* the CPU back end */                                                  \
   X(cuda)                /* the CUDA back end */                                                 \
   X(vulkan)              /* the Vulkan back end */                                               \
+  X(webgpu)              /* the WebGPU back end */                                               \
+  X(opencl)              /* the OpenCL back end */                                               \
   X(f64)                 /* double-precision arithmetic */                                       \
   X(atomic64)            /* atomics on 64-bit values */                                          \
   X(x86_64)              /* x86-64 with SSE4.2 */                                                \

@@ -47,7 +47,8 @@ struct Unit {
 #define TREADLE_BUILTINS(X)                                                                                            \
   /* Gone before a target sees the kernel. */                                                                          \
   X(thread_id)                                                                                                         \
-  X(thread_count) X(group_id) X(group_size) X(group_count) X(dynamic_shared_bytes) X(has)                              \
+  X(thread_count)                                                                                                      \
+  X(group_id) X(group_size) X(group_count) X(dynamic_shared_bytes) X(has)                                              \
       X(require) /* i32 (): zero, which optimisers must not know. */ X(                                                \
           zero) /* i32 (i32 axis): the group's index as the hardware counts it; on the CPU, within the whole launch.   \
                  */                                                                                                    \

@@ -37,7 +37,8 @@ TREADLE_ON_EACH_DEVICE(Bounds);
 
 TEST_P(Bounds, TheErrorNamesKernelArgumentIndexAndLine) {
   EXPECT_THAT([&] { treadle::run(device(), kernels::copy, 6, numbers(5), numbers(6)); },
-              testing::ThrowsMessage<treadle::OutOfBounds>(HasSubstr("memory.cpp:6: kernel copy used index 5 of in, whose size is 5")));
+              testing::ThrowsMessage<treadle::OutOfBounds>(
+                  HasSubstr("memory.cpp:6: kernel copy used index 5 of in, whose size is 5")));
 }
 
 TEST_P(Bounds, ManyThreadsFailAndTouchNothing) {

@@ -67,7 +67,8 @@ void run(auto in, auto out, const Walk& walk, uint32_t thread, auto wrap) {
 /// What `make.operator()<Which, Index>()` gives for each pattern, with each kind of index.
 constexpr auto for_all(auto make) {
   return [=]<size_t... I>(std::index_sequence<I...>) {
-    return std::array{make.template operator()<Pattern{I}, int32_t>()..., make.template operator()<Pattern{I}, uint32_t>()...,
+    return std::array{make.template operator()<Pattern{I}, int32_t>()...,
+                      make.template operator()<Pattern{I}, uint32_t>()...,
                       make.template operator()<Pattern{I}, uint64_t>()...};
   }(std::make_index_sequence<static_cast<size_t>(Pattern::end)>());
 }

@@ -55,7 +55,8 @@ std::set<BadAccess> on_host(std::span<const uint32_t> in, std::span<uint32_t> ou
   return firsts;
 }
 
-constexpr auto references = patterns::for_all([]<patterns::Pattern Which, class Index> { return &on_host<Which, Index>; });
+constexpr auto references =
+    patterns::for_all([]<patterns::Pattern Which, class Index> { return &on_host<Which, Index>; });
 
 class BoundsPatterns : public treadle::test::OnEachDevice {
  protected:

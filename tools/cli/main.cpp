@@ -33,10 +33,7 @@ void add_run(CLI::App& app, Input& input, RunRequest& request) {
                      "Such as cpu, cuda or vulkan:1; by default TREADLE_DEVICE, or the best");
   auto add_axes = [&](const char* name, auto& sizes, const char* help) {
     // One word, so that the kernel's arguments may follow it.
-    return command.add_option(name, sizes, help)
-        ->delimiter(',')
-        ->allow_extra_args(false)
-        ->type_name("X[,Y[,Z]]");
+    return command.add_option(name, sizes, help)->delimiter(',')->allow_extra_args(false)->type_name("X[,Y[,Z]]");
   };
   add_axes("--threads", request.threads, "How many threads to run")->required();
   add_axes("--group", request.group, "The workgroup's size, for a kernel that declares none");

@@ -124,7 +124,8 @@ std::string Operand::text() const {
 Array Operand::array() const {
   std::vector<Scalar> scalars = scalars_of(element());
   Array array{scalars[0].type == DType::bf16 ? DType::f32 : scalars[0].type, shape, {}};
-  if (std::ranges::any_of(scalars, [&](Scalar scalar) { return scalar.type != scalars[0].type; })) array.type = DType::f64;
+  if (std::ranges::any_of(scalars, [&](Scalar scalar) { return scalar.type != scalars[0].type; }))
+    array.type = DType::f64;
   if (scalars.size() > 1) array.shape.push_back(scalars.size());
   TypeInfo number{.dtype = array.type, .size = static_cast<uint32_t>(size_of(array.type))};
   array.bytes = pack(number, product(array.shape), true, [&](size_t i) {

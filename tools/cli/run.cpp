@@ -61,7 +61,7 @@ std::vector<uint64_t> dense_layout(const std::vector<size_t>& shape) {
 
 // Returns the operands that the kernel writes, each with its buffer.
 std::vector<std::pair<Operand*, Buffer<char>>> bind_operands(const Device& device, std::vector<Operand>& operands,
-                                                    Arguments& arguments) {
+                                                             Arguments& arguments) {
   std::vector<std::pair<Operand*, Buffer<char>>> written;
   for (Operand& operand : operands) {
     if (!operand.is_buffer()) {

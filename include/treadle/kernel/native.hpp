@@ -49,7 +49,8 @@ struct Operand {
                 "an operand is a pointer, or a number of 16 bits or more");
   static constexpr char kind = std::is_pointer_v<T> ? 'p' : std::is_floating_point_v<T> ? 'f' : 'i';
   /// Direction, kind, width in bytes, then the count: "+f4128," for 128 floats.
-  static constexpr auto signature = Text<3>{{Direction, kind, '\0'}} + number<sizeof(T)>() + number<Count>() + Text(",");
+  static constexpr auto signature =
+      Text<3>{{Direction, kind, '\0'}} + number<sizeof(T)>() + number<Count>() + Text(",");
   const T* values;
 };
 

@@ -57,8 +57,7 @@ void mma(SumTile<T>& sum, const LeftTile<T>& left, const RightTile<T>& right) {
 /// Writes `sum` to the elements of `matrix` that start at `row` and `column`, as far as its edges.
 template <class T, class Element>
 void store(const SumTile<T>& sum, const mdspan<Element, 2>& matrix, size_t row = 0, size_t column = 0) {
-  detail::with_tile_form<T>(
-      [&](auto form) { form.store(sum, detail::TileWindow<Element>{matrix, row, column}); });
+  detail::with_tile_form<T>([&](auto form) { form.store(sum, detail::TileWindow<Element>{matrix, row, column}); });
 }
 
 /// An array, such as one in workgroup memory, as a matrix for `load` and `store`.

@@ -8,18 +8,19 @@
 #include "runtime/backend.hpp"
 
 // cuda.h renames some of these to their newest versions. The driver is asked for each by its plain name and a version.
-#define TREADLE_CUDA_FUNCTIONS(X)                                                                                     \
-  X(cuInit)                                                                                                           \
-  X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) \
-      X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent)                 \
-          X(cuCtxSetCurrent) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost)                            \
-              X(cuMemHostGetDevicePointer) X(cuMemcpyAsync) X(cuMemsetD32Async) X(cuModuleLoadDataEx)                 \
-                  X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute)                \
-                      X(cuLaunchKernel) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuEventCreate)  \
-                          X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize)                    \
-                              X(cuEventElapsedTime) X(cuGraphCreate) X(cuGraphDestroy) X(cuGraphAddKernelNode)        \
-                                  X(cuGraphAddMemcpyNode) X(cuGraphAddMemsetNode) X(cuGraphAddEventRecordNode)        \
-                                      X(cuGraphInstantiateWithFlags) X(cuGraphExecDestroy)                            \
+#define TREADLE_CUDA_FUNCTIONS(X)                                                                                    \
+  X(cuInit)                                                                                                          \
+  X(cuGetErrorName)                                                                                                  \
+  X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute)                  \
+      X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent)                \
+          X(cuCtxSetCurrent) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost)                           \
+              X(cuMemHostGetDevicePointer) X(cuMemcpyAsync) X(cuMemsetD32Async) X(cuModuleLoadDataEx)                \
+                  X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute)               \
+                      X(cuLaunchKernel) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuEventCreate) \
+                          X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize)                   \
+                              X(cuEventElapsedTime) X(cuGraphCreate) X(cuGraphDestroy) X(cuGraphAddKernelNode)       \
+                                  X(cuGraphAddMemcpyNode) X(cuGraphAddMemsetNode) X(cuGraphAddEventRecordNode)       \
+                                      X(cuGraphInstantiateWithFlags) X(cuGraphExecDestroy)                           \
                                           X(cuGraphExecKernelNodeSetParams) X(cuGraphLaunch) X(cuTensorMapEncodeTiled)
 
 namespace treadle::detail::cuda {

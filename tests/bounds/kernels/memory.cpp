@@ -69,7 +69,9 @@ TREADLE_KERNEL void either(std::span<const int> left, std::span<const int> right
   out[thread_id().x] = (thread_id().x == 0 ? left : right)[index];
 }
 
-TREADLE_KERNEL void pixel(treadle::mdspan<const int, 2> image, int y, int x, std::span<int> out) { out[0] = image(y, x); }
+TREADLE_KERNEL void pixel(treadle::mdspan<const int, 2> image, int y, int x, std::span<int> out) {
+  out[0] = image(y, x);
+}
 
 TREADLE_KERNEL void look_up(std::array<int, 5> before, const std::array<int, 6>& table, const std::array<int, 7>& after,
                             int index, std::span<int> out) {

@@ -30,7 +30,8 @@ struct Parts {
 BinaryOperator* take_factor(Position& position) {
   auto* product = dyn_cast<BinaryOperator>(position.index);
   const APInt* constant = nullptr;
-  if (!product || !(match(product, m_Shl(m_Value(), m_APInt(constant))) || match(product, m_Mul(m_Value(), m_APInt(constant)))))
+  if (!product ||
+      !(match(product, m_Shl(m_Value(), m_APInt(constant))) || match(product, m_Mul(m_Value(), m_APInt(constant)))))
     return nullptr;
   APInt factor = product->isShift() ? APInt(64, 1).shl(*constant) : constant->sext(64);
   if (!factor.isStrictlyPositive() || !is_small(factor) || !is_small(factor * position.scale)) return nullptr;

@@ -25,9 +25,12 @@ void join(BasicBlock& second) {
   bool enters_if_true = outer->getSuccessor(0) == &second;
   BasicBlock* skip = outer->getSuccessor(enters_if_true ? 1 : 0);
   bool skips_if_true = inner->getSuccessor(0) == skip;
-  auto agrees = [&](PHINode& phi) { return phi.getIncomingValueForBlock(first) == phi.getIncomingValueForBlock(&second); };
+  auto agrees = [&](PHINode& phi) {
+    return phi.getIncomingValueForBlock(first) == phi.getIncomingValueForBlock(&second);
+  };
   auto is_harmless = [](Instruction& instruction) {
-    return instruction.isTerminator() || (!instruction.mayReadOrWriteMemory() && isSafeToSpeculativelyExecute(&instruction));
+    return instruction.isTerminator() ||
+           (!instruction.mayReadOrWriteMemory() && isSafeToSpeculativelyExecute(&instruction));
   };
   if (count(successors(&second), skip) != 1 || !all_of(skip->phis(), agrees) || !all_of(second, is_harmless)) return;
 

@@ -86,7 +86,7 @@ class RunBuilder {
       Location location = locate(load->getPointerOperand());
       if (location.space != Space::block || !isa<ConstantInt>(location.offset)) return false;
     } else if (!isSafeToSpeculativelyExecute(instruction) &&
- !(instruction->isIntDivRem() && instruction->getParent() == at.getParent())) {
+               !(instruction->isIntDivRem() && instruction->getParent() == at.getParent())) {
       return false;
     }
     for (Value* operand : instruction->operands())

@@ -21,7 +21,8 @@ void exit_at_faults(Function& kernel) {
     builder.CreateIntrinsic(Intrinsic::nvvm_exit, {});
     builder.CreateUnreachable();
     ValueToValueMapTy copies;
-    SmallVector<BasicBlock*> blocks{CloneBasicBlock(report, copies, "", &kernel), CloneBasicBlock(write, copies, "", &kernel)};
+    SmallVector<BasicBlock*> blocks{CloneBasicBlock(report, copies, "", &kernel),
+                                    CloneBasicBlock(write, copies, "", &kernel)};
     copies[write] = blocks[1];
     copies[end] = builder.GetInsertBlock();
     for (PHINode& phi : report->phis()) {
