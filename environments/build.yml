@@ -12,7 +12,10 @@ dependencies:
   - spirv-tools
   - libvulkan-headers>=1.4
   - libvulkan-loader
-  - vulkan-memory-allocator
+  - spirv-headers
+  - wgpu-native
+  - webgpu-headers
+  - opencl-headers
   - cuda-cudart-dev_linux-64  # for the driver's header alone
   - cli11
   - fmt
@@ -20,4 +23,5 @@ dependencies:
   - tbb-devel
   - zstd
   - gtest
-  - python=3.12  # runs run-clang-tidy
+  - python=3.12
+  - pip
