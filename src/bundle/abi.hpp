@@ -11,8 +11,9 @@ namespace treadle::abi {
 //
 // CUDA:   the block is the one parameter of `Image::entry`, by value. Dynamic workgroup memory is the launch's.
 // Vulkan: the block is a uniform buffer at set 0, binding 0, of the entry "main". Buffers are reached by device
-// address.
-//         Specialisation constant 0 is the size in bytes of the dynamic workgroup memory.
+//         address. Specialisation constant 0 is the size in bytes of the dynamic workgroup memory.
+// OpenCL: `Image::entry` takes the block (see `opencl_block_by_value`), a buffer for each of `Image::bindings`, and
+//         the dynamic workgroup memory. Addresses are made up: see `offset_bits`.
 // CPU:    see `CpuEntry`.
 
 /// The start of every argument block.
@@ -30,7 +31,7 @@ struct Header {
   uint32_t zero;
   /// The address of a 32-bit word in device memory. The thread that turns it from 0 to 1 writes the `Fault`.
   uint64_t fault_claim;
-  /// The address of a `Fault` that the host can read.
+  /// The address of a `Fault` that the host can read, or else `fault_claim` again: the claim is then its `site`.
   uint64_t fault;
 };
 
@@ -56,6 +57,17 @@ inline constexpr size_t max_block_bytes = 4096;
 
 /// A block's size is a multiple of 16, and its address a multiple of this.
 inline constexpr size_t block_alignment = 64;
+
+/// Where a driver reveals no addresses, this many low bits of one are an offset into an allocation, and the rest say
+/// which. The back end binds that allocation, and the kernel adds the offset.
+inline constexpr unsigned offset_bits = 40;
+inline constexpr uint64_t offset_mask = (uint64_t{1} << offset_bits) - 1;
+
+/// Whether an OpenCL kernel takes its block by value, within the 1024 bytes of parameters that every device allows, or
+/// as a constant buffer. Aligning the block may cost some drivers 16 bytes.
+constexpr bool opencl_block_by_value(size_t block_bytes, size_t bindings) {
+  return block_bytes + (bindings + 3) * sizeof(uint64_t) <= 1024;
+}
 
 /// A CPU image is position-independent code and constants with no imports and no relocations, run from a page boundary;
 /// its first byte is this function. It runs groups `[first, last)` of the launch, counted x fastest, ignoring

@@ -120,6 +120,8 @@ struct Submission {
   std::span<const uint32_t> changed;
   /// Whether the script must wait for all earlier submissions.
   bool barrier;
+  /// For `Traits::faults_by_copy`: a copy to the host that follows the script, unless it is empty.
+  Copy report;
 };
 
 /// A point in a device's work. Any thread may ask about it; both calls throw `DeviceLost` if that is so.
@@ -141,6 +143,8 @@ struct Traits {
   bool blocks_on_device = false;
   /// A program is loaded for one size of dynamic workgroup memory.
   bool sized_programs = false;
+  /// Kernels cannot reach host memory, so they write a fault over its claim: see `Submission::report`.
+  bool faults_by_copy = false;
 };
 
 /// One open device. The runtime makes one call to `submit`, `fence` or `seconds_between` at a time, and destroys

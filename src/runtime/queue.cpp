@@ -177,12 +177,12 @@ void Queue::seal(Recording& recording) {
   }
   if (!recording.checked) return;
   FaultSlot& slot = recording.fault_slot;
-  if (!slot.claim) slot = {allocate_now(sizeof(uint32_t), Placement::device), new_fault_record()};
+  if (!slot.claim) slot = {allocate_now(sizeof(abi::Fault), Placement::device), new_fault_record()};
   for (const Command& command : recording.commands)
     if (auto* launch = std::get_if<Launch>(&command.action)) {
       auto* header = reinterpret_cast<abi::Header*>(recording.block(launch->block));
       header->fault_claim = slot.claim->range.address();
-      header->fault = slot.record->range.address();
+      header->fault = (traits.faults_by_copy ? slot.claim : slot.record)->range.address();
     }
 }
 
@@ -196,8 +196,12 @@ std::shared_ptr<Allocation> Queue::plan_fault_slot(Recording& recording) {
     // If nothing waits for the previous run or comes between the two, this run can answer for both.
     if (!previous.future.expired() || recording.last_ticket != last_ticket()) {
       moved = new_fault_record();
-      prelude_.push_back({Copy{fault_in(*slot.record), fault_in(*moved)}});
-      prelude_.push_back({Fill{fault_in(*slot.record), 0}, true});
+      if (traits.faults_by_copy) {
+        std::swap(moved, slot.record);
+      } else {
+        prelude_.push_back({Copy{fault_in(*slot.record), fault_in(*moved)}});
+        prelude_.push_back({Fill{fault_in(*slot.record), 0}, true});
+      }
       slot.claimed = true;
     }
     previous.fault_record = moved;
@@ -214,7 +218,10 @@ std::shared_ptr<Allocation> Queue::new_fault_record() {
 
 void Queue::start(Recording& recording) {
   bool barrier = traits.barriers && hazards_.admit(recording.edges);
-  backend_->submit({recording, prelude_, recording.changed, barrier});
+  const FaultSlot& slot = recording.fault_slot;
+  Submission submission{recording, prelude_, recording.changed, barrier};
+  if (traits.faults_by_copy && recording.checked) submission.report = {fault_in(*slot.claim), fault_in(*slot.record)};
+  backend_->submit(submission);
   recording.changed.clear();
   if (recording.checked) recording.fault_slot.claimed = false;
   ++recording.runs;
