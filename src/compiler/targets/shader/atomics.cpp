@@ -54,10 +54,10 @@ bool is_native(const Atomic& atomic, const Abilities& abilities) {
     case AtomicRMWInst::And:
     case AtomicRMWInst::Or:
     case AtomicRMWInst::Xor:
-    case AtomicRMWInst::Min:
-    case AtomicRMWInst::Max:
     case AtomicRMWInst::UMin:
     case AtomicRMWInst::UMax: return true;
+    case AtomicRMWInst::Min:
+    case AtomicRMWInst::Max: return abilities.signed_atomics;
     case AtomicRMWInst::FAdd:
     case AtomicRMWInst::FSub:
       return abilities.float_atomics && atomic.access.type->isFloatTy() && atomic.location.space == Space::device;

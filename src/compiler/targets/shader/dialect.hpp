@@ -20,6 +20,10 @@ class Dialect {
   virtual std::string literal(const llvm::Constant& value) = 0;
   /// Declares a variable, without a semicolon. The arithmetic assigned to an `exact` one is never rearranged.
   virtual std::string declare(const llvm::Type& type, const std::string& name, bool exact) = 0;
+  /// The same for one that is given its value at once, and never another.
+  virtual std::string define(const llvm::Type& type, const std::string& name, bool exact) {
+    return declare(type, name, exact);
+  }
   /// Converts a number to `type`, taken as signed if it is an integer and `is_signed`.
   virtual std::string convert(const std::string& value, const llvm::Type& type, bool is_signed) = 0;
   /// The same bits, from an integer to a floating-point `type` or from a floating-point number to an integer.
@@ -28,14 +32,24 @@ class Dialect {
   virtual std::string select(Operands operands) = 0;
   virtual std::string is_nan(const std::string& value) = 0;
 
-  /// The place at a 64-bit `address`, as `access` reaches it.
-  virtual std::string at_address(const std::string& address, llvm::Instruction& access) = 0;
+  /// One component of a vector, as a place if the vector is one. `position` is `index` as text.
+  virtual std::string component(const std::string& vector, const llvm::Value& /*index*/, const std::string& position) {
+    return vector + "[" + position + "]";
+  }
+  /// The place that `access` reaches in the buffer `root`. What `position` counts depends on `Abilities::buffers`.
+  virtual std::string in_buffer(const llvm::Argument& root, const std::string& position, llvm::Instruction& access) = 0;
+  /// A load or a store that is not atomic.
+  virtual std::string access(llvm::Instruction& instruction, Operands operands) {
+    return isa<llvm::LoadInst>(instruction) ? operands[0] : operands[1] + " = " + operands[0];
+  }
   /// An expression for a call of an intrinsic or a builtin.
   virtual std::string call(const llvm::CallInst& call, Operands arguments) = 0;
   /// An expression for a relaxed atomic access or a fence. A compare-and-swap gives the value that it found.
   virtual std::string atomic(llvm::Instruction& instruction, Operands operands) = 0;
   /// The text of a native statement, given that of each operand. A pointer is an address, or an array and an index.
-  virtual std::string native(const llvm::CallInst& call, Operands operands) = 0;
+  virtual std::string native(const llvm::CallInst& call, Operands /*operands*/) {
+    fail(call, "this target has no native statements: put them behind target::has or target::require");
+  }
 
   /// What opens and closes a statement that runs once and that `break` leaves.
   virtual std::pair<std::string, std::string> once() = 0;

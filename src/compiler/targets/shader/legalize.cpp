@@ -45,7 +45,7 @@ std::vector<Array> legalize(const Unit& unit, const Abilities& abilities) {
   make_barriers_uniform(function, size[0] * size[1] * size[2]);
 
   widen_accesses(function);
-  std::vector<Array> arrays = lower_memory(function, unit.info.block_bytes);
+  std::vector<Array> arrays = lower_memory(unit, abilities.buffers);
   // Nothing that folds may run from here on: it would turn elements of arrays back into offsets.
   run_llvm(function, "adce,loop-simplify");
   return arrays;

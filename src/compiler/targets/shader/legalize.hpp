@@ -7,8 +7,18 @@
 
 namespace treadle::compiler::shader {
 
+/// How a kernel reaches its buffers, and so what a position in one counts.
+enum class Buffers : uint8_t {
+  addresses,  ///< an i64 address
+  bytes,      ///< an i64 count of bytes from the start of a binding: see `abi::offset_bits`
+  words,      ///< an i32 index into a binding of one, two or four i32; nothing narrower is reached, in any memory
+};
+
 /// What the device does in one instruction. The rest is spelled out in simpler ones.
 struct Abilities {
+  Buffers buffers = Buffers::addresses;
+  /// Atomic minimum and maximum of signed integers.
+  bool signed_atomics = true;
   /// Atomic addition of floats in buffers.
   bool float_atomics = false;
   /// Conversion to f16 that rounds to nearest even.
@@ -44,8 +54,12 @@ void lower_atomics(llvm::Function& function, const Abilities& abilities);
 void make_barriers_uniform(llvm::Function& function, uint32_t threads);
 
 /// Replaces every pointer by an element of one of the returned arrays (`getelementptr` with a zero, an i32 index and
-/// perhaps a component) or by an address (`inttoptr`). Accesses are scalars or vectors of two or four i32.
-std::vector<Array> lower_memory(llvm::Function& function, uint32_t block_bytes);
+/// perhaps a component) or by a position in a buffer (`getelementptr` with that alone). Accesses are scalars or vectors
+/// of two or four i32.
+std::vector<Array> lower_memory(const Unit& unit, Buffers buffers);
+
+/// The root that a load, a store or an atomic reaches after that.
+llvm::Value& root_of(llvm::Instruction& access);
 
 /// Rewrites the operations that shading languages lack or define differently, and fuses the products and sums that
 /// may be fused, so that every other can be marked exact.

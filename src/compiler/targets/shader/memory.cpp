@@ -7,6 +7,7 @@
 
 #include <bit>
 
+#include "bundle/abi.hpp"
 #include "compiler/targets/shader/indices.hpp"
 #include "compiler/targets/shader/legalize.hpp"
 
@@ -44,10 +45,11 @@ Location locate_chain(llvm::IRBuilderBase& builder, Value* pointer) {
 
 class Lowering {
  public:
-  explicit Lowering(llvm::Function& function) : function_(function), b_(function.getContext()), indices_(function) {}
+  Lowering(llvm::Function& function, Buffers buffers)
+      : function_(function), buffers_(buffers), b_(function.getContext()), indices_(function) {}
 
-  std::vector<Array> run(uint32_t block_bytes) {
-    load_addresses();
+  std::vector<Array> run(const KernelInfo& info) {
+    load_starts(info);
     std::vector<Reference> references;
     llvm::MapVector<Value*, std::vector<Reference>> by_root;
     for (Instruction& instruction : llvm::instructions(function_))
@@ -62,7 +64,7 @@ class Lowering {
       const Space space = locate(root).space;
       if (space == Space::device) continue;
       shapes_[root] = choose_shape(space, uses);
-      arrays.push_back(make_array(root, space, space == Space::block ? block_bytes : root_bytes(*root)));
+      arrays.push_back(make_array(root, space, space == Space::block ? info.block_bytes : root_bytes(*root)));
     }
     // The old accesses stay until the end, because `indices_` remembers values.
     for (const Reference& reference : references) lower(reference);
@@ -73,10 +75,21 @@ class Lowering {
   }
 
  private:
-  void load_addresses() {
+  void load_starts(const KernelInfo& info) {
     b_.SetInsertPoint(function_.getEntryBlock().getFirstInsertionPt());
-    for (llvm::Argument& root : llvm::drop_begin(function_.args()))
-      if (!root.use_empty()) addresses_[&root] = load_argument(b_, b_.getInt64Ty(), address_offset(root));
+    for (llvm::Argument& root : llvm::drop_begin(function_.args())) {
+      if (root.use_empty()) continue;
+      Value* start = load_argument(b_, b_.getIntNTy(buffers_ == Buffers::words ? 32 : 64), address_offset(root));
+      if (buffers_ == Buffers::bytes) start = b_.CreateAnd(start, abi::offset_mask);
+      if (buffers_ == Buffers::words) {
+        // With its alignment in plain sight, it is divided by the size of a word once and not at each access.
+        const unsigned number = root.getArgNo();
+        const uint32_t alignment =
+            number < first_buffer_parameter ? 4 : info.buffers[number - first_buffer_parameter].element_alignment;
+        start = b_.CreateZExt(b_.CreateAnd(start, -alignment), b_.getInt64Ty());
+      }
+      starts_[&root] = start;
+    }
   }
 
   // The offset's remainder by 16, if it is known.
@@ -97,6 +110,7 @@ class Lowering {
       if (use.user().isAtomic()) return {bytes, bytes};
       const unsigned unit = std::min<unsigned>(bytes & -bytes, use.access->alignment.value());
       if (use.access->writes) word = std::min(word, unit);
+      if (word < 4 && buffers_ == Buffers::words) return {4, 4};
       has_vectors |= unit == vector_bytes;
       if (use.access->reads)
         loads_know_component &= known_remainder(where(use).offset, use.access->alignment).has_value();
@@ -124,17 +138,31 @@ class Lowering {
 
   Location where(const Reference& reference) {
     b_.SetInsertPoint(&reference.user());
-    return locate_chain(b_, reference.pointer->get());
+    Location at = locate_chain(b_, reference.pointer->get());
+    if (at.space == Space::device) at.offset = b_.CreateAdd(starts_[at.root], at.offset);
+    return at;
   }
 
   Value* plus(Value* value, uint64_t constant) {
     return constant ? b_.CreateAdd(value, llvm::ConstantInt::get(value->getType(), constant)) : value;
   }
 
-  // The word, or the whole element, that lies `skip` bytes after a location.
-  Value* place(const Location& at, llvm::Align alignment, unsigned skip, bool whole) {
+  // The unit of `reach` bytes in a buffer that holds the byte `skip` after a location.
+  Value* position(const Location& at, llvm::Align alignment, unsigned skip, unsigned reach) {
+    if (buffers_ != Buffers::words) return plus(at.offset, skip);
+    const unsigned shift = std::countr_zero(reach);
+    if (llvm::computeKnownBits(at.offset, function_.getDataLayout()).countMinTrailingZeros() >= shift)
+      return plus(indices_.shifted(at.offset, shift), skip / reach);
+    // The whole sum fits 32 bits, which spares the upper halves of its terms.
+    Value* byte = indices_.shifted(at.offset, 0);
+    if (alignment.value() >= reach) return plus(b_.CreateLShr(byte, shift), skip / reach);
+    return b_.CreateLShr(plus(byte, skip), shift);
+  }
+
+  // The word, or the whole element, of `reach` bytes that lies `skip` bytes after a location.
+  Value* place(const Location& at, llvm::Align alignment, unsigned skip, unsigned reach) {
     if (at.space == Space::device)
-      return b_.CreateIntToPtr(plus(b_.CreateAdd(addresses_[at.root], at.offset), skip), b_.getPtrTy());
+      return b_.Insert(llvm::GetElementPtrInst::Create(b_.getInt8Ty(), at.root, position(at, alignment, skip, reach)));
     const Shape shape = shapes_[at.root];
     const auto count = [&](unsigned unit) {
       const unsigned shift = std::countr_zero(unit);
@@ -142,7 +170,7 @@ class Lowering {
       return indices_.shifted(plus(at.offset, skip), shift);
     };
     llvm::SmallVector<Value*> path{b_.getInt32(0), count(shape.element)};
-    if (!whole && shape.element > shape.word) {
+    if (reach < shape.element) {
       const auto remainder = known_remainder(at.offset, alignment);
       path.push_back(remainder ? b_.getInt32((*remainder + skip) / 4 % 4) : b_.CreateAnd(count(4), 3));
     }
@@ -186,9 +214,9 @@ class Lowering {
           std::min<unsigned>({std::bit_floor(total - skip), shape.element,
                               static_cast<unsigned>(llvm::commonAlignment(access.alignment, skip).value())});
       if (!device && bytes < shape.element) bytes = std::min(bytes, shape.word);
-      const unsigned reach = device ? bytes : std::max(bytes, shape.word);
-      pieces.push_back({place(at, access.alignment, skip, bytes == shape.element), words(shape.word, reach),
-                        llvm::Align(reach), skip, bytes});
+      const unsigned reach = device && buffers_ != Buffers::words ? bytes : std::max(bytes, shape.word);
+      pieces.push_back(
+          {place(at, access.alignment, skip, reach), words(shape.word, reach), llvm::Align(reach), skip, bytes});
       if (reach == bytes) continue;
       Value* byte = b_.CreateAnd(plus(indices_.shifted(at.offset, 0), skip), reach - 1);
       pieces.back().shift = b_.CreateZExtOrTrunc(b_.CreateShl(byte, 3), pieces.back().type);
@@ -253,26 +281,32 @@ class Lowering {
   void lower(const Reference& reference) {
     const Location at = where(reference);
     Instruction& user = reference.user();
-    if (!reference.access) return reference.pointer->set(place(at, llvm::Align(vector_bytes), 0, true));
+    if (!reference.access) return reference.pointer->set(place(at, llvm::Align(vector_bytes), 0, vector_bytes));
     const Access& access = *reference.access;
-    if (user.isAtomic() || (at.space == Space::device && !access.type->isVectorTy()))
-      return reference.pointer->set(place(at, access.alignment, 0, false));
+    if (user.isAtomic() || (at.space == Space::device && buffers_ != Buffers::words && !access.type->isVectorTy()))
+      return reference.pointer->set(place(at, access.alignment, 0, bytes_of(access.type)));
     if (auto* load = dyn_cast<llvm::LoadInst>(&user)) return lower_load(*load, split(at, access));
     lower_store(cast<llvm::StoreInst>(user), split(at, access), at.space);
   }
 
   llvm::Function& function_;
+  const Buffers buffers_;
   llvm::IRBuilder<> b_;
   Indices indices_;
-  llvm::DenseMap<Value*, Value*> addresses_;
+  // The position at which each buffer begins, in bytes.
+  llvm::DenseMap<Value*, Value*> starts_;
   llvm::DenseMap<Value*, Shape> shapes_;
   std::vector<std::pair<Instruction*, Value*>> replaced_;
 };
 
 }  // namespace
 
-std::vector<Array> lower_memory(llvm::Function& function, uint32_t block_bytes) {
-  return Lowering(function).run(block_bytes);
+std::vector<Array> lower_memory(const Unit& unit, Buffers buffers) {
+  return Lowering(unit.function, buffers).run(unit.info);
+}
+
+Value& root_of(Instruction& access) {
+  return *llvm::getUnderlyingObject(access.getOperand(isa<llvm::StoreInst>(access)));
 }
 
 }  // namespace treadle::compiler::shader

@@ -57,6 +57,12 @@ bool stays_in(const Value& value, const llvm::BasicBlock* block) {
   });
 }
 
+// The pointer, if it is a position in a buffer.
+const llvm::GetElementPtrInst* in_buffer(const Value& pointer) {
+  const auto* element = dyn_cast<llvm::GetElementPtrInst>(&pointer);
+  return element && space_of(*element->getPointerOperand()) == Space::device ? element : nullptr;
+}
+
 class Printer {
  public:
   explicit Printer(Dialect& dialect) : dialect_(dialect) {}
@@ -140,7 +146,7 @@ class Printer {
     if (builtin_of(instruction) == Builtin::native) return write_native(cast<llvm::CallInst>(instruction));
     if (isa<llvm::InsertElementInst>(instruction)) {
       assign(instruction, operand(*instruction.getOperand(0)));
-      return line(fmt::format("{}[{}] = {};", operand(instruction), operand(*instruction.getOperand(2)),
+      return line(fmt::format("{} = {};", component(operand(instruction), *instruction.getOperand(2)),
                               operand(*instruction.getOperand(1))));
     }
     const std::string value = expression(instruction);
@@ -151,8 +157,10 @@ class Printer {
 
   void assign(Instruction& instruction, const std::string& value) {
     const bool exact = isa<llvm::BinaryOperator>(instruction) && instruction.getType()->isFloatingPointTy();
-    const std::string declaration = dialect_.declare(*instruction.getType(), operand(instruction), exact);
     const bool local = stays_in(instruction, instruction.getParent());
+    const bool fixed = local && !isa<llvm::InsertElementInst>(instruction);
+    const std::string declaration = fixed ? dialect_.define(*instruction.getType(), operand(instruction), exact)
+                                          : dialect_.declare(*instruction.getType(), operand(instruction), exact);
     if (!local) declare_at_top(declaration);
     line(fmt::format("{} = {};", local ? declaration : operand(instruction), value));
   }
@@ -181,9 +189,14 @@ class Printer {
   }
 
   std::string native_operand(Value& value) {
+    if (const auto* position = in_buffer(value)) return operand(*position->getOperand(1));
     if (const auto* element = dyn_cast<llvm::GetElementPtrInst>(&value))
       return fmt::format("{}, {}", operand(*element->getPointerOperand()), operand(*element->getOperand(2)));
-    return operand(isa<llvm::IntToPtrInst>(value) ? *cast<Instruction>(value).getOperand(0) : value);
+    return operand(value);
+  }
+
+  std::string component(const std::string& vector, const Value& index) {
+    return dialect_.component(vector, index, operand(index));
   }
 
   std::string operand(const Value& value) {
@@ -192,9 +205,8 @@ class Printer {
     if (const auto* part = dyn_cast<llvm::ExtractValueInst>(&value))
       return fmt::format("{}_{}", operand(*part->getAggregateOperand()), part->getIndices()[0]);
     if (const auto* element = dyn_cast<llvm::GetElementPtrInst>(&value)) {
-      std::string place = operand(*element->getPointerOperand());
-      for (const Value* index : llvm::drop_begin(element->indices())) place += "[" + operand(*index) + "]";
-      return place;
+      const std::string place = operand(*element->getPointerOperand()) + "[" + operand(*element->getOperand(2)) + "]";
+      return element->getNumIndices() == 2 ? place : component(place, *element->getOperand(3));
     }
     // A variable left unassigned would keep its old value alive.
     if (isa<llvm::UndefValue>(value)) return dialect_.literal(*llvm::Constant::getNullValue(value.getType()));
@@ -209,18 +221,19 @@ class Printer {
   std::string expression(Instruction& instruction) {
     std::vector<std::string> x;
     for (Value* value : instruction.operand_values())
-      if (auto* address = dyn_cast<llvm::IntToPtrInst>(value))
-        x.push_back(dialect_.at_address(operand(*address->getOperand(0)), instruction));
+      if (const auto* position = in_buffer(*value))
+        x.push_back(dialect_.in_buffer(cast<llvm::Argument>(*position->getPointerOperand()),
+                                       operand(*position->getOperand(1)), instruction));
       else if (!isa<llvm::Function>(value))
         x.push_back(operand(*value));
     if (instruction.isAtomic()) return dialect_.atomic(instruction, x);
     const llvm::Type& type = *instruction.getType();
     switch (instruction.getOpcode()) {
-      case Instruction::Load: return x[0];
-      case Instruction::Store: return fmt::format("{} = {}", x[1], x[0]);
+      case Instruction::Load:
+      case Instruction::Store: return dialect_.access(instruction, x);
       case Instruction::Call: return dialect_.call(cast<llvm::CallInst>(instruction), x);
       case Instruction::Select: return dialect_.select(x);
-      case Instruction::ExtractElement: return fmt::format("{}[{}]", x[0], x[1]);
+      case Instruction::ExtractElement: return component(x[0], *instruction.getOperand(1));
       case Instruction::FNeg: return fmt::format("-({})", x[0]);
       case Instruction::BitCast: return dialect_.reinterpret(x[0], type);
       case Instruction::Trunc:

@@ -82,7 +82,7 @@ std::string Glsl::select(Operands operands) {
 
 std::string Glsl::is_nan(const std::string& value) { return fmt::format("isnan({})", value); }
 
-std::string Glsl::at_address(const std::string& address, llvm::Instruction& access) {
+std::string Glsl::in_buffer(const llvm::Argument&, const std::string& address, llvm::Instruction& access) {
   const llvm::Type& type = accessed_type(access);
   const std::string element = type_name(type);
   const char* qualifier = access.isVolatile() && !access.isAtomic() ? "volatile" : shares_buffers_ ? "nonprivate" : "";

@@ -22,7 +22,7 @@ class Glsl final : public shader::Dialect {
   std::string reinterpret(const std::string& value, const llvm::Type& type) override;
   std::string select(Operands operands) override;
   std::string is_nan(const std::string& value) override;
-  std::string at_address(const std::string& address, llvm::Instruction& access) override;
+  std::string in_buffer(const llvm::Argument& root, const std::string& address, llvm::Instruction& access) override;
   std::string call(const llvm::CallInst& call, Operands arguments) override;
   std::string atomic(llvm::Instruction& instruction, Operands operands) override;
   std::string native(const llvm::CallInst& call, Operands operands) override;

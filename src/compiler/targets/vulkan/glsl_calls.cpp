@@ -43,10 +43,6 @@ const char* approximation(const llvm::CallInst& call) {
   fail(call, "there is no such approximation");
 }
 
-bool is_shared(const llvm::Instruction& access) {
-  return llvm::none_of(access.operand_values(), llvm::IsaPred<llvm::IntToPtrInst>);
-}
-
 }  // namespace
 
 std::string Glsl::synchronise(const char* function, const char* scopes) const {
@@ -125,7 +121,8 @@ std::string Glsl::call(const llvm::CallInst& call, Operands arguments) {
 
 std::string Glsl::atomic(llvm::Instruction& instruction, Operands x) {
   if (isa<llvm::FenceInst>(instruction)) return synchronise("memoryBarrier", "gl_ScopeQueueFamily");
-  const char* scope = is_shared(instruction) ? "gl_ScopeWorkgroup" : "gl_ScopeQueueFamily";
+  const char* scope =
+      space_of(shader::root_of(instruction)) == Space::shared ? "gl_ScopeWorkgroup" : "gl_ScopeQueueFamily";
   const llvm::Type& type = accessed_type(instruction);
   if (type.isIntegerTy(64)) extension("GL_EXT_shader_atomic_int64");
   if (type.isFloatTy()) extension("GL_EXT_shader_atomic_float");
