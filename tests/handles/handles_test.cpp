@@ -30,6 +30,12 @@ TEST_P(Handles, MirrorTheKernelFilesOwnTypesWithTheirDefaults) {
   EXPECT_THAT(values, ElementsAre(-4, 1307, 42));
 }
 
+TEST_P(Handles, MirrorDefaultsOfEveryKind) {
+  std::vector<float> values(12);
+  run(device(), kernels::defaults, 1, {}, values);
+  EXPECT_THAT(values, ElementsAre(-9.5, -3, 0, 4, 0.5, -5, 6, 7, 0.5, -8, 1, 9));
+}
+
 TEST_P(Handles, TakeASpanOfFixedExtentAndCheckIt) {
   std::vector<std::complex<float>> pair{{1, 2}, {3, 4}}, three(3);
   std::vector<float> out(1);

@@ -11,7 +11,8 @@
 
 namespace clang {
 class CodeGenerator;
-}
+class Sema;
+}  // namespace clang
 
 namespace treadle::compiler {
 
@@ -55,8 +56,10 @@ TypeInfo reflect(const clang::ASTContext& ast, clang::QualType type);
 /// Builds `entry.function`, which unpacks the argument block into a call of `kernel` by the host's convention.
 void build_entry(clang::CodeGenerator& generator, const clang::FunctionDecl& kernel, Entry& entry);
 
+/// The text of a member's default, for the host, which calls the member's type, less any array bounds, `element`.
+std::string default_value(clang::Sema& sema, clang::FieldDecl& field, const std::string& element);
+
 /// Writes `output.declarations` and `output.includes`. Kernels are numbered in order, nulls left out.
-void write_declarations(const clang::ASTContext& ast, const std::vector<Handle>& handles, const Options& options,
-                        Output& output);
+void write_declarations(clang::Sema& sema, const std::vector<Handle>& handles, const Options& options, Output& output);
 
 }  // namespace treadle::compiler

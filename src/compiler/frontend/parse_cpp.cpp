@@ -1,4 +1,3 @@
-#include <clang/AST/ASTConsumer.h>
 #include <clang/AST/GlobalDecl.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Driver/CreateInvocationFromArgs.h>
@@ -6,6 +5,7 @@
 #include <clang/Frontend/FrontendAction.h>
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Sema/SemaConsumer.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
 #include <treadle/error.hpp>
@@ -39,10 +39,12 @@ std::vector<std::string> command_line(const std::filesystem::path& file, const O
 }
 
 // Runs after the whole file is parsed and before the generator finishes, so that it can ask for inline functions.
-class KernelConsumer : public ASTConsumer {
+class KernelConsumer : public SemaConsumer {
  public:
   KernelConsumer(CodeGenerator& generator, const Options& options, Program& program, Output& output)
       : generator_(generator), options_(options), program_(program), output_(output) {}
+
+  void InitializeSema(Sema& sema) override { sema_ = &sema; }
 
   void HandleTranslationUnit(ASTContext& ast) override {
     if (ast.getDiagnostics().hasErrorOccurred()) return;
@@ -55,7 +57,7 @@ class KernelConsumer : public ASTConsumer {
       }
     if (ast.getDiagnostics().hasErrorOccurred()) return;
     for (const FunctionDecl* function : declared.library) generator_.GetAddrOfGlobal(GlobalDecl(function), false);
-    write_declarations(ast, declared.handles, options_, output_);
+    write_declarations(*sema_, declared.handles, options_, output_);
     list_files(ast.getSourceManager());
   }
 
@@ -77,6 +79,7 @@ class KernelConsumer : public ASTConsumer {
   const Options& options_;
   Program& program_;
   Output& output_;
+  Sema* sema_ = nullptr;
 };
 
 class KernelAction : public ASTFrontendAction {

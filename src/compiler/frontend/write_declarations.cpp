@@ -5,6 +5,7 @@
 #include <clang/AST/QualTypeNames.h>
 #include <clang/AST/RecordLayout.h>
 #include <clang/Basic/SourceManager.h>
+#include <clang/Sema/Sema.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <llvm/Support/xxhash.h>
@@ -27,7 +28,8 @@ std::string in_namespace(const Decl& declaration, const std::string& text) {
 
 class Writer {
  public:
-  Writer(const ASTContext& ast, Output& output) : ast_(ast), sources_(ast.getSourceManager()), output_(output) {}
+  Writer(Sema& sema, Output& output)
+      : sema_(sema), ast_(sema.getASTContext()), sources_(sema.getSourceManager()), output_(output) {}
 
   std::string handle_type(const FunctionDecl& kernel) {
     std::vector<std::string> parameters;
@@ -138,21 +140,9 @@ class Writer {
     return text + "};\n";
   }
 
-  // The initial value that the kernel's own struct gives a member, where that is a number.
-  std::string initial_value(const FieldDecl& field, const std::string& type) const {
-    Expr::EvalResult result;
-    const Expr* initial = field.getInClassInitializer();
-    if (!initial || initial->isValueDependent() || !initial->EvaluateAsRValue(result, ast_)) return "{}";
-    if (!result.Val.isInt() && !result.Val.isFloat()) return "{}";
-    llvm::APInt bits = result.Val.isInt() ? result.Val.getInt() : result.Val.getFloat().bitcastToAPInt();
-    if (result.Val.isInt()) return fmt::format(" = static_cast<{}>({}ULL)", type, bits.getZExtValue());
-    return fmt::format(" = __builtin_bit_cast({}, ::std::uint{}_t{{{}U}})", type, bits.getBitWidth(),
-                       bits.getZExtValue());
-  }
-
   std::string members(const CXXRecordDecl& tag, bool initialize) {
     std::string text;
-    for (const FieldDecl* field : tag.fields()) {
+    for (FieldDecl* field : tag.fields()) {
       if (field->isAnonymousStructOrUnion()) {
         const CXXRecordDecl& inner = *field->getType()->getAsCXXRecordDecl();
         text += fmt::format("  {} {{\n{}  }};\n", inner.isUnion() ? "union" : "struct", members(inner, false));
@@ -163,7 +153,10 @@ class Writer {
       if (field->getMaxAlignment()) text += fmt::format("alignas({}) ", field->getMaxAlignment() / 8);
       text += type + " " + field->getNameAsString();
       if (field->isBitField()) text += fmt::format(" : {}", field->getBitWidthValue());
-      if (initialize && !tag.isUnion() && !field->isUnnamedBitField()) text += initial_value(*field, type);
+      if (field->hasInClassInitializer())
+        text += " = " + default_value(sema_, *field, spell(ast_.getBaseElementType(field->getType())));
+      else if (initialize && !tag.isUnion() && !field->isUnnamedBitField())
+        text += "{}";
       text += ";\n";
     }
     return text;
@@ -193,6 +186,7 @@ class Writer {
                               name, layout.size);
   }
 
+  Sema& sema_;
   const ASTContext& ast_;
   const SourceManager& sources_;
   Output& output_;
@@ -202,9 +196,8 @@ class Writer {
 
 }  // namespace
 
-void write_declarations(const ASTContext& ast, const std::vector<Handle>& handles, const Options& options,
-                        Output& output) {
-  Writer writer(ast, output);
+void write_declarations(Sema& sema, const std::vector<Handle>& handles, const Options& options, Output& output) {
+  Writer writer(sema, output);
   size_t index = 0;
   for (const Handle& handle : handles) {
     std::string type;

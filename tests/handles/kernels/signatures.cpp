@@ -1,4 +1,5 @@
 // One kernel for each kind of thing that a generated header must name.
+#include <algorithm>
 #include <array>
 #include <complex>
 #include <treadle/kernel.hpp>
@@ -45,6 +46,29 @@ TREADLE_KERNEL void local_types(Weights<int, 3> weights, Empty, Derived derived,
   totals.values[2] = packed.value + flag;
 }
 }  // namespace outer::inner
+
+struct Defaults {
+  treadle::vec<float, 3> gravity{0, -9.5F, 0};
+  int16_t grid[2][3] = {{1}, {2, -3}};
+  std::complex<float> turn{0, 4};
+  treadle::f16 half = 0.5F;
+  Derived derived{{-5}, {1, 6}, {.bytes = {0, 7}}};
+  Weights<int, 2> weights = {};
+  int narrow : 5 = -8;
+  bool flag = true;
+  union {
+    int unused;
+    float chosen = 9;
+  };
+};
+
+TREADLE_KERNEL void defaults(Defaults given, std::span<float> out) {
+  std::ranges::copy(std::array<float, 12>{given.gravity.y, float(given.grid[1][1]), float(given.grid[1][2]),
+                                          given.turn.imag(), given.half, float(given.derived.offset),
+                                          float(given.derived.flags.high), float(given.derived.bytes[1]),
+                                          given.weights.gain, float(given.narrow), float(given.flag), given.chosen},
+                    out.begin());
+}
 
 TREADLE_KERNEL void fixed_extent(std::span<const std::complex<float>, 2> pair, int index, std::span<float> out) {
   out[0] = pair[index].imag();
