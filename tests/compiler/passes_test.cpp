@@ -57,7 +57,8 @@ TEST(ResolvePointers, TurnsAPointerLoopIntoAnOffsetLoop) {
 TEST(ResolvePointers, BranchesOnTheRootOfAPointerWithSeveral) {
   EXPECT_THAT(
       after(resolve_pointers, "%c = icmp eq i32 %n, 0\n%p = select i1 %c, ptr %a, ptr %b\nstore i32 7, ptr %p"),
-      AllOf(HasSubstr("store i32 7, ptr %a"), HasSubstr("store i32 7, ptr %b"), Not(HasSubstr("select i1 %c, ptr"))));
+      AllOf(testing::ContainsRegex("br i1.*store i32 7.*store i32 7"), HasSubstr("getelementptr i8, ptr %a"),
+            HasSubstr("getelementptr i8, ptr %b"), Not(HasSubstr("select i1 %c, ptr"))));
 }
 
 TEST(ResolvePointers, PacksAStoredPointerAndFindsItsRootAgain) {
