@@ -35,6 +35,7 @@ void widen_accesses(llvm::Function& function) {
 std::vector<Array> legalize(const Unit& unit, const Abilities& abilities) {
   llvm::Function& function = unit.function;
   const auto& size = unit.info.group_size;
+  if (!abilities.subgroups && uses_subgroups(function)) fold_subgroups(function, size);
   unit.image.uses_subgroups = uses_subgroups(function);
   if (unit.image.uses_subgroups) number_threads_by_lane(function, size);
 

@@ -10,13 +10,15 @@ namespace treadle::compiler::shader {
 /// How a kernel reaches its buffers, and so what a position in one counts.
 enum class Buffers : uint8_t {
   addresses,  ///< an i64 address
-  bytes,      ///< an i64 count of bytes from the start of a binding: see `abi::offset_bits`
+  bytes,      ///< an i64 count of bytes from the buffer's start, which the dialect finds
   words,      ///< an i32 index into a binding of one, two or four i32; nothing narrower is reached, in any memory
 };
 
 /// What the device does in one instruction. The rest is spelled out in simpler ones.
 struct Abilities {
   Buffers buffers = Buffers::addresses;
+  /// Subgroups of more than one lane.
+  bool subgroups = true;
   /// Atomic minimum and maximum of signed integers.
   bool signed_atomics = true;
   /// Atomic addition of floats in buffers.
@@ -44,6 +46,9 @@ std::vector<Array> legalize(const Unit& unit, const Abilities& abilities);
 /// Derives local ids from subgroups and lanes, because no shading language promises how those relate. The workgroup
 /// must then be declared with all its threads along x.
 void number_threads_by_lane(llvm::Function& function, const std::array<uint32_t, 3>& group_size);
+
+/// Makes each thread a subgroup of its own, which leaves no subgroup builtin.
+void fold_subgroups(llvm::Function& function, const std::array<uint32_t, 3>& group_size);
 
 /// Leaves only the atomics that shaders have, on integers of one width to a workgroup root. Others become
 /// compare-and-swap loops.

@@ -7,7 +7,6 @@
 
 #include <bit>
 
-#include "bundle/abi.hpp"
 #include "compiler/targets/shader/indices.hpp"
 #include "compiler/targets/shader/legalize.hpp"
 
@@ -49,7 +48,7 @@ class Lowering {
       : function_(function), buffers_(buffers), b_(function.getContext()), indices_(function) {}
 
   std::vector<Array> run(const KernelInfo& info) {
-    load_starts(info);
+    if (buffers_ != Buffers::bytes) load_starts(info);
     std::vector<Reference> references;
     llvm::MapVector<Value*, std::vector<Reference>> by_root;
     for (Instruction& instruction : llvm::instructions(function_))
@@ -80,7 +79,6 @@ class Lowering {
     for (llvm::Argument& root : llvm::drop_begin(function_.args())) {
       if (root.use_empty()) continue;
       Value* start = load_argument(b_, b_.getIntNTy(buffers_ == Buffers::words ? 32 : 64), address_offset(root));
-      if (buffers_ == Buffers::bytes) start = b_.CreateAnd(start, abi::offset_mask);
       if (buffers_ == Buffers::words) {
         // With its alignment in plain sight, it is divided by the size of a word once and not at each access.
         const unsigned number = root.getArgNo();
@@ -139,7 +137,7 @@ class Lowering {
   Location where(const Reference& reference) {
     b_.SetInsertPoint(&reference.user());
     Location at = locate_chain(b_, reference.pointer->get());
-    if (at.space == Space::device) at.offset = b_.CreateAdd(starts_[at.root], at.offset);
+    if (Value* start = starts_.lookup(at.root)) at.offset = b_.CreateAdd(start, at.offset);
     return at;
   }
 
