@@ -39,7 +39,8 @@ bool unloading = false;
 }  // namespace
 
 void* driver_symbol(Driver driver, const char* symbol) {
-  void* library = dlopen(driver == Driver::cuda ? "libcuda.so.1" : "libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
+  constexpr const char* libraries[] = {"libcuda.so.1", "libvulkan.so.1", "libOpenCL.so.1"};
+  void* library = dlopen(libraries[static_cast<size_t>(driver)], RTLD_NOW | RTLD_LOCAL);
   if (!library) throw Error(std::string("no driver: ") + dlerror());
   void* address = dlsym(library, symbol);
   if (!address) throw Error(std::string("the driver is too old: it lacks ") + symbol);
