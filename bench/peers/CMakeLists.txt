@@ -36,9 +36,9 @@ add_peer_if_found(cpu.gemm onednn dnnl.hpp dnnl)
 add_peer_if_found(cpu.gemm openblas cblas.h openblas)
 add_peer_if_found(vulkan.gemm ggml ggml-vulkan.h ggml-vulkan ggml-base)
 add_peer_if_found(cpu.user pocl CL/cl.h OpenCL)
-if(TARGET peer_pocl)
-  target_compile_definitions(peer_pocl PRIVATE BENCH_OPENCL_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/pocl.cl")
-endif()
+add_peer_if_found(opencl.user opencl_c CL/cl.h OpenCL)
+set_source_files_properties(pocl.cpp opencl_c.cpp PROPERTIES COMPILE_DEFINITIONS
+                            BENCH_OPENCL_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/opencl.cl")
 
 find_package(OpenMP QUIET COMPONENTS CXX)
 if(OpenMP_FOUND)
