@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -32,6 +33,24 @@ struct Binding {
 template <class Given, class Arg>
 concept ArgumentFor = std::convertible_to<const Given&, Arg> || std::same_as<Given, Param<Arg>>;
 
+/// A handle without a signature, whose arguments are checked when the program runs.
+template <class Handle>
+concept Untyped = std::same_as<Handle, AnyKernel>;
+
+/// What a call knows of a buffer's elements.
+struct Elements {
+  size_t size = 1;
+  std::optional<DType> type;
+  bool is_const = false;
+};
+
+/// `Elements` for a `T`.
+template <class T>
+constexpr Elements elements_of() {
+  if constexpr (Number<T>) return {sizeof(T), dtype_of<T>, std::is_const_v<T>};
+  return {sizeof(T), {}, std::is_const_v<T>};
+}
+
 }  // namespace detail
 
 /// A kernel's argument block, for callers that learn its signature at run time. What is not set is zero, or empty.
@@ -47,20 +66,45 @@ class Arguments {
     (set_as<Args>(index++, given), ...);
   }
 
-  /// Sets parameter `index` to a number or a struct of its type, a buffer, a view, a `Span`, an `MdSpan` or a `Param`.
-  template <class T>
-  Arguments& set(size_t index, const T& value) {
-    if constexpr (Number<T>)
+  /// All of any kernel's arguments, each as `set` takes it.
+  template <class... Given>
+    requires(sizeof...(Given) > 0)
+  Arguments(detail::Untyped auto kernel, Given&&... given) : Arguments(kernel) {
+    check_count(sizeof...(Given));
+    size_t index = 0;
+    (set(index++, given), ...);
+  }
+
+  /// Sets parameter `index` to a number or a struct of its type, a buffer, a view, a `Span`, an `MdSpan` or a `Param`;
+  /// for `run` alone, a span may also be given a contiguous range on the host.
+  template <class Given>
+  Arguments& set(size_t index, Given&& value) {
+    using T = std::remove_cvref_t<Given>;
+    if constexpr (requires { std::span(value); }) {
+      std::span range(value);
+      using Element = typename decltype(range)::element_type;
+      if (!std::is_trivially_copyable_v<T> || std::is_same_v<T, decltype(range)> || is_span(index))
+        if constexpr (std::is_trivially_copyable_v<Element>)
+          return set_elements(index, Span<Element>(range).region(), detail::elements_of<Element>());
+    }
+    if constexpr (std::is_base_of_v<AnyParam, T> && requires { value.get(); })
+      return set(index, value.get()).set_at(offset_of(index, {}, {}), value);
+    else if constexpr (std::is_base_of_v<AnyBuffer, T> && requires { typename T::value_type; })
+      return set_elements(index, value.region(), detail::elements_of<typename T::value_type>());
+    else if constexpr (Number<T>)
       return set_at(offset_of(index, sizeof(T), dtype_of<T>), value);
     else if constexpr (std::is_trivially_copyable_v<T>)
       return set_at(offset_of(index, sizeof(T), {}), value);
     else
       return set_at(offset_of(index, {}, {}), value);
   }
-  template <class T>
-  Arguments& set(size_t index, const Param<T>& param) {
-    return set(index, param.get()).set_at(offset_of(index, {}, {}), param);
+  /// The same for the parameter called `name`.
+  template <class Given>
+  Arguments& set(std::string_view name, Given&& value) {
+    return set(index_of(name), value);
   }
+  /// Binds parameter `index`, a span, to memory whose elements must be of its type.
+  Arguments& set_elements(size_t index, const detail::Region& region, const detail::Elements& elements);
 
   /// Puts any such value at `offset` in the block, where reflection places a parameter or one of its members.
   template <class T>
@@ -135,6 +179,9 @@ class Arguments {
     }
   }
 
+  void check_count(size_t given) const;
+  size_t index_of(std::string_view name) const;
+  bool is_span(size_t index) const;
   /// Where a parameter lies, once it is known to have the `size` and `type` given.
   size_t offset_of(size_t index, std::optional<size_t> size, std::optional<DType> type) const;
   /// An `element_size` of 1 suits any span.

@@ -84,6 +84,10 @@ class Commands {
                   "commands take buffers: upload the data, or use treadle::run");
     launch(Arguments(kernel, given...), threads);
   }
+  template <class... Given>
+  void launch(detail::Untyped auto kernel, Grid threads, const Given&... given) {
+    launch(Arguments(kernel, given...), threads);
+  }
   void launch(const Arguments& arguments, Grid threads);
 
   /// Runs whole workgroups.
@@ -96,6 +100,10 @@ class Commands {
   void dispatch(Kernel<Args...> kernel, const Groups& groups, const Given&... given) {
     static_assert(!(detail::on_host<Given, Args> || ...),
                   "commands take buffers: upload the data, or use treadle::run");
+    dispatch(Arguments(kernel, given...), groups);
+  }
+  template <class... Given>
+  void dispatch(detail::Untyped auto kernel, const Groups& groups, const Given&... given) {
     dispatch(Arguments(kernel, given...), groups);
   }
   void dispatch(const Arguments& arguments, const Groups& groups);

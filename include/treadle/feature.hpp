@@ -13,6 +13,7 @@
   X(vulkan)              /* the Vulkan back end */                                               \
   X(webgpu)              /* the WebGPU back end */                                               \
   X(opencl)              /* the OpenCL back end */                                               \
+  X(metal)               /* Metal source, which is emitted and never run */                      \
   X(f64)                 /* double-precision arithmetic */                                       \
   X(atomic64)            /* atomics on 64-bit values */                                          \
   X(x86_64)              /* x86-64 with SSE4.2 */                                                \
@@ -26,6 +27,8 @@
   X(cooperative_matrix8) /* KHR_cooperative_matrix: 8x8x8, f16 into f32, per subgroup */         \
   X(cooperative_bf16)    /* the device's cooperative matrices also take bf16 */                  \
   X(float_atomics)       /* Vulkan: atomic addition of floats in buffers */                      \
+  X(subgroups)           /* WebGPU and OpenCL: subgroups of more than one lane */                \
+  X(inline_ptx)          /* PTX statements in the source, which only CUDA runs */                \
   X(packed_dot)          /* Vulkan: dot products of packed bytes */
 
 namespace treadle {

@@ -1,6 +1,7 @@
 // Compiled kernels, and handles to them.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <concepts>
 #include <cstddef>
@@ -32,10 +33,18 @@ struct Grid {
     grid.shared_bytes = bytes;
     return grid;
   }
+  /// The same grid, for a kernel whose workgroup must have this size: the `block` of CUDA's `<<<grid, block>>>`.
+  constexpr Grid with_group(uint32_t width, uint32_t height = 1, uint32_t depth = 1) const {
+    Grid grid = *this;
+    grid.group = {width, height, depth};
+    return grid;
+  }
   friend constexpr bool operator==(const Grid&, const Grid&) = default;
 
   uint64_t x, y, z;
   size_t shared_bytes = 0;
+  /// Zeros if not stated.
+  std::array<uint32_t, 3> group{};
 };
 
 class AnyKernel;
@@ -59,6 +68,9 @@ class Module {
   /// The kernel called `name`, or a null handle.
   AnyKernel find(std::string_view name) const&;
   AnyKernel find(std::string_view name) const&& = delete;
+  /// The kernel called `name` or, with no name, the only one. Throws `CompileError`, listing those that there are.
+  AnyKernel kernel(std::string_view name = {}) const&;
+  AnyKernel kernel(std::string_view name = {}) const&& = delete;
 
  private:
   friend AnyKernel;

@@ -31,12 +31,14 @@ struct TypeInfo {
   DType dtype = DType::u8;
   /// The parameter's or member's name; empty for an element.
   std::string name;
-  /// The type as C++ spells it.
+  /// The type as its source spells it. The element of a buffer that the kernel may not write starts with "const ".
   std::string spelling;
   /// In bytes, from the start of the enclosing record, or of the argument block for a parameter.
   uint32_t offset = 0;
   uint32_t size = 0, alignment = 1, count = 0;
   std::vector<TypeInfo> members;
+  /// Whether the source gives the size alone, as PTX does: any value of that size will do, and for a span any buffer.
+  bool untyped = false;
   friend bool operator==(const TypeInfo&, const TypeInfo&) = default;
 };
 
@@ -61,6 +63,30 @@ struct BufferInfo {
   friend bool operator==(const BufferInfo&, const BufferInfo&) = default;
 };
 
+/// Where a shader expects one of its parameters.
+struct Slot {
+  enum class Kind : uint8_t {
+    storage,        ///< a structured, byte-address or storage buffer
+    uniform,        ///< a constant buffer: a span of one element
+    push_constant,  ///< a value; it has no set or binding
+  };
+  /// An index into `KernelInfo::parameters`.
+  uint32_t parameter = 0;
+  Kind kind = Kind::storage;
+  uint32_t set = 0, binding = 0;
+  friend bool operator==(const Slot&, const Slot&) = default;
+};
+
+/// A specialisation constant, which is fixed when the kernel is compiled.
+struct ConstantInfo {
+  std::string name;
+  uint32_t id = 0;
+  DType dtype = DType::u32;
+  /// The value that the kernel was compiled with, as text.
+  std::string value;
+  friend bool operator==(const ConstantInfo&, const ConstantInfo&) = default;
+};
+
 /// A kernel's interface.
 struct KernelInfo {
   /// With its namespaces, and `[i]` after a member of an array of kernels.
@@ -71,8 +97,16 @@ struct KernelInfo {
   std::vector<BufferInfo> buffers;
   uint32_t block_bytes = 0;
   std::array<uint32_t, 3> group_size{1, 1, 1};
-  /// Whether `TREADLE_GROUP` set the size, so that a launch runs whole groups.
+  /// Whether a launch runs whole groups, as after `TREADLE_GROUP`, and not the exact number of threads.
   bool whole_groups = false;
+  /// Whether the code depends on a group size that nobody gave, so that a launch must confirm it by `Grid::with_group`.
+  bool group_guessed = false;
+  /// Where the argument block holds the `uint32_t` size in bytes of each pointer to workgroup memory that is a
+  /// parameter. Each, rounded up to 128, adds to the dynamic workgroup memory.
+  std::vector<uint32_t> shared_sizes;
+  /// One for each parameter of a shader; empty where the language has no bindings.
+  std::vector<Slot> slots;
+  std::vector<ConstantInfo> constants;
   friend bool operator==(const KernelInfo&, const KernelInfo&) = default;
 };
 

@@ -25,4 +25,10 @@ void run(const Device& device, Kernel<Args...> kernel, Grid threads, const std::
   run(device, Arguments(kernel, args...), threads);
 }
 
+/// The same for a kernel without a signature, such as one compiled at run time. Its arguments are checked here.
+void run(detail::Untyped auto kernel, Grid threads, auto&&... given) { run(Arguments(kernel, given...), threads); }
+void run(const Device& device, detail::Untyped auto kernel, Grid threads, auto&&... given) {
+  run(device, Arguments(kernel, given...), threads);
+}
+
 }  // namespace treadle

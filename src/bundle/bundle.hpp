@@ -30,7 +30,7 @@ struct Site {
 
 /// One kernel's code for one kind of device.
 struct Image {
-  /// `Feature::cpu`, `cuda` or `vulkan`.
+  /// `Feature::cpu`, `cuda`, `vulkan`, `webgpu` or `opencl`.
   Feature backend = Feature::cpu;
   /// Such as "avx2" or "sm_90a".
   std::string profile;
@@ -50,6 +50,12 @@ struct Image {
   bool uses_subgroups = false;
   /// What `abi::Fault::site` refers to; empty when the code never reports a fault.
   std::vector<Site> sites;
+  /// For a back end without device addresses: where the argument block holds the address of each buffer that the code
+  /// takes, in the code's order.
+  std::vector<uint32_t> bindings;
+  /// Whether this is the user's own code, which takes no argument block: each parameter is passed by itself on CUDA,
+  /// and bound as `KernelInfo::slots` says elsewhere.
+  bool native = false;
   friend bool operator==(const Image&, const Image&) = default;
 };
 

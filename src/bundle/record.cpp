@@ -15,6 +15,7 @@ namespace treadle {
 namespace {
 
 constexpr std::string_view kind_names[] = {"scalar", "array", "record", "span", "mdspan"};
+constexpr std::string_view slot_names[] = {"storage", "uniform", "push_constant"};
 
 template <class Enum>
 Enum enum_named(std::span<const std::string_view> names, const Json& json) {
@@ -35,21 +36,25 @@ Enum enum_named(std::span<const std::string_view> names, const Json& json) {
 TREADLE_STORE_BY_NAME(Feature, feature_names)
 TREADLE_STORE_BY_NAME(DType, dtype_names)
 TREADLE_STORE_BY_NAME(TypeInfo::Kind, kind_names)
+TREADLE_STORE_BY_NAME(Slot::Kind, slot_names)
 
 // A field that a record lacks keeps its default, so adding one needs no new format version.
 #define TREADLE_STORE NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
 
 TREADLE_STORE(SourceLine, file, line)
-TREADLE_STORE(TypeInfo, kind, dtype, name, spelling, offset, size, alignment, count, members)
+TREADLE_STORE(TypeInfo, kind, dtype, name, spelling, offset, size, alignment, count, members, untyped)
 TREADLE_STORE(BufferInfo, name, offset, element_size, element_alignment, fixed_count, reads, writes)
-TREADLE_STORE(KernelInfo, name, where, parameters, buffers, block_bytes, group_size, whole_groups)
+TREADLE_STORE(Slot, parameter, kind, set, binding)
+TREADLE_STORE(ConstantInfo, name, id, dtype, value)
+TREADLE_STORE(KernelInfo, name, where, parameters, buffers, block_bytes, group_size, whole_groups, group_guessed,
+              shared_sizes, slots, constants)
 
 namespace bundle {
 
 TREADLE_STORE(Requirement, feature, where)
 TREADLE_STORE(Site, name, element_size, where)
 TREADLE_STORE(Image, backend, profile, requirements, code, entry, shared_bytes, scratch_bytes, group_cost,
-              uses_subgroups, sites)
+              uses_subgroups, sites, bindings, native)
 TREADLE_STORE(Kernel, info, images, unmet)
 
 namespace {
@@ -84,8 +89,12 @@ void check(const Kernel& kernel) {
                buffer.element_size && buffer.element_alignment,
            "a buffer's layout");
   for (uint32_t size : info.group_size) expect(size > 0, "the group's size");
-  for (const Image& image : kernel.images)
+  for (uint32_t offset : info.shared_sizes) expect(offset + sizeof(uint32_t) <= info.block_bytes, "a size's place");
+  for (const Slot& slot : info.slots) expect(slot.parameter < info.parameters.size(), "a binding");
+  for (const Image& image : kernel.images) {
     for (const Site& site : image.sites) expect(site.element_size > 0, "a bounds check");
+    for (uint32_t offset : image.bindings) expect(offset + sizeof(uint64_t) <= info.block_bytes, "a binding");
+  }
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ void set_builtin_attributes(Function& declaration) {
   declaration.setDoesNotThrow();
   declaration.setWillReturn();
   using enum Builtin;
-  if (is_contained({barrier, subgroup_barrier, group_fence, native}, *builtin)) {
+  if (is_contained({barrier, agree, subgroup_barrier, group_fence, native}, *builtin)) {
     // Opaque to alias analysis: any narrower claim about memory lets loads and stores cross the call.
     if (builtin != group_fence) declaration.setConvergent();
   } else if (is_subgroup_operation(*builtin) || builtin == require) {

@@ -3,20 +3,47 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <llvm/IR/LLVMContext.h>
+#include <llvm/Support/MemoryBuffer.h>
 
 #include <treadle/error.hpp>
 
+#include "bundle/abi.hpp"
 #include "compiler/cache.hpp"
+#include "compiler/languages.hpp"
 #include "compiler/pipeline.hpp"
 
 namespace treadle::compiler {
 namespace {
+
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 std::vector<Target> chosen_targets(const Options& options) {
   std::vector<Target> targets{cpu_target(), cuda_target(), vulkan_target()};
   if (!options.backends.empty())
     std::erase_if(targets, [&](const Target& target) { return !llvm::is_contained(options.backends, target.backend); });
   return targets;
+}
+
+Output read_bundle(const Source& source, const Options& options) {
+  if (options.listings) throw CompileError(source.path.string() + " is a bundle; only its reflection can be shown");
+  bundle::Reader reader(source.text, source.path);
+  Output output;
+  for (size_t index : select_kernels(reader.names(), options.entry, source.path))
+    output.kernels.push_back(reader.read(index));
+  return output;
+}
+
+bundle::Kernel compile_entry(Entry& entry, const Options& options, Output& output) {
+  if (entry.finish) entry.finish(entry, output.warnings);
+  bundle::Kernel kernel{.info = entry.info};
+  if (entry.function) {
+    std::unique_ptr<llvm::Module> module = isolate(*entry.function);
+    kernel = cached(*module, entry, options, [&] {
+      return generate(*module, entry, chosen_targets(options), options.listings ? &output.listings : nullptr);
+    });
+  }
+  kernel.images.insert(kernel.images.begin(), entry.native.begin(), entry.native.end());
+  return kernel;
 }
 
 }  // namespace
@@ -36,23 +63,34 @@ std::vector<size_t> select_kernels(const std::vector<std::string>& names, const 
   return selected;
 }
 
-Output compile(const std::filesystem::path& file, const Options& options) {
+Source read_source(const std::filesystem::path& file, Language language) {
+  auto bytes = llvm::MemoryBuffer::getFile(file.string());
+  if (!bytes) throw CompileError("cannot read " + file.string() + ": " + bytes.getError().message());
+  return {file, (*bytes)->getBuffer().str(), language};
+}
+
+Output compile(Source source, const Options& options) {
+  if (source.text.starts_with(byte_order_mark)) source.text.erase(0, byte_order_mark.size());
+  if (source.language == Language::Auto) source.language = detect_language(source);
+  if (source.language == Language::Bundle) return read_bundle(source, options);
+
   Output output;
   llvm::LLVMContext context;
-  Program program = parse_cpp(file, options, context, output);
+  Program program = parse(source, options, context, output);
   std::vector<std::string> names;
   for (const Entry& entry : program.entries) names.push_back(entry.info.name);
   std::vector<Entry> entries = std::exchange(program.entries, {});
-  for (size_t index : select_kernels(names, options.entry, file)) program.entries.push_back(std::move(entries[index]));
-  flatten_program(program, options);
-  std::vector<Target> targets = chosen_targets(options);
-  for (const Entry& entry : program.entries) {
-    std::unique_ptr<llvm::Module> module = isolate(*entry.function);
-    output.kernels.push_back(cached(*module, entry, options, [&] {
-      return generate(*module, entry, targets, options.listings ? &output.listings : nullptr);
-    }));
+  for (size_t index : select_kernels(names, options.entry, source.path)) {
+    Entry& entry = program.entries.emplace_back(std::move(entries[index]));
+    entry.info.block_bytes = std::max<uint32_t>(entry.info.block_bytes, sizeof(abi::Header));
   }
+  if (program.module) flatten_program(program, options);
+  for (Entry& entry : program.entries) output.kernels.push_back(compile_entry(entry, options, output));
   return output;
+}
+
+Output compile(const std::filesystem::path& file, const Options& options) {
+  return compile(read_source(file), options);
 }
 
 }  // namespace treadle::compiler

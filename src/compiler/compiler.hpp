@@ -3,13 +3,25 @@
 
 #include <array>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include <treadle/language.hpp>
+
 #include "bundle/bundle.hpp"
 
 namespace treadle::compiler {
+
+/// What is to be compiled.
+struct Source {
+  /// For messages, and as the place that `#include` starts from. There may be no such file.
+  std::filesystem::path path;
+  /// Its bytes, less any byte-order mark.
+  std::string text;
+  Language language = Language::Auto;
+};
 
 /// How to compile a file.
 struct Options {
@@ -22,6 +34,10 @@ struct Options {
   std::string entry;
   /// The workgroup size of kernels that declare none.
   std::optional<std::array<uint32_t, 3>> group_size;
+  /// The same for single kernels, by name.
+  std::map<std::string, std::array<uint32_t, 3>> group_sizes;
+  /// The values of specialisation constants, as text, by name or by id.
+  std::map<std::string, std::string> constants;
   /// What the handles in `Output::declarations` call the file's `Module`.
   std::string module_symbol = "module";
   /// A folder that keeps compiled kernels between runs, if not empty.
@@ -44,7 +60,7 @@ struct Listing {
 /// A compiled file.
 struct Output {
   std::vector<bundle::Kernel> kernels;
-  /// The types and handles of the generated header.
+  /// The types and handles of the generated header, where the front end can say more than reflection does.
   std::string declarations;
   /// The `#include` lines that those need.
   std::string includes;
@@ -59,7 +75,13 @@ struct Output {
 std::vector<size_t> select_kernels(const std::vector<std::string>& names, const std::string& entry,
                                    const std::filesystem::path& file);
 
-/// Compiles every kernel of a C++ file. Throws `CompileError` with the diagnostics.
+/// Reads a file. Throws `CompileError` if it cannot.
+Source read_source(const std::filesystem::path& file, Language language = Language::Auto);
+
+/// Compiles every kernel of a source. Throws `CompileError` with the diagnostics.
+Output compile(Source source, const Options& options = {});
+
+/// The same for a file, in the language that its extension or content shows.
 Output compile(const std::filesystem::path& file, const Options& options = {});
 
 }  // namespace treadle::compiler

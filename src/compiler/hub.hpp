@@ -37,6 +37,10 @@ struct Unit {
   bundle::Image& image;
   /// From `TREADLE_RESIDENT`, or 0.
   uint32_t resident_groups = 0;
+  /// Whether a bad access is a fault. If not, the rule of shaders holds: a read gives zero, and a write is dropped.
+  bool reports_faults = true;
+  /// Whether the subgroup builtins mean 32 lanes, whatever the device has.
+  bool warps = false;
 
   llvm::Module& module() const { return *function.getParent(); }
   /// Records that the image needs `feature` because of `cause`, unless an earlier cause is known.
@@ -44,17 +48,20 @@ struct Unit {
 };
 
 /// The functions of treadle/kernel/builtins.hpp, without their prefix.
-#define TREADLE_BUILTINS(X)                                                                                            \
-  /* Gone before a target sees the kernel. */                                                                          \
-  X(thread_id)                                                                                                         \
-  X(thread_count)                                                                                                      \
-  X(group_id) X(group_size) X(group_count) X(dynamic_shared_bytes) X(has)                                              \
-      X(require) /* i32 (): zero, which optimisers must not know. */ X(                                                \
-          zero) /* i32 (i32 axis): the group's index as the hardware counts it; on the CPU, within the whole launch.   \
-                 */                                                                                                    \
-      X(hardware_group_id) X(local_id) X(barrier) X(subgroup_barrier) X(group_fence) X(subgroup_size) X(subgroup_lane) \
-          X(subgroup_id) X(shuffle) X(ballot) X(reduce) X(scan) X(f16_to_f32) X(f32_to_f16) X(approximate) X(dot4)     \
-              X(native)
+// clang-format off
+#define TREADLE_BUILTINS(X)                                                                                   \
+  /* Gone before a target sees the kernel. */                                                                 \
+  X(thread_id) X(thread_count) X(group_id) X(group_size) X(group_count) X(dynamic_shared_bytes)               \
+  X(has) X(require)                                                                                           \
+  /* i32 (): zero, which optimisers must not know. */                                                         \
+  X(zero)                                                                                                     \
+  /* i32 (i32 axis): the group's index as the hardware counts it; on the CPU, within the whole launch. */     \
+  X(hardware_group_id)                                                                                        \
+  /* i32 (i32 word): a barrier that gives every thread the first thread's word. Only shader passes make it. */ \
+  X(agree)                                                                                                    \
+  X(local_id) X(barrier) X(subgroup_barrier) X(group_fence) X(subgroup_size) X(subgroup_lane) X(subgroup_id)  \
+  X(shuffle) X(ballot) X(reduce) X(scan) X(f16_to_f32) X(f32_to_f16) X(approximate) X(dot4) X(native)
+// clang-format on
 
 enum class Builtin : uint8_t {
 #define TREADLE_ENUMERATOR(name) name,

@@ -136,6 +136,11 @@ std::string text_of(const Module& module) {
 
 }  // namespace
 
+std::optional<std::array<uint32_t, 3>> chosen_group_size(const KernelInfo& kernel, const Options& options) {
+  auto named = options.group_sizes.find(kernel.name);
+  return named == options.group_sizes.end() ? options.group_size : named->second;
+}
+
 void flatten_program(Program& program, const Options& options) {
   std::vector<Function*> functions;
   for (const Entry& entry : program.entries) functions.push_back(entry.function);
@@ -144,7 +149,7 @@ void flatten_program(Program& program, const Options& options) {
   flatten(*program.module, functions);
   for (Entry& entry : program.entries)
     if (!entry.info.whole_groups)
-      entry.info.group_size = options.group_size.value_or(default_group_size(*entry.function));
+      entry.info.group_size = chosen_group_size(entry.info, options).value_or(default_group_size(*entry.function));
 }
 
 std::unique_ptr<Module> isolate(const Function& kernel) {
@@ -173,7 +178,7 @@ bundle::Kernel generate(const Module& module, const Entry& entry, const std::vec
       }
       bundle::Image image{.backend = target.backend, .profile = profile->name};
       profile->features.for_each([&](Feature feature) { image.requirements.push_back({feature, entry.info.where}); });
-      Unit unit{kernel, entry.info, image, entry.resident_groups};
+      Unit unit{kernel, entry.info, image, entry.resident_groups, entry.reports_faults, entry.warps};
       lower_to_hub(unit, entry.checked);
       survey(unit, entry, result.info.buffers);
       std::string problems, hub = listings ? text_of(*copy) : "";

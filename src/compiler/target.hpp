@@ -44,4 +44,13 @@ Target cuda_target();
 /// SPIR-V, by way of GLSL.
 Target vulkan_target();
 
+/// WGSL.
+Target webgpu_target();
+
+/// OpenCL C.
+Target opencl_target();
+
+/// The Metal Shading Language, which no back end runs.
+Target metal_target();
+
 }  // namespace treadle::compiler

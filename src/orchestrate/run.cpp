@@ -117,7 +117,8 @@ const Device& choose(const Arguments& arguments, const Grid& threads) {
 
 void run_on(const Device& device, Arguments& arguments, const Grid& threads) {
   detail::check_bindings(arguments, *device.queue(), true);
-  device.queue()->traits.is_host ? run_on_cpu(device, arguments, threads) : run_on_gpu(device, arguments, threads);
+  device.queue()->traits.is_host ? run_on_cpu(device, arguments, detail::settle_grid(arguments, threads))
+                                 : run_on_gpu(device, arguments, threads);
 }
 
 }  // namespace

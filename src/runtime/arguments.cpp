@@ -30,6 +30,22 @@ auto span_after(const KernelInfo& info, size_t offset) {
                                       [&](const BufferInfo& span) { return span.offset + width_of(span) <= offset; });
 }
 
+/// Whether a parameter may as well be an address as a number, as in a cubin.
+bool is_word_or_buffer(const TypeInfo& parameter) {
+  return parameter.untyped && parameter.kind == TypeInfo::Kind::span && parameter.members[0].size == 1;
+}
+
+bool is_word_or_buffer_at(const KernelInfo& info, size_t offset) {
+  auto parameter = std::ranges::find(info.parameters, offset, &TypeInfo::offset);
+  return parameter != info.parameters.end() && is_word_or_buffer(*parameter);
+}
+
+std::string usage(const KernelInfo& info) {
+  std::string names;
+  for (const TypeInfo& parameter : info.parameters) names += (names.empty() ? "" : ", ") + parameter.name;
+  return "the kernel takes " + (names.empty() ? "none" : names);
+}
+
 }  // namespace
 
 AnyParam::AnyParam(std::span<const std::byte> value)
@@ -63,13 +79,47 @@ void Arguments::add(detail::Binding binding) {
   many_.push_back(std::move(binding));
 }
 
+void Arguments::check_count(size_t given) const {
+  if (given != info_->parameters.size())
+    throw ShapeError(info_->name, "the call", fmt::format("has {} arguments: {}", given, usage(*info_)));
+}
+
+size_t Arguments::index_of(std::string_view name) const {
+  auto found = std::ranges::find(info_->parameters, name, &TypeInfo::name);
+  if (found == info_->parameters.end())
+    throw ShapeError(info_->name, std::string(name), "does not exist: " + usage(*info_));
+  return found - info_->parameters.begin();
+}
+
+bool Arguments::is_span(size_t index) const {
+  return index < info_->parameters.size() && info_->parameters[index].kind == TypeInfo::Kind::span;
+}
+
+Arguments& Arguments::set_elements(size_t index, const detail::Region& region, const detail::Elements& elements) {
+  size_t offset = offset_of(index, {}, {});
+  const TypeInfo& parameter = info_->parameters[index];
+  if (!is_span(index))
+    throw ShapeError(info_->name, parameter.name, fmt::format("is {}, and was given a buffer", parameter.spelling));
+  const TypeInfo& element = parameter.members[0];
+  if (elements.is_const && span_after(*info_, offset)->writes)
+    throw ShapeError(info_->name, parameter.name, "is written, and was given const elements");
+  if (!parameter.untyped && elements.size == element.size && elements.size != 1 && elements.type &&
+      element.kind == TypeInfo::Kind::scalar && element.dtype != *elements.type)
+    throw ShapeError(
+        info_->name, parameter.name,
+        fmt::format("has elements of {}, and was given ones of {}", name_of(element.dtype), name_of(*elements.type)));
+  bind(offset, region, parameter.untyped ? 1 : elements.size);
+  return *this;
+}
+
 size_t Arguments::offset_of(size_t index, std::optional<size_t> size, std::optional<DType> type) const {
   if (index >= info_->parameters.size())
     throw ShapeError(info_->name, fmt::format("argument {}", index),
                      fmt::format("does not exist: the kernel has {}", info_->parameters.size()));
   const TypeInfo& parameter = info_->parameters[index];
+  if (is_word_or_buffer(parameter) && size == sizeof(uint64_t)) return parameter.offset;
   if ((size && *size != parameter.size) ||
-      (type && (parameter.kind != TypeInfo::Kind::scalar || parameter.dtype != *type)))
+      (type && !parameter.untyped && (parameter.kind != TypeInfo::Kind::scalar || parameter.dtype != *type)))
     throw ShapeError(info_->name, parameter.name,
                      fmt::format("is {}, and was given {}", parameter.spelling,
                                  type ? std::string(name_of(*type)) : fmt::format("a value of {} bytes", *size)));
@@ -79,6 +129,10 @@ size_t Arguments::offset_of(size_t index, std::optional<size_t> size, std::optio
 Arguments& Arguments::set_bytes(size_t offset, std::span<const std::byte> bytes) {
   check_place(*info_, offset, bytes.size());
   size_t at = offset, end = offset + bytes.size();
+  if (bytes.size() == sizeof(uint64_t) && is_word_or_buffer_at(*info_, offset)) {
+    std::memcpy(block_.data() + offset, bytes.data(), bytes.size());
+    return *this;
+  }
   // Only `bind` may write an address.
   for (auto span = span_after(*info_, offset); at < end; ++span) {
     size_t stop = span == info_->buffers.end() ? end : std::clamp<size_t>(span->offset, at, end);

@@ -31,6 +31,7 @@ Device Commands::device() const { return Device(queue_); }
 void Commands::launch(const Arguments& arguments, Grid threads) {
   auto& recording = open();
   detail::check_bindings(arguments, *queue_, false);
+  threads = detail::settle_grid(arguments, threads);
   recording.launch(*queue_, arguments, detail::header_for_threads(arguments.info(), threads), threads.shared_bytes);
 }
 
@@ -38,8 +39,9 @@ void Commands::dispatch(const Arguments& arguments, const Groups& groups) {
   auto& recording = open();
   detail::check_bindings(arguments, *queue_, false);
   detail::check_device(groups.counts.region(), *queue_, arguments.info().name, "groups");
-  recording.launch(*queue_, arguments, detail::header_for_groups(arguments.info(), groups.grid),
-                   groups.grid.shared_bytes, groups.counts.region());
+  Grid grid = detail::settle_grid(arguments, groups.grid);
+  recording.launch(*queue_, arguments, detail::header_for_groups(arguments.info(), grid), grid.shared_bytes,
+                   groups.counts.region());
 }
 
 void Commands::write_bytes(const AnyBuffer& destination, std::span<const std::byte> values) {

@@ -1,5 +1,8 @@
 #include <treadle/module.hpp>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <fstream>
 #include <sstream>
@@ -93,6 +96,13 @@ AnyKernel Module::find(std::string_view name) const& {
   return found == names.end() ? AnyKernel() : kernels()[found - names.begin()];
 }
 
+AnyKernel Module::kernel(std::string_view name) const& {
+  const auto& names = contents().reader.names();
+  if (AnyKernel found = find(name.empty() && names.size() == 1 ? names[0] : name)) return found;
+  std::string problem = name.empty() ? "choose a kernel" : fmt::format("there is no kernel '{}'", name);
+  throw CompileError(fmt::format("{}: {}; it has {}", origin_, problem, fmt::join(names, ", ")));
+}
+
 const detail::Decoded& AnyKernel::decoded() const {
   if (!*this) throw Error("a null kernel handle was used");
   detail::Contents& contents = module_->contents();
@@ -108,8 +118,8 @@ const KernelInfo& AnyKernel::info() const { return decoded().info; }
 Grid AnyKernel::groups_for(Grid threads) const {
   const auto& size = info().group_size;
   auto cover = [](uint64_t count, uint32_t each) { return count / each + (count % each != 0); };
-  return Grid(cover(threads.x, size[0]), cover(threads.y, size[1]), cover(threads.z, size[2]))
-      .with_shared(threads.shared_bytes);
+  threads.x = cover(threads.x, size[0]), threads.y = cover(threads.y, size[1]), threads.z = cover(threads.z, size[2]);
+  return threads;
 }
 
 }  // namespace treadle

@@ -1,6 +1,7 @@
 #include "runtime/programs.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 #include <string>
 
@@ -95,6 +96,29 @@ abi::Header header_for(const KernelInfo& kernel, const Grid& grid, bool counts_g
 }
 
 }  // namespace
+
+Grid settle_grid(const Arguments& arguments, Grid grid) {
+  const KernelInfo& info = arguments.info();
+  auto text = [](const std::array<uint32_t, 3>& size) {
+    return std::to_string(size[0]) + "," + std::to_string(size[1]) + "," + std::to_string(size[2]);
+  };
+  constexpr const char* remedy =
+      "; compile it with GROUP in treadle_add_kernels, --group or CompileOptions::group_size";
+  bool stated = grid.group != std::array<uint32_t, 3>{};
+  if (stated && grid.group != info.group_size)
+    throw ShapeError(info.name, "group",
+                     "is " + text(grid.group) + ", and the kernel was compiled for " + text(info.group_size) + remedy);
+  if (!stated && info.group_guessed)
+    throw ShapeError(info.name, "group",
+                     std::string("has no size, and the kernel's code depends on it") + remedy + ", or confirm " +
+                         text(info.group_size) + " by Grid::with_group");
+  for (uint32_t offset : info.shared_sizes) {
+    uint32_t bytes = 0;
+    std::memcpy(&bytes, arguments.block().data() + offset, sizeof bytes);
+    grid.shared_bytes += (size_t{bytes} + 127) / 128 * 128;
+  }
+  return grid;
+}
 
 abi::Header header_for_threads(const KernelInfo& kernel, const Grid& threads) {
   return header_for(kernel, threads, false);

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <utility>
 
+#include <treadle/arguments.hpp>
 #include <treadle/module.hpp>
 
 #include "runtime/backend.hpp"
@@ -20,6 +21,9 @@ const bundle::Image& choose_image(const bundle::Kernel& kernel, const DeviceInfo
 
 /// Whether `choose_image` finds one.
 bool can_run(const bundle::Kernel& kernel, const DeviceInfo& device);
+
+/// `grid` with the workgroup memory that the arguments ask for. Throws `ShapeError` unless its group suits the kernel.
+Grid settle_grid(const Arguments& arguments, Grid grid);
 
 /// The header for a launch of `threads`, or a dispatch of `groups`. Throws `Unsupported` past 2^32 threads on an axis.
 abi::Header header_for_threads(const KernelInfo& kernel, const Grid& threads);

@@ -3,8 +3,8 @@
 #include <clang/CodeGen/CodeGenABITypes.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 
-#include "bundle/abi.hpp"
 #include "compiler/frontend/ast.hpp"
+#include "compiler/frontend/interface.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler {
@@ -13,32 +13,6 @@ using namespace llvm;
 using clang::CodeGen::ABIArgInfo;
 
 namespace {
-
-Function* declare_entry(Module& module, const KernelInfo& info) {
-  LLVMContext& context = module.getContext();
-  std::vector<Type*> parameters(first_buffer_parameter + info.buffers.size(), PointerType::getUnqual(context));
-  auto* function = Function::Create(FunctionType::get(Type::getVoidTy(context), parameters, false),
-                                    Function::ExternalLinkage, "kernel", module);
-  function->setConvergent();
-  function->setDoesNotThrow();
-  function->getArg(0)->setName("block");
-  function->addParamAttrs(0, AttrBuilder(context)
-                                 .addAttribute(Attribute::NoAlias)
-                                 .addAttribute(Attribute::ReadOnly)
-                                 .addAlignmentAttr(abi::block_alignment)
-                                 .addDereferenceableAttr(info.block_bytes));
-  unsigned index = 1;
-  auto add_root = [&](StringRef name, size_t offset, bool writable) {
-    function->getArg(index)->setName(name);
-    function->addParamAttr(index, Attribute::get(context, address_attribute, std::to_string(offset)));
-    if (!writable) function->addParamAttr(index, Attribute::get(context, const_attribute));
-    ++index;
-  };
-  add_root("fault_claim", offsetof(abi::Header, fault_claim), true);
-  add_root("fault", offsetof(abi::Header, fault), true);
-  for (const BufferInfo& buffer : info.buffers) add_root(buffer.name, buffer.offset, buffer.writes);
-  return function;
-}
 
 // A copy of a parameter, with a root in place of each span's address.
 Value* copy_parameter(IRBuilder<>& builder, const KernelInfo& info, const TypeInfo& parameter, Value* source,

@@ -5,6 +5,7 @@
 #include <clang/Frontend/FrontendAction.h>
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Lex/PreprocessorOptions.h>
 #include <clang/Sema/SemaConsumer.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
@@ -108,15 +109,15 @@ class KernelAction : public ASTFrontendAction {
 
 }  // namespace
 
-Program parse_cpp(const std::filesystem::path& file, const Options& options, llvm::LLVMContext& context,
-                  Output& output) {
+// Parses once, for the host, so that the standard headers work and structs have the host's layout.
+Program parse_cpp(const Source& source, const Options& options, llvm::LLVMContext& context, Output& output) {
   llvm::raw_string_ostream messages(output.warnings);
   DiagnosticOptions display;
   display.ShowLocation = display.ShowColumn = display.ShowCarets = true;
   TextDiagnosticPrinter printer(messages, display);
   auto files = llvm::vfs::getRealFileSystem();
 
-  std::vector<std::string> words = command_line(file, options);
+  std::vector<std::string> words = command_line(source.path, options);
   std::vector<const char*> arguments;
   for (const std::string& word : words) arguments.push_back(word.c_str());
   std::shared_ptr<CompilerInvocation> invocation =
@@ -128,6 +129,8 @@ Program parse_cpp(const std::filesystem::path& file, const Options& options, llv
     invocation->getCodeGenOpts().DisableFree = invocation->getCodeGenOpts().ClearASTBeforeBackend = false;
     // Without these a `break` goes straight to its target, not through a block that ends its scope's variables.
     invocation->getCodeGenOpts().DisableLifetimeMarkers = true;
+    invocation->getPreprocessorOpts().addRemappedFile(source.path.string(),
+                                                      llvm::MemoryBuffer::getMemBuffer(source.text).release());
     CompilerInstance compiler(std::move(invocation));
     compiler.createVirtualFileSystem(files);
     compiler.createDiagnostics(&printer, false);

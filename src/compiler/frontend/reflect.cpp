@@ -8,6 +8,7 @@
 
 #include "bundle/abi.hpp"
 #include "compiler/frontend/ast.hpp"
+#include "compiler/frontend/interface.hpp"
 
 namespace treadle::compiler {
 
@@ -126,25 +127,6 @@ class Reflector {
   const ASTContext& ast_;
 };
 
-void list_buffers(const Layout& type, const std::string& name, uint32_t start, std::vector<BufferInfo>& buffers) {
-  uint32_t offset = start + type.offset;
-  if (type.kind == Kind::span || type.kind == Kind::mdspan) {
-    const Layout& element = type.members[0];
-    // Until the code has been read, `writes` says whether the type allows it.
-    buffers.push_back({.name = name,
-                       .offset = offset,
-                       .element_size = element.size,
-                       .element_alignment = element.alignment,
-                       .fixed_count = type.kind == Kind::span ? type.count : 0,
-                       .writes = !element.spelling.starts_with("const ")});
-  } else if (type.kind == Kind::record) {
-    for (const Layout& member : type.members) list_buffers(member, name + "." + member.name, offset, buffers);
-  } else if (holds_spans(type)) {
-    for (uint32_t i = 0; i < type.count; ++i)
-      list_buffers(type.members[0], fmt::format("{}[{}]", name, i), offset + i * type.members[0].size, buffers);
-  }
-}
-
 void read_attribute(const ASTContext& ast, const AnnotateAttr& attribute, Entry& entry) {
   std::vector<int64_t> values;
   for (const Expr* argument : attribute.args())
@@ -180,7 +162,7 @@ Entry reflect(const FunctionDecl& kernel, std::string name) {
            "a kernel returns void and has a fixed list of parameters; write results to a span");
   for (const AnnotateAttr* attribute : kernel.specific_attrs<AnnotateAttr>()) read_attribute(ast, *attribute, entry);
 
-  uint64_t end = sizeof(abi::Header);
+  entry.info.block_bytes = sizeof(abi::Header);
   for (const ParmVarDecl* parameter : kernel.parameters()) {
     QualType type = parameter->getType();
     if (type->isLValueReferenceType() && type.getNonReferenceType().isConstQualified())
@@ -192,19 +174,13 @@ Entry reflect(const FunctionDecl& kernel, std::string name) {
       parameter_name =
           fmt::format("{}{}", parameter_name.empty() ? "argument" : parameter_name, entry.info.parameters.size());
     Layout layout = Reflector(ast).describe(type, parameter_name, parameter->getLocation());
-    layout.name = parameter_name;
-    layout.offset = llvm::alignTo(end, layout.alignment);
-    end = uint64_t{layout.offset} + layout.size;
-    if (end > abi::max_block_bytes || layout.alignment > abi::block_alignment) {
-      report(ast, parameter->getLocation(),
-             fmt::format("a kernel's arguments may take {} bytes, aligned to {} at most; pass '{}' in a span",
-                         abi::max_block_bytes - sizeof(abi::Header), abi::block_alignment, parameter_name));
+    try {
+      add_parameter(entry.info, parameter_name, std::move(layout));
+    } catch (const BlockFull& full) {
+      report(ast, parameter->getLocation(), full.problem);
       break;
     }
-    list_buffers(layout, parameter_name, 0, entry.info.buffers);
-    entry.info.parameters.push_back(std::move(layout));
   }
-  entry.info.block_bytes = llvm::alignTo(end, 16);
   return entry;
 }
 

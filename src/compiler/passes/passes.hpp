@@ -68,6 +68,9 @@ void split_accesses(llvm::Function& function);
 /// Holds each integer of an odd width in the next of i8, i16, i32 and i64, with its upper bits zero.
 void widen_integers(llvm::Function& function);
 
+/// The same for integers narrower than `least_bits`.
+void widen_integers(llvm::Function& function, unsigned least_bits);
+
 /// Gives every access a root and an offset. An access that may have several roots becomes a choice among them.
 void resolve_pointers(llvm::Function& function);
 
