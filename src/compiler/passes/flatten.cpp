@@ -17,6 +17,8 @@ constexpr size_t max_instructions = 500'000;
 // Each round resolves one more level of calls through pointers; a chain longer than this is taken for a cycle.
 constexpr int max_rounds = 16;
 
+constexpr StringLiteral stated_alignment = "treadle.alignment";
+
 std::vector<CallInst*> inlinable_calls(Function& function) {
   std::vector<CallInst*> calls;
   for (Instruction& instruction : instructions(function))
@@ -28,6 +30,26 @@ std::vector<CallInst*> inlinable_calls(Function& function) {
 }
 
 void mark_recursive(CallInst& call) { call.setMetadata(recursive_call, MDNode::get(call.getContext(), {})); }
+
+// A reference to a vector says that it is aligned, and an access to one element of it does not. Inlining would lose
+// that.
+void assume_alignments(CallInst& call) {
+  for (Use& argument : call.args())
+    if (Align stated = call.getParamAlign(argument.getOperandNo()).valueOrOne();
+        stated >= 4 && !call.isByValArgument(argument.getOperandNo()) && !isa<AllocaInst, Constant>(argument))
+      IRBuilder<>(&call)
+          .CreateAlignmentAssumption(call.getDataLayout(), argument, stated.value())
+          ->setMetadata(stated_alignment, MDNode::get(call.getContext(), {}));
+}
+
+// Moves what was assumed to the accesses themselves.
+void settle_alignments(Function& function) {
+  auto is_assumption = [](const Instruction& instruction) { return instruction.hasMetadata(stated_alignment); };
+  if (none_of(instructions(function), is_assumption)) return;
+  run_llvm(function, "infer-alignment");
+  for (Instruction& instruction : make_early_inc_range(instructions(function)))
+    if (is_assumption(instruction)) instruction.eraseFromParent();
+}
 
 // Works from the leaves up, so that each function is tidied once however often it is inlined.
 class Flattener {
@@ -45,6 +67,7 @@ class Flattener {
       if ((size += callee.getInstructionCount()) > max_instructions)
         fail(*call, "the kernel has more than " + std::to_string(max_instructions) +
                         " instructions once every call is inlined");
+      assume_alignments(*call);
       InlineFunctionInfo inlined;
       InlineResult result = InlineFunction(*call, inlined, false, nullptr, false);
       if (!result.isSuccess())
@@ -52,6 +75,7 @@ class Flattener {
     }
     promote_locals(function);
     run_llvm(function, "early-cse,simplifycfg");
+    settle_alignments(function);
     active_.erase(&function);
   }
 
