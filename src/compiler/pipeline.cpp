@@ -8,6 +8,8 @@
 
 #include "bundle/abi.hpp"
 #include "compiler/diagnostics.hpp"
+#include "compiler/passes/bounds/bounds.hpp"
+#include "compiler/passes/bounds/keep_accesses.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler {
@@ -32,10 +34,14 @@ Function& kernel_of(Module& module) {
 }
 
 // Unrolling frees arrays for registers, whose values are the trip counts of further loops; two rounds reach those.
-void optimize(Function& kernel) {
+void optimize(const Unit& unit) {
+  Function& kernel = unit.function;
   run_llvm(kernel, "lower-expect,lower-constant-intrinsics");
   for (int round = 0; round < 2; ++round) {
     run_llvm(kernel, tidy);
+    // Before unrolling, after which LLVM would nest `if`s that share half a condition, and a GPU not overlap their
+    // loads.
+    if (unit.image.backend != Feature::cpu) bounds::join_conditions(kernel);
     run_llvm(kernel,
              "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,instcombine<no-verify-fixpoint>,loop("
              "indvars)");
@@ -63,7 +69,7 @@ void name_globals(Module& module) {
 void lower_to_hub(const Unit& unit, bool checked) {
   Function& kernel = unit.function;
   lower_launch_queries(unit);
-  optimize(kernel);
+  optimize(unit);
   // Only now, so that what a constant condition rules out, such as the throw in `array.at(1)`, is no error.
   refuse_impossible(kernel);
   name_globals(unit.module());
@@ -143,7 +149,10 @@ std::optional<std::array<uint32_t, 3>> chosen_group_size(const KernelInfo& kerne
 
 void flatten_program(Program& program, const Options& options) {
   std::vector<Function*> functions;
-  for (const Entry& entry : program.entries) functions.push_back(entry.function);
+  for (const Entry& entry : program.entries) {
+    functions.push_back(entry.function);
+    if (entry.checked) entry.function->addFnAttr(bounds::awaits_checks);
+  }
   anchor_subgroup_operations(*program.module);
   lower_native_statements(*program.module);
   flatten(*program.module, functions);

@@ -120,6 +120,11 @@ TEST_P(Bounds, ABadIndexThatUnrollingMakesConstant) {
   EXPECT_EQ(outcome(kernels::one_too_many, 1, numbers(1)), "squares[4] of 4");
 }
 
+TEST_P(Bounds, AnArrayThatTheOptimiserHasNoUseFor) {
+  EXPECT_EQ(outcome(kernels::pass_through, 1, 3, numbers(1)), "");
+  EXPECT_EQ(outcome(kernels::pass_through, 1, 4, numbers(1)), "slots[4] of 4");
+}
+
 TEST_P(Bounds, ALoopOverPointers) {
   auto out = numbers(1);
   EXPECT_EQ(outcome(kernels::total, 1, numbers(10), 0U, out), "");

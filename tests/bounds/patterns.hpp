@@ -13,7 +13,19 @@ struct Walk {
   int64_t start, step, count;
 };
 
-enum class Pattern : uint8_t { single, neighbours, counted, two_streams, nested, conditional, gather, arrays, end };
+enum class Pattern : uint8_t {
+  single,
+  neighbours,
+  counted,
+  two_streams,
+  nested,
+  conditional,
+  gather,
+  gathers,
+  arms,
+  arrays,
+  end
+};
 
 inline constexpr uint32_t threads = 40;
 
@@ -54,6 +66,23 @@ void run(auto in, auto out, const Walk& walk, uint32_t thread, auto wrap) {
     auto first = static_cast<Index>(in[own] % 8);
     auto second = static_cast<Index>(in[start + first * step] % 8);
     sum = in[start + second + count];
+  } else if constexpr (Which == Pattern::gathers) {
+    for (Index k = 0; k < count; ++k) {
+      const Index at = start + static_cast<Index>(in[k] % 8) * step;
+      sum += in[at];
+      sum += in[at + 2] * 3;
+      const auto next = static_cast<Index>(in[at + 1] % 8);
+      sum += in[own + next] * 5;
+    }
+  } else if constexpr (Which == Pattern::arms) {
+    if (own % 2 == 0)
+      sum = in[start + own];
+    else
+      sum = in[own * step + count];
+    if (own % 4 == 3) {
+      out[own] = sum + 1;
+      return;
+    }
   } else {
     static constexpr std::array<uint16_t, 24> table{2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61};
     uint32_t local[20] = {};

@@ -1,8 +1,10 @@
-// Seeded trials: a device throws exactly when a thread on the host makes a bad access, and names one thread's first.
+// Seeded trials: a device throws exactly when a thread on the host makes a bad access, and names the first that
+// one thread makes on some line. Which line is up to the optimiser, which may move a read ahead of others.
 #include "bounds/patterns.hpp"
 
 #include <gmock/gmock.h>
 
+#include <map>
 #include <random>
 #include <set>
 #include <source_location>
@@ -25,32 +27,35 @@ struct Located {
   uint32_t line;
 };
 
-/// A span that throws a `BadAccess`.
+/// A thread's first bad access on each line.
+using Trace = std::map<uint32_t, BadAccess>;
+
+/// A span that notes its bad accesses.
 template <class T>
 struct Traced {
   T& operator[](Located at) const {
-    if (static_cast<uint64_t>(at.index) >= elements.size()) throw BadAccess{name, at.index, elements.size(), at.line};
-    return elements[at.index];
+    if (static_cast<uint64_t>(at.index) < elements.size()) return elements[at.index];
+    trace.try_emplace(at.line, name, at.index, elements.size(), at.line);
+    // No device gives this, so an index that one computes from a bad read matches none here.
+    static std::remove_const_t<T> nowhere;
+    return nowhere = 5;
   }
   std::span<T> elements;
   std::string name;
+  Trace& trace;
 };
 
-auto traced(auto& range, std::string name) {
-  return Traced<std::remove_reference_t<decltype(range[0])>>{range, std::move(name)};
-}
-
-/// Runs every thread until it ends or makes a bad access, and returns those.
+/// Runs every thread, and returns all their traces.
 template <patterns::Pattern Which, class Index>
 std::set<BadAccess> on_host(std::span<const uint32_t> in, std::span<uint32_t> out, const patterns::Walk& walk) {
   std::set<BadAccess> firsts;
   for (uint32_t thread = 0; thread < threads; ++thread) {
-    try {
-      patterns::run<Which, Index>(traced(in, "in"), traced(out, "out"), walk, thread,
-                                  [](auto& array, const char* name) { return traced(array, name); });
-    } catch (const BadAccess& bad) {
-      firsts.insert(bad);
-    }
+    Trace trace;
+    auto traced = [&](auto& range, const char* name) {
+      return Traced<std::remove_reference_t<decltype(range[0])>>{range, name, trace};
+    };
+    patterns::run<Which, Index>(traced(in, "in"), traced(out, "out"), walk, thread, traced);
+    for (const auto& [line, bad] : trace) firsts.insert(bad);
   }
   return firsts;
 }

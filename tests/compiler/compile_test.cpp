@@ -17,8 +17,8 @@ TEST(Reflection, NamesEachBufferAndWhatTheCodeDoesToIt) {
     struct Pair { int tag; std::span<double> unused; };
     TREADLE_KERNEL void f(char c, std::array<std::span<short>, 2> io, Pair pair) { io[1][0] = io[0][c]; })");
   EXPECT_THAT(output.kernels[0].info.buffers,
-              ElementsAre(FieldsAre("io[0]", 72, 2, 2, 0, true, false), FieldsAre("io[1]", 88, 2, 2, 0, false, true),
-                          FieldsAre("pair.unused", 112, 8, 8, 0, false, false)));
+              ElementsAre(FieldsAre("io[0]", 80, 2, 2, 0, true, false), FieldsAre("io[1]", 96, 2, 2, 0, false, true),
+                          FieldsAre("pair.unused", 120, 8, 8, 0, false, false)));
 }
 
 TEST(Reflection, TheDefaultGroupFollowsTheAxesUsed) {

@@ -55,10 +55,9 @@ TEST(ResolvePointers, TurnsAPointerLoopIntoAnOffsetLoop) {
 }
 
 TEST(ResolvePointers, BranchesOnTheRootOfAPointerWithSeveral) {
-  EXPECT_THAT(
-      after(resolve_pointers, "%c = icmp eq i32 %n, 0\n%p = select i1 %c, ptr %a, ptr %b\nstore i32 7, ptr %p"),
-      AllOf(testing::ContainsRegex("br i1.*store i32 7.*store i32 7"), HasSubstr("getelementptr i8, ptr %a"),
-            HasSubstr("getelementptr i8, ptr %b"), Not(HasSubstr("select i1 %c, ptr"))));
+  EXPECT_THAT(after(resolve_pointers, "%c = icmp eq i32 %n, 0\n%p = select i1 %c, ptr %a, ptr %b\nstore i32 7, ptr %p"),
+              AllOf(testing::ContainsRegex("br i1.*store i32 7.*store i32 7"), HasSubstr("getelementptr i8, ptr %a"),
+                    HasSubstr("getelementptr i8, ptr %b"), Not(HasSubstr("select i1 %c, ptr"))));
 }
 
 TEST(ResolvePointers, PacksAStoredPointerAndFindsItsRootAgain) {
@@ -76,8 +75,9 @@ TEST(SplitAccesses, LeavesOnlyNaturalWidthsAndAlignments) {
 
 TEST(WidenIntegers, KeepsWrappingAndSign) {
   std::string body = "%x = add i24 8388607, 1\n%y = ashr i24 %x, 4\n%z = sext i24 %y to i32\nstore i32 %z, ptr %a";
-  EXPECT_THAT(after(widen_integers, body), Not(HasSubstr("i24")));
-  EXPECT_THAT(value_after(widen_integers, body), HasSubstr("store i32 -524288"));
+  EXPECT_THAT(after([](llvm::Function& function) { widen_integers(function); }, body), Not(HasSubstr("i24")));
+  EXPECT_THAT(value_after([](llvm::Function& function) { widen_integers(function); }, body),
+              HasSubstr("store i32 -524288"));
 }
 
 TEST(Scalarize, SplitsVectorsAndTheirCasts) {

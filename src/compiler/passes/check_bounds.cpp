@@ -10,6 +10,7 @@
 #include <llvm/IR/Dominators.h>
 
 #include "compiler/passes/bounds/bounds.hpp"
+#include "compiler/passes/bounds/keep_accesses.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler {
@@ -29,10 +30,11 @@ void make_prologue(Function& function) {
 /// Where the checks go.
 struct Plan {
   std::vector<LoopChecks> loops;
-  std::vector<Run> runs;
+  std::vector<Gathers> gathers{};
+  std::vector<Run> runs{};
 };
 
-Plan make_plan(Function& function, Regions& regions, bool across_branches) {
+Plan make_plan(Function& function, Regions& regions, bool overlaps_loads) {
   TargetLibraryInfoImpl library_functions(function.getParent()->getTargetTriple());
   TargetLibraryInfo library(library_functions);
   AssumptionCache assumptions(function);
@@ -42,29 +44,28 @@ Plan make_plan(Function& function, Regions& regions, bool across_branches) {
   LazyValueInfo values(&assumptions, &function.getDataLayout());
   Analyses analyses{dominators, loops, evolution, values};
 
-  Checks checks = find_checks(function, regions, analyses);
+  const Checks all = find_checks(function, regions, analyses);
+  Checks checks = all;
   drop_implied(checks, dominators);
   Plan plan{.loops = take_loop_checks(checks, analyses)};
-  plan.runs = form_runs(checks, dominators, across_branches);
+  if (overlaps_loads) plan.gathers = take_gathers(checks, all, analyses);
+  plan.runs = form_runs(checks, dominators, overlaps_loads);
   return plan;
 }
 
 }  // namespace
 
 void check_bounds(const Unit& unit) {
-  // A GPU overlaps the loads under consecutive `if`s, unless checks come between them. SIMD lanes gain nothing.
-  bool across_branches = unit.image.backend != Feature::cpu;
-  if (across_branches) {
-    join_conditions(unit.function);
-    normalize(unit.function);
-  }
+  unit.function.removeFnAttr(awaits_checks);
   make_prologue(unit.function);
   Regions regions(unit);
-  Plan plan = make_plan(unit.function, regions, across_branches);
-  if (!plan.loops.empty() || !plan.runs.empty()) {
+  // A GPU overlaps the loads of consecutive `if`s and iterations, unless checks part them. SIMD lanes gain nothing.
+  Plan plan = make_plan(unit.function, regions, /*overlaps_loads=*/unit.image.backend != Feature::cpu);
+  if (!plan.loops.empty() || !plan.gathers.empty() || !plan.runs.empty()) {
     Reporter reporter(unit);
     for (const LoopChecks& loop : plan.loops) guard_loop(loop, reporter);
     for (const Run& run : plan.runs) reporter.guard(run.checks, *run.at);
+    for (const Gathers& gathers : plan.gathers) guard_gathers(gathers, reporter);
   }
   remove_argument_roots(unit.function);
   run_llvm(unit.function, "early-cse,instsimplify,adce");

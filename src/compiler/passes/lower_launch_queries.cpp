@@ -26,8 +26,10 @@ Axis compute_axis(IRBuilder<>& builder, const Unit& unit, uint32_t axis) {
     values.local_id = local;
   }
   values.group_id = call_builtin(builder, Builtin::hardware_group_id, word, builder.getInt32(axis));
-  if (unit.image.backend != Feature::cpu)
-    values.group_id = builder.CreateNUWAdd(values.group_id, header(offsetof(abi::Header, first_group)));
+  // CUDA takes 2^31 - 1 groups along x, which is as many as there can be of two threads or more.
+  bool in_one_part =
+      unit.image.backend == Feature::cpu || (unit.image.backend == Feature::cuda && axis == 0 && size > 1);
+  if (!in_one_part) values.group_id = builder.CreateNUWAdd(values.group_id, header(offsetof(abi::Header, first_group)));
   values.thread_id = builder.CreateNUWAdd(builder.CreateNUWMul(values.group_id, values.group_size), values.local_id);
   values.group_count = header(offsetof(abi::Header, group_count));
   values.thread_count = builder.CreateMul(values.group_count, values.group_size);

@@ -1,6 +1,7 @@
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
 
+#include "compiler/passes/bounds/keep_accesses.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler {
@@ -23,7 +24,9 @@ void run(Scope& scope, StringRef pipeline, TargetMachine* machine) {
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager cycles;
   ModuleAnalysisManager modules;
-  PassBuilder builder(machine);
+  PassInstrumentationCallbacks callbacks;
+  bounds::keep_accesses(callbacks);
+  PassBuilder builder(machine, PipelineTuningOptions(), std::nullopt, &callbacks);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(cycles);
   builder.registerFunctionAnalyses(functions);

@@ -87,6 +87,13 @@ TREADLE_KERNEL void one_too_many(std::span<int> values) {
   values[0] = squares[1] + squares[3];
 }
 
+/// The read needs no memory, since it follows the write.
+TREADLE_KERNEL void pass_through(int index, std::span<int> out) {
+  int slots[4];
+  slots[index] = 7;
+  out[0] = slots[index];
+}
+
 TREADLE_KERNEL void total(std::span<const int> values, uint32_t extra, std::span<int> out) {
   int sum = 0;
   for (int value : std::span(values.data(), values.size() + extra)) sum += value;

@@ -31,7 +31,7 @@ GlobalVariable* argument_root(Module& module, const TypeInfo& parameter) {
   if (!holds_array(parameter)) return nullptr;
   auto* root = new GlobalVariable(module, parameter_type(module.getContext(), parameter), /*isConstant=*/true,
                                   GlobalValue::ExternalLinkage, nullptr, parameter.name + ".");
-  root->setAlignment(Align(parameter.alignment));
+  root->setAlignment(std::max(Align(parameter.alignment), commonAlignment(Align(16), parameter.offset)));
   root->addAttribute(argument_attribute, std::to_string(parameter.offset));
   return root;
 }

@@ -1,6 +1,8 @@
 // The parts of `check_bounds`.
 #pragma once
 
+#include <llvm/ADT/SetVector.h>
+
 #include <array>
 #include <deque>
 #include <span>
@@ -12,6 +14,7 @@
 namespace llvm {
 class DominatorTree;
 class LazyValueInfo;
+class Loop;
 class LoopInfo;
 class ScalarEvolution;
 }  // namespace llvm
@@ -127,7 +130,7 @@ class Reporter {
   std::array<llvm::PHINode*, 3> fault_{};
 };
 
-/// Makes one branch of each `a && b` or `a || b` whose `b` is a little arithmetic.
+/// Makes one branch of each `a && b` or `a || b` whose `b` is a little arithmetic. Takes any flattened kernel.
 void join_conditions(llvm::Function& function);
 
 /// Checks that share one branch.
@@ -139,6 +142,12 @@ struct Run {
 /// Gathers checks into runs, moving up the arithmetic that they need. With `across_branches` a run also takes in the
 /// accesses under a short `if`.
 std::vector<Run> form_runs(const Checks& checks, const llvm::DominatorTree& dominators, bool across_branches);
+
+/// Gives the loop that `back_edge` closes one of LLVM's hints that take no value.
+void add_loop_hint(llvm::Instruction& back_edge, llvm::StringRef hint);
+
+/// Whether a thread that enters `loop` runs `block` in every iteration.
+bool runs_every_iteration(const llvm::BasicBlock* block, const llvm::Loop& loop, const llvm::DominatorTree& dominators);
 
 /// Checks of a counted loop that are made before it starts.
 struct LoopChecks {
@@ -157,5 +166,23 @@ std::vector<LoopChecks> take_loop_checks(Checks& checks, const Analyses& analyse
 
 /// Makes the checks of every iteration before the loop.
 void guard_loop(const LoopChecks& loop, Reporter& reporter);
+
+/// Loads of a counted loop whose failure is reported after it.
+struct Gathers {
+  struct Family {
+    Checks checks;
+    /// What an iteration computes their index by, operands first.
+    llvm::SetVector<llvm::Instruction*> steps{};
+  };
+  llvm::BasicBlock *header, *latch, *exit;
+  std::vector<Family> families{};
+};
+
+/// Takes from `checks` those of each counted loop that only reads. `all` still has the checks that were dropped.
+std::vector<Gathers> take_gathers(Checks& checks, const Checks& all, const Analyses& analyses);
+
+/// Keeps the loads inside their regions with no branch, and reports the first failure after the loop. The checks that
+/// come before the loop, and just after it, must be in already.
+void guard_gathers(const Gathers& gathers, Reporter& reporter);
 
 }  // namespace treadle::compiler::bounds

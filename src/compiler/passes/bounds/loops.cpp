@@ -15,12 +15,6 @@ namespace {
 
 using namespace llvm;
 
-/// Whether a thread that enters `loop` runs `block` in every iteration.
-bool runs_every_iteration(const BasicBlock* block, const Loop& loop, const DominatorTree& dominators) {
-  const BasicBlock* latch = loop.getLoopLatch();
-  return loop.getExitingBlock() == latch && dominators.dominates(block, latch);
-}
-
 bool divides_by_variable(const SCEV* expression) {
   return SCEVExprContains(expression, [](const SCEV* part) {
     const auto* quotient = dyn_cast<SCEVUDivExpr>(part);
@@ -51,6 +45,18 @@ Value* may_fail(IRBuilderBase& builder, const Check& check, Value* step, Value* 
 }
 
 }  // namespace
+
+void add_loop_hint(Instruction& back_edge, StringRef hint) {
+  LLVMContext& context = back_edge.getContext();
+  MDNode *old = back_edge.getMetadata(LLVMContext::MD_loop),
+         *added = MDNode::get(context, MDString::get(context, hint));
+  back_edge.setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(context, old, {}, added));
+}
+
+bool runs_every_iteration(const BasicBlock* block, const Loop& loop, const DominatorTree& dominators) {
+  const BasicBlock* latch = loop.getLoopLatch();
+  return loop.getExitingBlock() == latch && dominators.dominates(block, latch);
+}
 
 std::vector<LoopChecks> take_loop_checks(Checks& checks, const Analyses& analyses) {
   ScalarEvolution& evolution = analyses.evolution;
@@ -109,9 +115,7 @@ void guard_loop(const LoopChecks& loop, Reporter& reporter) {
   iteration->addIncoming(builder.getInt64(0), before);
   iteration->addIncoming(builder.CreateAdd(iteration, builder.getInt64(1)), latch->getParent());
   BranchInst* again = builder.CreateCondBr(builder.CreateICmpEQ(iteration, loop.last_iteration), after, walk);
-  LLVMContext& context = builder.getContext();
-  MDNode* rolled = MDNode::get(context, MDString::get(context, "llvm.loop.unroll.disable"));
-  again->setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(context, nullptr, {}, rolled));
+  add_loop_hint(*again, "llvm.loop.unroll.disable");
   latch->eraseFromParent();
 }
 
