@@ -22,6 +22,9 @@ std::string ptx(const std::string& body, const std::string& attributes = "TREADL
       .code;
 }
 
+// A vote whose mask is a register.
+constexpr const char* vote_of_some = "vote\\.sync[^;]*, %r[0-9]+;";
+
 TEST(Ptx, ThePortableImageRunsFromComputeCapability5) {
   EXPECT_THAT(ptx("x[i] = 1;"), AllOf(HasSubstr(".version 6.3"), HasSubstr(".target sm_50")));
 }
@@ -78,9 +81,24 @@ TEST(Ptx, ShortLocalArraysLiveInRegisters) {
 
 TEST(Ptx, SubgroupOperationsNameTheWholeWarpUnlessLanesAreApart) {
   EXPECT_THAT(ptx("float v = 0; if (i < n) v = x[i] + x[int(x[i])]; x[i] = subgroup::sum(v);", ""),
-              Not(HasSubstr("activemask")));
-  EXPECT_THAT(ptx("float v = x[i]; if (v > 0) v = subgroup::sum(v); x[i] = subgroup::sum(v);"),
-              HasSubstr("activemask"));
+              Not(ContainsRegex(vote_of_some)));
+  EXPECT_THAT(ptx("float v = x[i]; if (v > 0) v = subgroup::ballot(v > 1); x[i] = subgroup::sum(v);"),
+              ContainsRegex(vote_of_some));
+}
+
+TEST(Ptx, ASubgroupOperationDoesNotWaitForLanesThatAreAtABarrier) {
+  EXPECT_THAT(ptx("if (x[i] > 0) x[i] = subgroup::ballot(x[i] > 1); barrier(); x[i] += x[0];"),
+              ContainsRegex(vote_of_some));
+}
+
+TEST(Ptx, EachOperationOnHalvesRounds) {
+  EXPECT_THAT(ptx("x[i] = f16(x[0]) * f16(x[1]) + f16(x[2]);"), Not(HasSubstr("fma")));
+}
+
+TEST(Ptx, NoBranchPartsAGatherInALoopFromItsIndex) {
+  // Every label, and so every branch, has a dollar sign.
+  EXPECT_THAT(ptx("float sum = 0; for (int k = 0; k < n; ++k) sum += x[int(x[i + k])]; x[i] = sum;", ""),
+              ContainsRegex("ld\\.global[^$]*cvt\\.rzi[^$]*ld\\.global"));
 }
 
 }  // namespace

@@ -110,6 +110,12 @@ TEST_P(Collectives, SumOverAThousandThreads) {
   EXPECT_THAT(out, testing::Each(500500 * (1 + 2 + 3)));
 }
 
+TEST_P(Collectives, SomeLanesSumWhileTheOthersWaitAtABarrier) {
+  std::vector<uint32_t> out(64);
+  treadle::run(device(), kernels::count_odd, 64, out);
+  EXPECT_THAT(out, testing::Each(1));
+}
+
 TEST_P(Collectives, VotesAndShufflesSeeTheLanesThatArriveTogether) {
   std::vector<uint32_t> in(64);
   std::ranges::generate(in, [random = std::mt19937(1)]() mutable { return random() % 60000; });

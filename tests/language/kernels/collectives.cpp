@@ -15,6 +15,15 @@ TREADLE_KERNEL TREADLE_GROUP(10, 10, 10) void sum_to_thousand(std::span<float> o
   for (uint32_t turn = 1; turn <= turns; ++turn) out[i] += group::sum(static_cast<float>((i + 1) * turn));
 }
 
+/// The lanes that skip the sum wait at the barrier meanwhile.
+TREADLE_KERNEL TREADLE_GROUP(64) void count_odd(std::span<uint32_t> out) {
+  TREADLE_SHARED uint32_t counts[64];
+  const uint32_t i = local_id().x;
+  if (i % 2 == 1) counts[i] = 2 * subgroup::sum(1U) / std::max(subgroup::size(), 2U);
+  barrier();
+  out[i] = counts[i | 1];
+}
+
 /// Writes eight results for each thread.
 TREADLE_KERNEL TREADLE_GROUP(16, 4) void vote(std::span<const uint32_t> in, std::span<uint64_t> out) {
   const uint32_t i = local_id().x + 16 * local_id().y, x = in[i];

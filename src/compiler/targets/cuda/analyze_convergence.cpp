@@ -8,6 +8,8 @@
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/UniformityAnalysis.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/PassInstrumentation.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -21,10 +23,13 @@ namespace {
 
 using Blocks = df_iterator_default_set<BasicBlock*>;
 
+// A barrier counts: a lane that waits there has not left, and will not come.
 bool has_operation(const BasicBlock* block) {
   return any_of(*block, [](const Instruction& instruction) {
     std::optional<Builtin> builtin = builtin_of(instruction);
-    return builtin && is_subgroup_operation(*builtin);
+    auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+    return (builtin && is_subgroup_operation(*builtin)) ||
+           (intrinsic && intrinsic->getIntrinsicID() == Intrinsic::nvvm_barrier_cta_sync_aligned_all);
   });
 }
 
@@ -48,12 +53,26 @@ bool ends_loop(BasicBlock& block, const LoopInfo& loops, const DominatorTree& do
   return always_runs(&block) || none_of(exiting, always_runs);
 }
 
+// The blocks between a split and the post-dominator where its lanes meet again. Lanes do not meet in a block of a loop
+// if some come there only in a later iteration.
+std::vector<BasicBlock*> blocks_apart(BasicBlock& split, const PostDominatorTree& meetings, const LoopInfo& loops) {
+  for (const DomTreeNode* node = meetings[&split]->getIDom();; node = node->getIDom()) {
+    Blocks seen;
+    std::vector<BasicBlock*> apart;
+    if (node->getBlock()) seen.insert(node->getBlock());
+    for (BasicBlock* next : successors(&split)) append_range(apart, depth_first_ext(next, seen));
+    const Loop* loop = loops.getLoopFor(node->getBlock());
+    if (!loop || !loop->contains(&split) || !is_contained(apart, loop->getHeader())) return apart;
+  }
+}
+
 }  // namespace
 
 Convergence analyze_convergence(Function& entry, TargetMachine& machine) {
   Convergence convergence;
   Blocks leading = leading_to_operations(entry);
   if (leading.empty()) return convergence;
+  convergence.leading.insert_range(leading);
   FunctionAnalysisManager analyses;
   analyses.registerPass([] { return PassInstrumentationAnalysis(); });
   analyses.registerPass([] { return DominatorTreeAnalysis(); });
@@ -82,12 +101,7 @@ Convergence analyze_convergence(Function& entry, TargetMachine& machine) {
   // With the ways out closed for the moment, a split's post-dominator is where its lanes meet again.
   for (auto [edge, target] : ways_out) edge->set(edge->getUser()->getOperand(3 - edge->getOperandNo()));
   PostDominatorTree meetings(entry);
-  for (BasicBlock* split : splits) {
-    Blocks seen;
-    if (BasicBlock* meeting = meetings[split]->getIDom()->getBlock()) seen.insert(meeting);
-    for (BasicBlock* next : successors(split))
-      for (BasicBlock* block : depth_first_ext(next, seen)) convergence.divergent.insert(block);
-  }
+  for (BasicBlock* split : splits) convergence.divergent.insert_range(blocks_apart(*split, meetings, loops));
   for (auto [edge, target] : ways_out) edge->set(target);
   return convergence;
 }

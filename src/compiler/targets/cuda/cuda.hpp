@@ -3,6 +3,8 @@
 
 #include <llvm/ADT/SmallPtrSet.h>
 
+#include <vector>
+
 #include "compiler/hub.hpp"
 
 namespace llvm {
@@ -32,6 +34,8 @@ void lower_native_statements(llvm::Function& entry);
 
 /// How the lanes of a warp can arrive at subgroup operations.
 struct Convergence {
+  /// The blocks from which a lane can still reach an operation or a barrier. From any other it leaves the kernel.
+  llvm::SmallPtrSet<const llvm::BasicBlock*, 8> leading;
   /// The blocks that lanes may reach while others of their warp are on their way to another operation.
   llvm::SmallPtrSet<const llvm::BasicBlock*, 8> divergent;
   /// Whether some lanes may have left the kernel while others are still to reach one.
@@ -40,6 +44,10 @@ struct Convergence {
 
 /// Finds where a warp is certain to be together.
 Convergence analyze_convergence(llvm::Function& entry, llvm::TargetMachine& machine);
+
+/// The mask of the lanes that take part in each of `operations`. It may also name lanes that have left the kernel.
+std::vector<llvm::Value*> name_lanes(llvm::Function& entry, const Convergence& convergence,
+                                     llvm::ArrayRef<llvm::CallInst*> operations);
 
 /// Replaces subgroup operations with warp instructions over the lanes that take part.
 void lower_subgroup_operations(llvm::Function& entry, const Convergence& convergence, const KernelInfo& info,

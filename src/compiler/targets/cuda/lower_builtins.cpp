@@ -29,11 +29,11 @@ Value* linear_id(IRBuilder<>& builder, const KernelInfo& info) {
   return id;
 }
 
-Value* pure_instruction(IRBuilder<>& builder, const std::string& text, StringRef constraints,
+Value* pure_instruction(IRBuilder<>& builder, const std::string& text, StringRef constraints, Type* result,
                         ArrayRef<Value*> operands) {
   SmallVector<Type*> types(operands.size(), operands[0]->getType());
   CallInst* call =
-      builder.CreateCall(InlineAsm::get(FunctionType::get(types[0], types, false), text, constraints, false), operands);
+      builder.CreateCall(InlineAsm::get(FunctionType::get(result, types, false), text, constraints, false), operands);
   call->setDoesNotAccessMemory();
   call->setDoesNotThrow();
   call->addFnAttr(Attribute::WillReturn);
@@ -46,7 +46,7 @@ Value* dot4(IRBuilder<>& builder, CallInst& call, bool has_dp4a) {
   if (has_dp4a)
     return pure_instruction(
         builder, std::string("dp4a") + (a_signed ? ".s32" : ".u32") + (b_signed ? ".s32" : ".u32") + " $0, $1, $2, $3;",
-        "=r,r,r,r", {a, b, sum});
+        "=r,r,r,r", call.getType(), {a, b, sum});
   for (unsigned shift = 0; shift < 32; shift += 8) {
     auto byte = [&](Value* word, bool is_signed) {
       return builder.CreateIntCast(builder.CreateTrunc(builder.CreateLShr(word, shift), builder.getInt8Ty()),
@@ -79,11 +79,12 @@ Value* lower(CallInst& call, Builtin builtin, const KernelInfo& info, bool sm_80
     case Builtin::f16_to_f32:
       return builder.CreateFPExt(builder.CreateBitCast(first, builder.getHalfTy()), builder.getFloatTy());
     case Builtin::f32_to_f16:
-      return builder.CreateBitCast(builder.CreateFPTrunc(first, builder.getHalfTy()), builder.getInt16Ty());
+      // Seeing an `fptrunc`, LLVM would do the arithmetic before it in 16 bits, and fuse that with what follows.
+      return pure_instruction(builder, "cvt.rn.f16.f32 $0, $1;", "=h,f", call.getType(), first);
     case Builtin::approximate:
       return pure_instruction(builder,
                               std::string(approximations[constant_argument(call, 0)]) + ".approx.ftz.f32 $0, $1;",
-                              "=f,f", call.getArgOperand(1));
+                              "=f,f", call.getType(), call.getArgOperand(1));
     case Builtin::dot4: return dot4(builder, call, sm_80);
     default: return nullptr;
   }

@@ -96,18 +96,17 @@ Value* lower_combination(CallInst& call, const Warp& warp, bool scan, bool has_r
 }  // namespace
 
 void lower_subgroup_operations(Function& entry, const Convergence& convergence, const KernelInfo& info, bool sm_80) {
-  std::vector<std::tuple<CallInst*, Builtin, bool>> calls;
+  std::vector<CallInst*> calls;
+  std::vector<Builtin> builtins;
   for (Instruction& instruction : instructions(entry))
     if (std::optional<Builtin> builtin = builtin_of(instruction); builtin && is_subgroup_operation(*builtin))
-      calls.emplace_back(cast<CallInst>(&instruction), *builtin,
-                         convergence.divergent.contains(instruction.getParent()));
+      calls.push_back(cast<CallInst>(&instruction)), builtins.push_back(*builtin);
   bool lanes_missing =
       convergence.lanes_leave || info.group_size[0] * info.group_size[1] * info.group_size[2] % warp_size;
 
-  for (auto [call, builtin, divergent] : calls) {
+  for (auto [call, builtin, mask] : zip(calls, builtins, name_lanes(entry, convergence, calls))) {
     IRBuilder<> builder(call);
-    Warp warp{builder, builder.getInt32(~0U)};
-    if (divergent) warp.mask = builder.CreateIntrinsic(Intrinsic::nvvm_activemask, {});
+    Warp warp{builder, mask};
     auto ballot = [&](Value* condition) {
       return builder.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {warp.mask, condition});
     };
@@ -119,7 +118,7 @@ void lower_subgroup_operations(Function& entry, const Convergence& convergence, 
       call->replaceAllUsesWith(builder.CreateZExt(ballot(call->getArgOperand(0)), builder.getInt64Ty()));
     } else {
       // A mask may name lanes that have left, but their values must not be combined.
-      if (!divergent && lanes_missing) warp.mask = ballot(builder.getTrue());
+      if (lanes_missing) warp.mask = ballot(builder.getTrue());
       call->replaceAllUsesWith(lower_combination(*call, warp, builtin == Builtin::scan, sm_80));
     }
     call->eraseFromParent();
