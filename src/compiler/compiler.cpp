@@ -21,7 +21,7 @@ std::vector<Target> chosen_targets(const Options& options) {
   std::vector<Target> targets{cpu_target(), cuda_target(), vulkan_target()};
   if (options.backends.empty()) return targets;
   // These are compiled for only when they are asked for.
-  targets.insert(targets.end(), {opencl_target(), metal_target()});
+  targets.insert(targets.end(), {webgpu_target(), opencl_target(), metal_target()});
   std::erase_if(targets, [&](const Target& target) { return !llvm::is_contained(options.backends, target.backend); });
   return targets;
 }

@@ -5,10 +5,11 @@ find_package(Threads REQUIRED)
 find_path(TREADLE_CUDA_INCLUDE_DIR cuda.h REQUIRED
           PATH_SUFFIXES targets/x86_64-linux/include targets/sbsa-linux/include cuda/include)
 find_path(TREADLE_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
+find_path(TREADLE_WGPU_INCLUDE_DIR wgpu.h REQUIRED PATH_SUFFIXES webgpu)
 find_path(TREADLE_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 
 treadle_library(runtime . ../backends ../orchestrate)
 add_library(treadle::runtime ALIAS treadle_runtime)
 target_include_directories(treadle_runtime SYSTEM PRIVATE ${TREADLE_CUDA_INCLUDE_DIR} ${TREADLE_VULKAN_INCLUDE_DIR}
-                           ${TREADLE_OPENCL_INCLUDE_DIR})
+                           ${TREADLE_WGPU_INCLUDE_DIR} ${TREADLE_OPENCL_INCLUDE_DIR})
 target_link_libraries(treadle_runtime PRIVATE treadle_bundle TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})

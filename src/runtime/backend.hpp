@@ -145,6 +145,8 @@ struct Traits {
   bool sized_programs = false;
   /// Kernels cannot reach host memory, so they write a fault over its claim: see `Submission::report`.
   bool faults_by_copy = false;
+  /// No kernel may read one part of an allocation through one binding and write another, so the pool never divides one.
+  bool lone_blocks = false;
 };
 
 /// One open device. The runtime makes one call to `submit`, `fence` or `seconds_between` at a time, and destroys

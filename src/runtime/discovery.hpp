@@ -14,6 +14,7 @@ namespace treadle::detail {
 std::vector<Candidate> discover_cpu();
 std::vector<Candidate> discover_cuda();
 std::vector<Candidate> discover_vulkan();
+std::vector<Candidate> discover_webgpu();
 std::vector<Candidate> discover_opencl();
 
 /// The best usable device, or null: by kind, then in the order given.

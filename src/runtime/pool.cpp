@@ -45,7 +45,7 @@ std::shared_ptr<Allocation> Pool::take(size_t bytes, bool may_grow) {
 
 bool Pool::grow(Class& group, size_t block_bytes) {
   size_t wanted = group.slabs.empty() ? first_slab_bytes : std::min(2 * group.slabs.back().bytes, last_slab_bytes);
-  size_t bytes = std::max<size_t>(wanted / block_bytes, 1) * block_bytes;
+  size_t bytes = backend_.traits.lone_blocks ? block_bytes : std::max<size_t>(wanted / block_bytes, 1) * block_bytes;
   auto memory = backend_.allocate(bytes, placement_);
   if (!memory) {
     for (auto& [size, other] : classes_) drop_idle_slabs(other);

@@ -39,7 +39,7 @@ bool unloading = false;
 }  // namespace
 
 void* driver_symbol(Driver driver, const char* symbol) {
-  constexpr const char* libraries[] = {"libcuda.so.1", "libvulkan.so.1", "libOpenCL.so.1"};
+  constexpr const char* libraries[] = {"libcuda.so.1", "libvulkan.so.1", "libOpenCL.so.1", "libwgpu_native.so"};
   void* library = dlopen(libraries[static_cast<size_t>(driver)], RTLD_NOW | RTLD_LOCAL);
   if (!library) throw Error(std::string("no driver: ") + dlerror());
   void* address = dlsym(library, symbol);

@@ -12,7 +12,7 @@
 namespace treadle::system {
 
 /// A driver that the runtime can open.
-enum class Driver { cuda, vulkan, opencl };
+enum class Driver { cuda, vulkan, opencl, webgpu };
 
 /// Finds `symbol` in a driver's library, which stays loaded. Throws `Error` with the reason if it cannot.
 void* driver_symbol(Driver driver, const char* symbol);

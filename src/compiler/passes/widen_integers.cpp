@@ -12,18 +12,14 @@ using namespace llvm;
 
 namespace {
 
-bool is_odd(const Value* value) {
-  unsigned bits = value->getType()->isIntegerTy() ? value->getType()->getIntegerBitWidth() : 1;
-  return bits != 1 && (bits < 8 || !std::has_single_bit(bits));
-}
-
 class Widener {
  public:
-  explicit Widener(Function& function) : builder_(function.getContext()) {
+  Widener(Function& function, unsigned least_bits) : builder_(function.getContext()), least_bits_(least_bits) {
     std::vector<Instruction*> odd;
     for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&function))
       for (Instruction& instruction : *block)
-        if (is_odd(&instruction) || any_of(instruction.operand_values(), is_odd)) odd.push_back(&instruction);
+        if (is_odd(&instruction) || any_of(instruction.operand_values(), [&](Value* x) { return is_odd(x); }))
+          odd.push_back(&instruction);
     for (Instruction* instruction : odd) {
       builder_.SetInsertPoint(instruction);
       Value* result = rebuild(*instruction);
@@ -41,8 +37,12 @@ class Widener {
   }
 
  private:
+  bool is_odd(const Value* value) const {
+    unsigned bits = value->getType()->isIntegerTy() ? bits_of(*value) : 1;
+    return bits != 1 && (bits < least_bits_ || !std::has_single_bit(bits));
+  }
   Type* wide_type(const Value& value) {
-    return is_odd(&value) ? builder_.getIntNTy(std::max(8U, std::bit_ceil(bits_of(value)))) : value.getType();
+    return is_odd(&value) ? builder_.getIntNTy(std::max(least_bits_, std::bit_ceil(bits_of(value)))) : value.getType();
   }
   static unsigned bits_of(const Value& value) { return value.getType()->getIntegerBitWidth(); }
   unsigned spare_bits(const Value& value) { return wide_type(value)->getIntegerBitWidth() - bits_of(value); }
@@ -114,11 +114,14 @@ class Widener {
   }
 
   IRBuilder<> builder_;
+  unsigned least_bits_;
   DenseMap<Value*, Value*> wide_;
 };
 
 }  // namespace
 
-void widen_integers(Function& function) { Widener widener(function); }
+void widen_integers(Function& function, unsigned least_bits) { Widener widener(function, least_bits); }
+
+void widen_integers(Function& function) { widen_integers(function, 8); }
 
 }  // namespace treadle::compiler

@@ -17,6 +17,7 @@ Agreement own_agreement(llvm::Instruction& instruction) {
   }
   switch (builtin_of(instruction).value_or(Builtin::barrier)) {
     case Builtin::barrier:
+    case Builtin::agree:
     case Builtin::hardware_group_id:
     case Builtin::subgroup_size:
     case Builtin::f16_to_f32:
@@ -39,7 +40,8 @@ BarrierSlice slice_barriers(llvm::Function& function, llvm::PostDominatorTree& p
     auto* instruction = dyn_cast<llvm::Instruction>(value);
     if (instruction && slice.instructions.insert(instruction).second) pending.push_back(instruction);
   };
-  for (llvm::CallInst* barrier : calls_of(function, Builtin::barrier)) add(barrier);
+  for (Builtin kind : {Builtin::barrier, Builtin::agree})
+    for (llvm::CallInst* barrier : calls_of(function, kind)) add(barrier);
   while (!pending.empty()) {
     while (!pending.empty()) {
       llvm::Instruction* instruction = pending.pop_back_val();
@@ -47,6 +49,7 @@ BarrierSlice slice_barriers(llvm::Function& function, llvm::PostDominatorTree& p
       if (slice.agreement == Agreement::none) return slice;
       slice.blocks.insert(instruction->getParent());
       if (auto* phi = dyn_cast<llvm::PHINode>(instruction)) slice.blocks.insert(phi->block_begin(), phi->block_end());
+      if (builtin_of(*instruction) == Builtin::agree) continue;
       for (llvm::Value* operand : instruction->operands()) add(operand);
     }
     for (size_t i = 0; i < slice.blocks.size(); ++i)

@@ -23,6 +23,9 @@ struct BarrierSlice {
   Agreement agreement = Agreement::computed;
 };
 
+/// Keeps pointers and aggregates within blocks, since no phi may merge them.
+void keep_pointers_in_blocks(llvm::Function& function);
+
 /// Slices a kernel in hub form.
 BarrierSlice slice_barriers(llvm::Function& function, llvm::PostDominatorTree& post_dominators,
                             const llvm::LoopInfo& loops);

@@ -20,7 +20,7 @@ namespace {
 using llvm::BasicBlock;
 using llvm::Instruction;
 
-// Gives each barrier a block of its own, and keeps pointers and aggregates within blocks, since no phi may merge them.
+// Gives each barrier a block of its own.
 std::vector<BasicBlock*> prepare(llvm::Function& function) {
   std::vector<BasicBlock*> barriers;
   BasicBlock& entry = function.getEntryBlock();
@@ -34,13 +34,7 @@ std::vector<BasicBlock*> prepare(llvm::Function& function) {
   for (BasicBlock& block : function)
     if (block.getSinglePredecessor()) llvm::FoldSingleEntryPHINodes(&block);
   llvm::SplitAllCriticalEdges(function);
-  for (Instruction* instruction : llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)))) {
-    if (isa<llvm::ExtractValueInst>(instruction)) instruction->moveAfter(cast<Instruction>(instruction->getOperand(0)));
-    if (!isa<llvm::GetElementPtrInst>(instruction)) continue;
-    for (llvm::Use& use : llvm::make_early_inc_range(instruction->uses()))
-      use.set(llvm::IRBuilder<>(cast<Instruction>(use.getUser())).Insert(instruction->clone()));
-    instruction->eraseFromParent();
-  }
+  keep_pointers_in_blocks(function);
   return barriers;
 }
 
@@ -75,6 +69,10 @@ BasicBlock* new_block(llvm::Function& function, const char* name) {
 void redirect_return(BasicBlock& block, BasicBlock* target) {
   if (llvm::succ_empty(&block)) llvm::ReplaceInstWithInst(block.getTerminator(), llvm::BranchInst::Create(target));
 }
+
+// Ghosts go round a loop for at most this many turns too long, and the two barriers that it takes to find out then
+// add a few per cent to the loop's own.
+constexpr uint32_t ghost_poll_period = 32;
 
 // An edge that some threads take to a part of the kernel with no more barriers.
 struct EarlyExit {
@@ -126,7 +124,8 @@ void guard(BasicBlock* block, BasicBlock* next, const BarrierSlice& slice, const
 }
 
 // Returns false, having changed nothing, if ghosts could not find their way.
-bool follow_with_ghosts(llvm::Function& function, const std::vector<BasicBlock*>& barriers, uint32_t threads) {
+bool follow_with_ghosts(llvm::Function& function, const std::vector<BasicBlock*>& barriers, uint32_t threads,
+                        bool provably) {
   const llvm::LoopInfo loops{llvm::DominatorTree(function)};
   // Ghosts walk the kernel as if the early exits were not there.
   const std::vector<EarlyExit> exits = find_early_exits(function, barriers);
@@ -158,11 +157,13 @@ bool follow_with_ghosts(llvm::Function& function, const std::vector<BasicBlock*>
   }
   // The loops' own conditions may hold for far longer than any thread meant to stay.
   for (BasicBlock* barrier : barriers)
-    if (repeats(barrier)) departures.stop_when_all_gone(barrier);
+    if (repeats(barrier) && !provably) departures.stop_when_all_gone(barrier);
+  if (provably) departures.poll(ghost_poll_period);
   return true;
 }
 
-void resume_round_one_barrier(llvm::Function& function, const std::vector<BasicBlock*>& barriers, uint32_t threads) {
+void resume_round_one_barrier(llvm::Function& function, const std::vector<BasicBlock*>& barriers, uint32_t threads,
+                              bool provably) {
   llvm::SmallPtrSet<Instruction*, 1> nothing;
   demote(function, llvm::LoopInfo(), nothing);
   const Departures departures(function, threads, true);
@@ -192,14 +193,25 @@ void resume_round_one_barrier(llvm::Function& function, const std::vector<BasicB
   }
   entry.getTerminator()->setSuccessor(0, top);
   departures.branch(top, dispatch, meeting);
-  departures.stop_when_all_gone(meeting);
+  if (!provably) departures.stop_when_all_gone(meeting);
   // Resuming inside a loop that can also go round without a barrier gives that loop a second entry.
   run_llvm(function, "fix-irreducible");
+  if (provably) departures.poll(1);
 }
 
 }  // namespace
 
-void make_barriers_uniform(llvm::Function& function, uint32_t threads) {
+void keep_pointers_in_blocks(llvm::Function& function) {
+  for (Instruction* instruction : llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)))) {
+    if (isa<llvm::ExtractValueInst>(instruction)) instruction->moveAfter(cast<Instruction>(instruction->getOperand(0)));
+    if (!isa<llvm::GetElementPtrInst>(instruction)) continue;
+    for (llvm::Use& use : llvm::make_early_inc_range(instruction->uses()))
+      use.set(llvm::IRBuilder<>(cast<Instruction>(use.getUser())).Insert(instruction->clone()));
+    instruction->eraseFromParent();
+  }
+}
+
+void make_barriers_uniform(llvm::Function& function, uint32_t threads, bool provably) {
   if (threads == 1 || calls_of(function, Builtin::barrier).empty()) return;
   run_llvm(function, "loop-simplify");
   llvm::PostDominatorTree post_dominators(function);
@@ -207,7 +219,8 @@ void make_barriers_uniform(llvm::Function& function, uint32_t threads) {
   if (slice_barriers(function, post_dominators, loops).agreement != Agreement::none) return;
 
   const std::vector<BasicBlock*> barriers = prepare(function);
-  if (!follow_with_ghosts(function, barriers, threads)) resume_round_one_barrier(function, barriers, threads);
+  if (!follow_with_ghosts(function, barriers, threads, provably))
+    resume_round_one_barrier(function, barriers, threads, provably);
   // LLVM's own simplification of control flow could send ghosts past the points where they meet the others.
   llvm::removeUnreachableBlocks(function);
   run_llvm(function, "mem2reg");

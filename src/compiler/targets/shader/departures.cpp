@@ -1,6 +1,12 @@
 #include "compiler/targets/shader/departures.hpp"
 
-#include "compiler/hub.hpp"
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+#include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler::shader {
 namespace {
@@ -62,6 +68,36 @@ void Departures::stop_when_all_gone(llvm::BasicBlock* block) const {
   auto* exit = llvm::BasicBlock::Create(function_.getContext(), "exit", &function_);
   builder.CreateCondBr(builder.CreateICmpULT(last, passed), exit, onward);
   llvm::IRBuilder<>(exit).CreateRetVoid();
+}
+
+void Departures::poll(uint32_t period) const {
+  llvm::removeUnreachableBlocks(function_);
+  run_llvm(function_, "loop-simplify");
+  const llvm::LoopInfo loops{llvm::DominatorTree(function_)};
+  llvm::SetVector<llvm::Loop*> repeating;
+  for (llvm::CallInst* barrier : calls_of(function_, Builtin::barrier))
+    for (llvm::Loop* loop = loops.getLoopFor(barrier->getParent()); loop; loop = loop->getParentLoop())
+      repeating.insert(loop);
+
+  std::vector<llvm::Instruction*> due;
+  for (llvm::Loop* loop : repeating) {
+    llvm::IRBuilder<> builder(loop->getHeader(), loop->getHeader()->getFirstNonPHIIt());
+    llvm::PHINode* before = builder.CreatePHI(builder.getInt32Ty(), 2);
+    llvm::Value* turns = builder.CreateAdd(before, builder.getInt32(1));
+    for (llvm::BasicBlock* from : llvm::predecessors(loop->getHeader()))
+      before->addIncoming(loop->contains(from) ? turns : builder.getInt32(0), from);
+    due.push_back(cast<llvm::Instruction>(builder.CreateIsNull(builder.CreateAnd(turns, period - 1))));
+  }
+  for (llvm::Instruction* is_due : due) {
+    llvm::Instruction* asked = llvm::SplitBlockAndInsertIfThen(is_due, is_due->getNextNode(), false);
+    llvm::IRBuilder<> builder(asked);
+    llvm::LoadInst* gone = builder.CreateLoad(builder.getInt32Ty(), gone_);
+    gone->setOrdering(relaxed);
+    llvm::Value* agreed = call_builtin(builder, Builtin::agree, builder.getInt32Ty(), gone);
+    llvm::Instruction* end =
+        llvm::SplitBlockAndInsertIfThen(builder.CreateICmpEQ(agreed, builder.getInt32(threads_)), asked, true);
+    llvm::ReplaceInstWithInst(end, llvm::ReturnInst::Create(function_.getContext()));
+  }
 }
 
 }  // namespace treadle::compiler::shader

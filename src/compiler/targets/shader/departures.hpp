@@ -8,7 +8,7 @@ namespace treadle::compiler::shader {
 /// Tracks in variables, for `mem2reg` to promote, whether a thread has returned and whether its whole group has.
 class Departures {
  public:
-  /// Sets up at the end of the entry block. `counted` says whether `stop_when_all_gone` will be used.
+  /// Sets up at the end of the entry block. `counted` says whether `stop_when_all_gone` or `poll` will be used.
   Departures(llvm::Function& function, uint32_t threads, bool counted);
 
   /// Ends `block`, in place of its terminator, by going to `present` unless the thread has returned.
@@ -19,6 +19,10 @@ class Departures {
 
   /// Makes the whole group stop after the barrier that ends `block` if all had returned before it.
   void stop_when_all_gone(llvm::BasicBlock* block) const;
+
+  /// The same in a way that is provably uniform, at the price of further barriers: each loop round a barrier asks on
+  /// every `period`th turn, which is a power of two. This is for when the control flow is final.
+  void poll(uint32_t period) const;
 
  private:
   llvm::Function& function_;

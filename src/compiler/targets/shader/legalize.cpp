@@ -15,14 +15,6 @@ void require_features(const Unit& unit) {
   }
 }
 
-bool uses_subgroups(llvm::Function& function) {
-  return llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
-    const auto builtin = builtin_of(instruction);
-    return builtin && (is_subgroup_operation(*builtin) || builtin == Builtin::subgroup_size ||
-                       builtin == Builtin::subgroup_lane || builtin == Builtin::subgroup_id);
-  });
-}
-
 // Merges neighbouring accesses into vectors of up to 16 bytes. Workgroup arrays can be as aligned as that needs.
 void widen_accesses(llvm::Function& function) {
   for (llvm::GlobalVariable& global : function.getParent()->globals())
@@ -32,6 +24,14 @@ void widen_accesses(llvm::Function& function) {
 
 }  // namespace
 
+bool uses_subgroups(llvm::Function& function) {
+  return llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
+    const auto builtin = builtin_of(instruction);
+    return builtin && (is_subgroup_operation(*builtin) || builtin == Builtin::subgroup_size ||
+                       builtin == Builtin::subgroup_lane || builtin == Builtin::subgroup_id);
+  });
+}
+
 std::vector<Array> legalize(const Unit& unit, const Abilities& abilities) {
   llvm::Function& function = unit.function;
   const auto& size = unit.info.group_size;
@@ -39,11 +39,13 @@ std::vector<Array> legalize(const Unit& unit, const Abilities& abilities) {
   unit.image.uses_subgroups = uses_subgroups(function);
   if (unit.image.uses_subgroups) number_threads_by_lane(function, size);
 
-  // These three take and leave hub form. Barriers come after atomics, whose loops are part of the control flow.
+  // These take and leave hub form. Barriers come after atomics, whose loops are part of the control flow.
   lower_atomics(function, abilities);
   lower_arithmetic(function, abilities);
   require_features(unit);
-  make_barriers_uniform(function, size[0] * size[1] * size[2]);
+  const uint32_t threads = size[0] * size[1] * size[2];
+  make_barriers_uniform(function, threads, !abilities.unproved_barriers);
+  if (!abilities.unproved_barriers) prove_barriers(function, threads);
 
   widen_accesses(function);
   std::vector<Array> arrays = lower_memory(unit, abilities.buffers);

@@ -21,6 +21,8 @@ struct Abilities {
   bool subgroups = true;
   /// Atomic minimum and maximum of signed integers.
   bool signed_atomics = true;
+  /// Barriers that the language's own analysis cannot show to be reached by all threads together.
+  bool unproved_barriers = true;
   /// Atomic addition of floats in buffers.
   bool float_atomics = false;
   /// Conversion to f16 that rounds to nearest even.
@@ -43,6 +45,9 @@ struct Array {
 /// Runs every pass below. The result is what `print` takes.
 std::vector<Array> legalize(const Unit& unit, const Abilities& abilities);
 
+/// Whether the kernel asks about subgroups or operates on them.
+bool uses_subgroups(llvm::Function& function);
+
 /// Derives local ids from subgroups and lanes, because no shading language promises how those relate. The workgroup
 /// must then be declared with all its threads along x.
 void number_threads_by_lane(llvm::Function& function, const std::array<uint32_t, 3>& group_size);
@@ -55,8 +60,11 @@ void fold_subgroups(llvm::Function& function, const std::array<uint32_t, 3>& gro
 void lower_atomics(llvm::Function& function, const Abilities& abilities);
 
 /// Makes all `threads` of a workgroup reach each barrier together, those that have returned included. Leaves the
-/// kernel alone if they provably do.
-void make_barriers_uniform(llvm::Function& function, uint32_t threads);
+/// kernel alone if they do already. `provably` is for `prove_barriers` to follow.
+void make_barriers_uniform(llvm::Function& function, uint32_t threads, bool provably);
+
+/// Shapes the kernel so that WGSL's analysis of the printed statements finds each barrier uniform.
+void prove_barriers(llvm::Function& function, uint32_t threads);
 
 /// Replaces every pointer by an element of one of the returned arrays (`getelementptr` with a zero, an i32 index and
 /// perhaps a component) or by a position in a buffer (`getelementptr` with that alone). Accesses are scalars or vectors

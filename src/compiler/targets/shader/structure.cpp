@@ -19,6 +19,9 @@ using List = std::vector<Statement>;
 // about 60.
 constexpr unsigned max_depth = 16;
 
+// Past this many statements round one another, the blocks that follow them are written in a row, each under its flag.
+constexpr size_t max_enclosing = 16;
+
 // The most instructions of a loop's exit that are written inside the loop, where threads run them at different times.
 constexpr size_t max_inlined_exit = 16;
 
@@ -43,6 +46,21 @@ void for_each_jump(List& list, bool flagged, llvm::function_ref<void(List&, bool
   if (!list.empty() && list.back().kind == Kind::leave) visit(list, flagged);
 }
 
+// Has each jump out of `body` set its flag, unless it goes to `follower`, and adds its target to `targets`.
+void flag_jumps(List& body, BasicBlock* follower, llvm::SetVector<BasicBlock*>& targets) {
+  for_each_jump(body, false, [&](List& jump, bool flagged) {
+    BasicBlock* target = jump.back().target;
+    if (target == follower) return;
+    targets.insert(target);
+    if (!flagged) jump.insert(jump.end() - 1, {.kind = Kind::set, .target = target});
+  });
+}
+
+void pass_on_jumps(const llvm::SetVector<BasicBlock*>& targets, List& list) {
+  for (BasicBlock* target : targets)
+    list.push_back({.kind = Kind::flagged, .target = target, .body = {{.kind = Kind::leave, .target = target}}});
+}
+
 // Wraps `body` in a statement that ends where `follower` begins. Jumps to anywhere else go on after it.
 List enclose(Kind kind, List body, BasicBlock* follower) {
   bool is_left = false, needs_flag = false;
@@ -53,17 +71,11 @@ List enclose(Kind kind, List body, BasicBlock* follower) {
   if (kind == Kind::once && !is_left) return body;
 
   llvm::SetVector<BasicBlock*> further;
-  for_each_jump(body, false, [&](List& jump, bool flagged) {
-    BasicBlock* target = jump.back().target;
-    if (target == follower) return;
-    further.insert(target);
-    if (!flagged) jump.insert(jump.end() - 1, {.kind = Kind::set, .target = target});
-  });
+  flag_jumps(body, follower, further);
   List list;
   if (needs_flag) list.push_back({.kind = Kind::set, .target = follower, .sense = false});
   list.push_back({.kind = kind, .body = std::move(body)});
-  for (BasicBlock* target : further)
-    list.push_back({.kind = Kind::flagged, .target = target, .body = {{.kind = Kind::leave, .target = target}}});
+  pass_on_jumps(further, list);
   return list;
 }
 
@@ -73,6 +85,7 @@ class Structurer {
  public:
   explicit Structurer(llvm::Function& function) : dominators_(function), loops_(dominators_) {
     const llvm::ReversePostOrderTraversal<llvm::Function*> order(&function);
+    order_.assign(order.begin(), order.end());
     for (BasicBlock* block : order)
       if (!block->isEntryBlock() && !only_returns(*block)) place(block);
     for (BasicBlock* block : llvm::reverse(order))
@@ -107,14 +120,55 @@ class Structurer {
            llvm::none_of(*block, converges) && !(loop && loop->isLoopLatch(block));
   }
 
-  // Writes `first`, then each of `followers` but the last, each of which those before it can jump to.
-  BasicBlock* write_before(llvm::ArrayRef<BasicBlock*> followers, BasicBlock* next, List& out,
-                           llvm::function_ref<BasicBlock*(BasicBlock*, List&)> first) {
+  using Writer = llvm::function_ref<BasicBlock*(BasicBlock* next, List& out)>;
+
+  // Takes over the followers of the blocks in the same loop that `start` dominates and its last follower does not.
+  std::vector<BasicBlock*> gather_followers(BasicBlock* start, llvm::ArrayRef<BasicBlock*> followers) {
+    const llvm::Loop* loop = loops_.getLoopFor(followers.back());
+    llvm::SmallPtrSet<BasicBlock*, 32> gathered(followers.begin(), followers.end());
+    for (BasicBlock* block : order_) {
+      if (!dominators_.properlyDominates(start, block) || dominators_.dominates(followers.back(), block)) continue;
+      const llvm::Loop* own = loops_.getLoopFor(block);
+      if (own == loop) gathered.insert_range(std::exchange(after_block_[block], {}));
+      if (loops_.isLoopHeader(block) && own->getParentLoop() == loop)
+        gathered.insert_range(std::exchange(after_loop_[block], {}));
+    }
+    std::vector<BasicBlock*> all;
+    llvm::copy_if(order_, std::back_inserter(all), [&](BasicBlock* block) { return gathered.contains(block); });
+    return all;
+  }
+
+  // As `write_before`, with no statement inside another.
+  BasicBlock* write_in_a_row(llvm::ArrayRef<BasicBlock*> followers, List& out, Writer first) {
+    llvm::SetVector<BasicBlock*> targets;
+    const auto part = [&](Writer begin) {
+      List list;
+      write(begin(nullptr, list), nullptr, list);
+      flag_jumps(list, nullptr, targets);
+      return Statement{.kind = Kind::once, .body = std::move(list)};
+    };
+    for (BasicBlock* follower : followers) out.push_back({.kind = Kind::set, .target = follower, .sense = false});
+    out.push_back(part(first));
+    for (BasicBlock* follower : followers.drop_back())
+      out.push_back(
+          {.kind = Kind::flagged, .target = follower, .body = {part([&](BasicBlock*, List&) { return follower; })}});
+    targets.remove_if([&](BasicBlock* target) { return llvm::is_contained(followers, target); });
+    pass_on_jumps(targets, out);
+    return followers.back();
+  }
+
+  // Writes `first`, the statement of `start`, then each of `followers` but the last. Those before one can jump to it.
+  BasicBlock* write_before(BasicBlock* start, llvm::ArrayRef<BasicBlock*> followers, BasicBlock* next, List& out,
+                           Writer first) {
     if (followers.empty()) return first(next, out);
+    if (enclosing_ + followers.size() > max_enclosing)
+      return write_in_a_row(gather_followers(start, followers), out, first);
     List list;
+    enclosing_ += followers.size();
     BasicBlock* pending = first(followers.front(), list);
     for (BasicBlock* follower : followers) {
       write(pending, follower, list);
+      --enclosing_;
       list = enclose(Kind::once, std::move(list), follower);
       pending = follower;
     }
@@ -124,7 +178,7 @@ class Structurer {
 
   // The one latch comes last in its loop, so going round again is running off the end of the body.
   BasicBlock* write_loop(BasicBlock* header, BasicBlock* next, List& out) {
-    return write_before(after_loop_.lookup(header), next, out, [&](BasicBlock* follower, List& list) {
+    return write_before(header, after_loop_.lookup(header), next, out, [&](BasicBlock* follower, List& list) {
       List body;
       ++depth_;
       write(write_block(header, header, body), header, body);
@@ -135,13 +189,15 @@ class Structurer {
   }
 
   BasicBlock* write_block(BasicBlock* block, BasicBlock* next, List& out) {
-    return write_before(after_block_.lookup(block), next, out, [&](BasicBlock* follower, List& list) -> BasicBlock* {
-      list.push_back({.kind = Kind::code, .block = block});
-      if (BasicBlock* target = block->getUniqueSuccessor()) return write_edge(block, target, follower, list);
-      if (!llvm::succ_empty(block)) return write_branch(block, follower, list);
-      list.push_back({.kind = Kind::stop});
-      return nullptr;
-    });
+    return write_before(block, after_block_.lookup(block), next, out,
+                        [&](BasicBlock* follower, List& list) -> BasicBlock* {
+                          list.push_back({.kind = Kind::code, .block = block});
+                          if (BasicBlock* target = block->getUniqueSuccessor())
+                            return write_edge(block, target, follower, list);
+                          if (!llvm::succ_empty(block)) return write_branch(block, follower, list);
+                          list.push_back({.kind = Kind::stop});
+                          return nullptr;
+                        });
   }
 
   BasicBlock* write_edge(BasicBlock* from, BasicBlock* target, BasicBlock* next, List& out) {
@@ -185,12 +241,13 @@ class Structurer {
 
   llvm::DominatorTree dominators_;
   llvm::LoopInfo loops_;
+  std::vector<BasicBlock*> order_;
   // The blocks that are written after another's statement, in reverse post-order.
   llvm::DenseMap<BasicBlock*, std::vector<BasicBlock*>> after_block_, after_loop_;
   llvm::SmallPtrSet<BasicBlock*, 32> placed_;
   // How many blocks each dominates.
   llvm::DenseMap<BasicBlock*, unsigned> weight_;
-  unsigned depth_ = 0;
+  unsigned depth_ = 0, enclosing_ = 0;
 };
 
 }  // namespace

@@ -1,0 +1,80 @@
+// The adapters that wgpu finds.
+#include "backends/webgpu/context.hpp"
+#include "runtime/discovery.hpp"
+#include "runtime/pool.hpp"
+#include "runtime/system.hpp"
+
+namespace treadle::detail {
+namespace webgpu {
+namespace {
+
+constexpr uint32_t amd = 0x1002, qualcomm = 0x5143;
+
+/// Keeps to what the standard promises of every device, which is what a page gets unless it asks for more.
+void keep_to_defaults(WGPULimits& limits) {
+  limits.maxStorageBuffersPerShaderStage = 8;
+  limits.maxStorageBufferBindingSize = 128 << 20;
+  limits.minStorageBufferOffsetAlignment = limits.minUniformBufferOffsetAlignment = 256;
+  limits.maxComputeWorkgroupStorageSize = 16 << 10;
+  limits.maxComputeInvocationsPerWorkgroup = limits.maxComputeWorkgroupSizeX = limits.maxComputeWorkgroupSizeY = 256;
+  limits.maxComputeWorkgroupSizeZ = 64;
+}
+
+// WebGPU tells neither the size of the memory, nor the number of multiprocessors, nor the width of a subgroup.
+DeviceInfo describe(const Adapter& adapter) {
+  WGPUAdapterInfo about{};
+  wgpu().AdapterGetInfo(adapter.handle.get(), &about);
+  DeviceInfo info{.name = std::string(from_wgpu(about.device)),
+                  .kind = about.adapterType == WGPUAdapterType_DiscreteGPU ? DeviceKind::discrete
+                          : about.adapterType == WGPUAdapterType_CPU       ? DeviceKind::software
+                                                                           : DeviceKind::integrated,
+                  .memory_bytes = system::memory_bytes(),
+                  .features = {Feature::webgpu}};
+  const uint32_t vendor = about.vendorID;
+  wgpu().AdapterInfoFreeMembers(about);
+
+  // Adreno's subgroups may have 128 lanes, and a ballot holds 64.
+  if (adapter.has(WGPUNativeFeature_Subgroup) && vendor != qualcomm) info.features.add(Feature::subgroups);
+  const bool software = info.kind == DeviceKind::software;
+  const WGPULimits& limits = adapter.limits;
+  const uint32_t groups = limits.maxComputeWorkgroupsPerDimension;
+  info.limits = {
+      .compute_units = software                            ? system::core_count()
+                       : info.kind == DeviceKind::discrete ? 32U
+                                                           : 8U,
+      .subgroup_width = software        ? 8U
+                        : vendor == amd ? 64U
+                                        : 32U,
+      .shared_bytes = limits.maxComputeWorkgroupStorageSize,
+      .group_threads = limits.maxComputeInvocationsPerWorkgroup,
+      .group_size = {limits.maxComputeWorkgroupSizeX, limits.maxComputeWorkgroupSizeY, limits.maxComputeWorkgroupSizeZ},
+      .group_count = {groups, groups, groups},
+      // A buffer is bound whole, and reached by 32-bit offsets.
+      .buffer_bytes = largest_class_within(
+          std::min({limits.maxBufferSize, limits.maxStorageBufferBindingSize, uint64_t{UINT32_MAX}}))};
+  if (!info.features.has(Feature::subgroups)) info.limits.subgroup_width = 1;
+  return info;
+}
+
+}  // namespace
+}  // namespace webgpu
+
+std::vector<Candidate> discover_webgpu() {
+  using namespace webgpu;
+  std::vector<WGPUAdapter> handles(wgpu().InstanceEnumerateAdapters(wgpu().instance, nullptr, nullptr));
+  if (!handles.empty()) wgpu().InstanceEnumerateAdapters(wgpu().instance, nullptr, handles.data());
+  std::vector<Candidate> found;
+  for (WGPUAdapter handle : handles) {
+    auto adapter = std::make_shared<Adapter>();
+    adapter->handle.reset(handle);
+    wgpu().AdapterGetLimits(handle, &adapter->limits);
+    if (system::environment("TREADLE_WEBGPU_DEFAULT_LIMITS") == "1") keep_to_defaults(adapter->limits);
+    found.push_back({describe(*adapter), [adapter](DeviceInfo& info) {
+                       if (!info.features.has(Feature::subgroups)) info.limits.subgroup_width = 1;
+                       return open(*adapter, info.features);
+                     }});
+  }
+  return found;
+}
+
+}  // namespace treadle::detail
