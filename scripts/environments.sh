@@ -43,9 +43,25 @@ ensure_environment() {
   ) 9>"$home/$1.lock"
 }
 
+# The same for environments/slang.txt, with the build environment's pip.
+ensure_slang() {
+  local file=$root/environments/slang.txt prefix=$home/slang
+  cmp -s "$file" "$prefix/requirements.txt" && return
+  (
+    flock 9
+    cmp -s "$file" "$prefix/requirements.txt" && exit
+    echo "Installing slangc in $prefix" >&2
+    rm -rf "$prefix" && mkdir "$prefix"
+    "$home/build/bin/python" -m pip install --quiet --no-deps --root-user-action ignore --target "$prefix" -r "$file" >&2
+    find "$prefix" -name slangc -exec chmod +x {} +
+    cp "$file" "$prefix/requirements.txt"
+  ) 9>"$home/slang.lock"
+}
+
 use_toolchain() {
   ensure_environment build
-  export PATH=$home/build/bin:$PATH
+  ensure_slang
+  export PATH=$home/build/bin:$home/slang/slangtorch/bin:$PATH
   export CCACHE_DIR=$home/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
   export TREADLE_CACHE_DIR=${TREADLE_CACHE_DIR:-$home/kernels}
 }

@@ -12,3 +12,4 @@ target_compile_definitions(treadle_compiler PRIVATE TREADLE_CLANG="${LLVM_TOOLS_
 set_source_files_properties(frontend/parse_cpp.cpp PROPERTIES COMPILE_DEFINITIONS TREADLE_INCLUDE="${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(treadle_compiler PUBLIC treadle_bundle LLVM
                       PRIVATE clang-cpp glslang::glslang glslang::glslang-default-resource-limits)
+include(frontend/spirv/Shaders.cmake)

@@ -43,11 +43,11 @@ const std::vector<Row>& rows() {
 
       {Language::Wgsl, "WGSL", nullptr, {".wgsl"}, {}, "@(compute|workgroup_size)"},
 
-      {Language::Spirv, "SPIR-V", nullptr, {".spv"}, {"\x03\x02\x23\x07", "\x07\x23\x02\x03"}, ""},
+      {Language::Spirv, "SPIR-V", parse_spirv, {".spv"}, {"\x03\x02\x23\x07", "\x07\x23\x02\x03"}, ""},
 
-      {Language::Glsl, "GLSL", nullptr, {".comp", ".glsl"}, {}, "^[ \t]*#[ \t]*version[ \t]+[0-9]|layout *\\( *local_size_"},
+      {Language::Glsl, "GLSL", parse_glsl, {".comp", ".glsl"}, {}, "^[ \t]*#[ \t]*version[ \t]+[0-9]|layout *\\( *local_size_"},
 
-      {Language::Hlsl, "HLSL", nullptr, {".hlsl"}, {}, "\\[ *[nN]um[tT]hreads *\\("},
+      {Language::Hlsl, "HLSL", parse_hlsl, {".hlsl"}, {}, "\\[ *[nN]um[tT]hreads *\\("},
 
       {Language::Msl, "MSL", nullptr, {".metal", ".msl"}, {}, "<metal_|namespace +metal|\\[\\[ *(buffer *\\(|thread_position_in)"},
 

@@ -25,7 +25,7 @@ T across_subgroups(T value, T result, Combine combine, uint32_t end = UINT32_MAX
   TREADLE_SHARED uint32_t flips;
   const Index3 size = group_size();
   const uint32_t count = (size.x * size.y * size.z + subgroup::size() - 1) / subgroup::size();
-  const bool leads = previous_lane() == subgroup::lane();
+  const bool leads = previous_lane(subgroup::ballot(true)) == subgroup::lane();
   for (uint32_t first = 0; first < count; first += slot_count) {
     const uint32_t before = flips, own = subgroup::id() - first;
     barrier();

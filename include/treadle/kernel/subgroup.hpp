@@ -76,8 +76,31 @@ using WordOf = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
 /// The highest lane in `mask`, or this lane if it is empty.
 inline uint32_t last_lane(uint64_t mask) { return mask != 0 ? std::bit_width(mask) - 1 : subgroup::lane(); }
 
-/// The nearest active lane below this one, or this one if it is the first.
-inline uint32_t previous_lane() { return last_lane(subgroup::ballot(true) & ((uint64_t{1} << subgroup::lane()) - 1)); }
+/// The nearest of `lanes` below this one, or this one if it is the first.
+inline uint32_t previous_lane(uint64_t lanes) { return last_lane(lanes & ((uint64_t{1} << subgroup::lane()) - 1)); }
+
+/// The value of that lane, or `otherwise` in the first.
+template <class T>
+T from_previous_lane(T value, uint64_t lanes, T otherwise) {
+  const uint32_t previous = previous_lane(lanes);
+  const T before = subgroup::shuffle(value, previous);
+  return previous == subgroup::lane() ? otherwise : before;
+}
+
+/// Combines the values of `lanes`, which are active and include this one, or with `Scan` of those up to this one.
+template <bool Scan, class T>
+T combine_lanes(T value, uint64_t lanes, auto combine) {
+  // Each step doubles the run of lanes combined. `source` is the lane just before the run, or this one if none is.
+  const uint32_t self = subgroup::lane();
+  uint32_t source = previous_lane(lanes);
+  for (uint32_t run = 1; run < subgroup::size(); run *= 2) {
+    const T earlier = subgroup::shuffle(value, source);
+    const uint32_t beyond = subgroup::shuffle(source, source);
+    value = source == self ? value : combine(earlier, value);
+    source = beyond == source ? self : beyond;
+  }
+  return Scan ? value : subgroup::shuffle(value, last_lane(lanes));
+}
 
 /// The sum over all active lanes, or with `Scan` over those up to this one.
 template <bool Scan, class T>
@@ -94,17 +117,7 @@ T add_lanes(T value) {
     };
     return static_cast<T>(piece(0) + piece(26) + piece(52));
   } else {
-    // Each step doubles the run of active lanes summed. `source` is the lane just before the run, or this one if none
-    // is.
-    const uint32_t self = subgroup::lane();
-    uint32_t source = previous_lane();
-    for (uint32_t run = 1; run < subgroup::size(); run *= 2) {
-      const T earlier = subgroup::shuffle(value, source);
-      const uint32_t beyond = subgroup::shuffle(source, source);
-      value = source == self ? value : earlier + value;
-      source = beyond == source ? self : beyond;
-    }
-    return Scan ? value : subgroup::shuffle(value, last_lane(subgroup::ballot(true)));
+    return combine_lanes<Scan>(value, subgroup::ballot(true), [](T a, T b) { return a + b; });
   }
 }
 
@@ -157,9 +170,7 @@ T exclusive_scan(T value) {
   if constexpr (std::is_integral_v<T>) {
     return static_cast<T>(static_cast<detail::WordOf<T>>(scan(value)) - value);
   } else {
-    const uint32_t previous = detail::previous_lane();
-    const T before = shuffle(scan(value), previous);
-    return previous == lane() ? T{} : before;
+    return detail::from_previous_lane(scan(value), ballot(true), T{});
   }
 }
 

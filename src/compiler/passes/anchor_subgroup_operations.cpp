@@ -6,6 +6,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 
+#include "compiler/passes/loop_marks.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler {
@@ -26,6 +27,8 @@ SetVector<Function*> subgroup_functions(Module& module) {
 }
 
 bool is_written_inside(const Instruction& call, const Loop& loop) {
+  if (const MDNode* marks = call.getMetadata(enclosing_loops))
+    return is_contained(marks->operands(), loop.getHeader()->getTerminator()->getMetadata(loop_mark));
   Loop::LocRange range = loop.getLocRange();
   if (!range || !call.getDebugLoc()) return false;
   auto position = [](const DebugLoc& location) { return std::pair(location.getLine(), location.getCol()); };

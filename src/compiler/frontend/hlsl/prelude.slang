@@ -1,0 +1,73 @@
+// What HLSL has and Slang lacks, or lacks for SPIR-V. Every shader imports this, so its own names come first.
+
+// Slang drops [WaveSize], and reflects an attribute of ours.
+[__AttributeUsage(_AttributeTargets.Function)]
+struct __WaveSizeAttribute { int least; int most; }
+
+// A type of minimum precision takes 32 bits in a buffer, and may keep them all.
+#define ROWS(name, T, R) \
+  typealias name##R = vector<T, R>; \
+  typealias name##R##x1 = matrix<T, R, 1>; typealias name##R##x2 = matrix<T, R, 2>; \
+  typealias name##R##x3 = matrix<T, R, 3>; typealias name##R##x4 = matrix<T, R, 4>;
+#define NUMBER(name, T) typealias name = T; ROWS(name, T, 1) ROWS(name, T, 2) ROWS(name, T, 3) ROWS(name, T, 4)
+NUMBER(min16float, float) NUMBER(min10float, float)
+NUMBER(min16int, int) NUMBER(min12int, int) NUMBER(min16uint, uint) NUMBER(dword, uint)
+
+// A matrix is made of any vectors that fill it, a row after another.
+#define PUT(v, N, C) [ForceUnroll] for (int i = 0; i < N; ++i) this[(at + i) / C][(at + i) % C] = v[i]; at += N;
+#define FILLED(count) static_assert(count == R * C, "the vectors do not fill the matrix"); this = This(a[0]); int at = 0;
+extension<T, let R : int, let C : int, let L : int> matrix<T, R, C, L> {
+  [OverloadRank(-2)] __init<let M : int, let N : int>(vector<T, M> a, vector<T, N> b) {
+    FILLED(M + N) PUT(a, M, C) PUT(b, N, C)
+  }
+  [OverloadRank(-2)] __init<let M : int, let N : int, let O : int>(vector<T, M> a, vector<T, N> b, vector<T, O> c) {
+    FILLED(M + N + O) PUT(a, M, C) PUT(b, N, C) PUT(c, O, C)
+  }
+  [OverloadRank(-2)]
+  __init<let M : int, let N : int, let O : int, let P : int>(vector<T, M> a, vector<T, N> b, vector<T, O> c, vector<T, P> d) {
+    FILLED(M + N + O + P) PUT(a, M, C) PUT(b, N, C) PUT(c, O, C) PUT(d, P, C)
+  }
+}
+
+// Matrices of one row or one column.
+#define LINE(R, C, values, ...) \
+  extension<T, let L : int> matrix<T, R, C, L> { \
+    __init(vector<T, R * C> v) { this = This(v[0]); int at = 0; PUT(v, R * C, C) } \
+    [OverloadRank(1)] __init(__VA_ARGS__) { this = This(vector<T, R * C> values); } \
+  }
+#define LINES(N, ...) LINE(N, 1, __VA_ARGS__) LINE(1, N, __VA_ARGS__)
+LINES(2, (a, b), T a, T b)
+LINES(3, (a, b, c), T a, T b, T c)
+LINES(4, (a, b, c, d), T a, T b, T c, T d)
+
+// Functions that Slang has for fewer shapes.
+#define EACH(N, ...) [ForceUnroll] for (int i = 0; i < N; ++i) __VA_ARGS__;
+#define ON_MATRICES(name, To, From) \
+  matrix<To, R, C> name<let R : int, let C : int>(matrix<From, R, C> x, matrix<From, R, C> y) { \
+    matrix<To, R, C> result = To(0); EACH(R, result[i] = name(x[i], y[i])) return result; \
+  }
+vector<double, N> asdouble<let N : int>(vector<uint, N> low, vector<uint, N> high) {
+  vector<double, N> result = double(0);
+  EACH(N, result[i] = asdouble(low[i], high[i]))
+  return result;
+}
+void asuint<let N : int>(vector<double, N> x, out vector<uint, N> low, out vector<uint, N> high) {
+  vector<uint64_t, N> bits = bit_cast<vector<uint64_t, N>>(x);
+  low = vector<uint, N>(bits);
+  high = vector<uint, N>(bits >> 32);
+}
+void asuint<let R : int, let C : int>(matrix<double, R, C> x, out matrix<uint, R, C> low, out matrix<uint, R, C> high) {
+  low = high = uint(0);
+  EACH(R, asuint(x[i], low[i], high[i]))
+}
+ON_MATRICES(asdouble, double, uint)
+ON_MATRICES(and, bool, bool)
+ON_MATRICES(or, bool, bool)
+
+#define UNSIGNED_SIGN(T) \
+  int sign(T x) { return int(x != 0); } \
+  vector<int, N> sign<let N : int>(vector<T, N> x) { return vector<int, N>(x != 0); }
+UNSIGNED_SIGN(uint16_t) UNSIGNED_SIGN(uint) UNSIGNED_SIGN(uint64_t)
+
+uint2 AddUint64(uint2 a, uint2 b) { return a + b + uint2(0, uint(a.x + b.x < a.x)); }
+uint4 AddUint64(uint4 a, uint4 b) { return uint4(AddUint64(a.xy, b.xy), AddUint64(a.zw, b.zw)); }

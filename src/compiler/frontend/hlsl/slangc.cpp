@@ -1,0 +1,165 @@
+#include "compiler/frontend/hlsl/slangc.hpp"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Program.h>
+#include <llvm/Support/Regex.h>
+
+#include <fstream>
+
+#include <treadle/error.hpp>
+
+#include "compiler/frontend/spirv/module.hpp"
+
+namespace treadle::compiler::hlsl {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr char prelude[] = {
+#include "prelude.slang.inc"
+};
+
+constexpr char thin_matrices[] = {
+#include "thin_matrices.slang.inc"
+};
+
+// Slang drops [WaveSize], and reflects the prelude's attribute.
+constexpr std::string_view macros = R"(
+#define __WAVE_SIZE(least, most, ...) __WaveSize(least, most)
+#define WaveSize(...) __WAVE_SIZE(__VA_ARGS__, __VA_ARGS__, 0)
+)";
+
+// The source's name in the folder, which no `#include` of the user's will mean.
+const std::string source_name = "treadle_source";
+
+std::string find_slangc(const Source& source) {
+  if (auto found = llvm::sys::findProgramByName("slangc")) return *found;
+  if (llvm::sys::fs::can_execute(TREADLE_SLANGC)) return TREADLE_SLANGC;
+  throw CompileError(source.path.string() + ": error: HLSL needs slangc on the PATH; it comes with the Vulkan SDK");
+}
+
+// A make rule's prerequisites.
+std::vector<std::string> prerequisites(llvm::StringRef rule) {
+  std::vector<std::string> files(1);
+  rule = rule.split(": ").second.rtrim();
+  for (size_t i = 0; i < rule.size(); ++i) {
+    if (rule[i] == ' ')
+      files.emplace_back();
+    else
+      files.back() += rule[(rule[i] == '\\' || rule[i] == '$') && i + 1 < rule.size() ? ++i : i];
+  }
+  return files;
+}
+
+std::string replaced(std::string text, const std::string& from, const std::string& to) {
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+    text.replace(at, from.size(), to);
+  return text;
+}
+
+bool mentions(const std::string& text, const char* pattern) { return llvm::Regex(pattern).match(text); }
+
+// One run of slangc, in a folder of its own. The source may be in no file, so it is written there too.
+class Job {
+ public:
+  Job(const Source& source, const Options& options) : source_(source), words_{find_slangc(source)} {
+    llvm::SmallString<128> made;
+    if (std::error_code error = llvm::sys::fs::createUniqueDirectory("treadle", made))
+      throw CompileError("cannot make a temporary folder: " + error.message());
+    folder_ = made.c_str();
+    // Slang has no two-word types. The columns of what follows stay as they were.
+    write(source_name, replaced(source.text, "unsigned int ", "uint         "));
+    import("treadle_prelude", {prelude, sizeof prelude});
+    add({folder_ / "shader.slang", "-target", "spirv", "-O0", "-g1", "-diagnostic-color", "never", "-o",
+         folder_ / "code", "-reflection-json", folder_ / "reflection", "-depfile", folder_ / "rule"});
+    // Direct3D's layout and enums, and every declared resource.
+    add({"-fvk-use-dx-layout", "-matrix-layout-column-major", "-unscoped-enum", "-preserve-params"});
+    // Neither a `register` without a Vulkan binding, nor two at one binding, is a fault here.
+    add({"-warnings-disable", "39001,39029", "-I", fs::absolute(source.path).parent_path()});
+    for (const std::string& path : options.include_paths) add({"-I", path});
+    for (const std::string& definition : options.definitions)
+      add({"-D" + definition + (definition.find('=') == std::string::npos ? "=1" : "")});
+  }
+  Job(const Job&) = delete;
+  ~Job() { std::ignore = llvm::sys::fs::remove_directories(folder_.string()); }
+
+  void add(std::initializer_list<std::string> words) { words_.insert(words_.end(), words); }
+
+  void import(const std::string& name, std::string_view text) {
+    write(name + ".slang", text);
+    imports_ += "import " + name + ";\n";
+  }
+
+  // Returns whether slangc succeeded.
+  bool run() {
+    write("shader.slang", imports_ + std::string(macros) + "#include \"" + source_name + "\"\n");
+    std::string log = folder_ / "log", failure;
+    fs::remove(log);
+    int status = llvm::sys::ExecuteAndWait(words_[0], std::vector<llvm::StringRef>(words_.begin(), words_.end()),
+                                           std::nullopt, {llvm::StringRef(), log, log}, 0, 0, &failure);
+    messages = replaced(read("log"), folder_ / source_name, source_.path);
+    if (!failure.empty()) messages += source_.path.string() + ": error: slangc failed: " + failure;
+    return status == 0;
+  }
+
+  Compiled result(Output& output) const {
+    if (!fs::exists(folder_ / "code"))
+      throw CompileError(source_.path.string() + ": error: there is no compute shader; give a function [numthreads]");
+    output.dependencies.push_back(words_[0]);
+    for (const std::string& file : prerequisites(read("rule")))
+      if (fs::exists(file) && !fs::equivalent(fs::absolute(file).parent_path(), folder_))
+        output.dependencies.push_back(fs::absolute(file));
+    Compiled compiled{{spirv::words_of(read_source(folder_ / "code")), source_.path},
+                      nlohmann::json::parse(read("reflection"))};
+    for (auto& [id, file] : compiled.binary.strings) {
+      fs::path name = fs::path(file).filename();
+      if (name == source_name) file = source_.path;
+      if (name.string().starts_with("treadle_") && name.extension() == ".slang")
+        compiled.binary.library_files.insert(id);
+    }
+    return compiled;
+  }
+
+  std::string messages;
+
+ private:
+  std::string read(const std::string& name) const { return read_source(folder_ / name).text; }
+  void write(const std::string& name, std::string_view text) const {
+    std::ofstream(folder_ / name, std::ios::binary) << text;
+  }
+
+  const Source& source_;
+  fs::path folder_;
+  std::vector<std::string> words_;
+  std::string imports_;
+};
+
+}  // namespace
+
+Compiled run_slangc(const Source& source, const Options& options, Output& output) {
+  Job job(source, options);
+  bool good = job.run(), again = false;
+  // What Slang says of the two things that it passes over shows them in included files too.
+  if (mentions(job.messages, "pack_matrix *\\( *row_major")) {
+    if (mentions(job.messages, "pack_matrix *\\( *column_major"))
+      throw CompileError(job.messages + source.path.string() +
+                         ": error: #pragma pack_matrix applies to the whole file; use row_major on single matrices");
+    job.add({"-matrix-layout-row-major"});
+    again = true;
+  }
+  if (mentions(job.messages, "matrices with 1 column or row")) {
+    job.import("treadle_thin_matrices", {thin_matrices, sizeof thin_matrices});
+    again = true;
+  }
+  if (again) {
+    job.add({"-warnings-disable", "15601"});
+    good = job.run();
+  }
+  if (!good) throw CompileError(llvm::StringRef(job.messages).rtrim().str());
+  output.warnings += job.messages;
+  return job.result(output);
+}
+
+}  // namespace treadle::compiler::hlsl

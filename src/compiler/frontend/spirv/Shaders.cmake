@@ -1,0 +1,32 @@
+# What the front ends of SPIR-V, GLSL and HLSL add to treadle_compiler.
+
+find_package(SPIRV-Tools REQUIRED CONFIG)
+target_link_libraries(treadle_compiler PRIVATE SPIRV-Tools nlohmann_json::nlohmann_json)
+
+# Lets SOURCE include the bytes of FILE as "NAME.inc", where NAME is the last part of FILE.
+function(treadle_include_bytes source file)
+  cmake_path(GET file FILENAME name)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/WriteBytes.cmake)
+  add_custom_command(OUTPUT ${name}.inc COMMAND ${CMAKE_COMMAND} -DFROM=${file} -DTO=${name}.inc -P ${script}
+                     DEPENDS ${file} ${script} VERBATIM)
+  set_property(SOURCE ${source} PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+  set_property(SOURCE ${source} APPEND PROPERTY OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
+endfunction()
+
+# Unoptimised IR that is meant for optimising, as from a kernel file.
+set(library ${CMAKE_CURRENT_LIST_DIR}/kernels/library.cpp)
+add_custom_command(
+  OUTPUT shader_library.bc
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang++ -std=c++20 -DTREADLE_COMPILER=1 -I${PROJECT_SOURCE_DIR}/include -O2
+          -Xclang -disable-llvm-passes -Xclang -disable-lifetime-markers -Xclang -fconvergent-functions -fno-exceptions
+          -fno-stack-protector -fno-math-errno -ffp-contract=fast-honor-pragmas -fno-strict-aliasing
+          -Wno-return-type-c-linkage -emit-llvm -c ${library} -o shader_library.bc -MD -MF shader_library.d
+  DEPENDS ${library}
+  DEPFILE shader_library.d VERBATIM)
+treadle_include_bytes(frontend/spirv/load_library.cpp ${CMAKE_CURRENT_BINARY_DIR}/shader_library.bc)
+foreach(name prelude thin_matrices)
+  treadle_include_bytes(frontend/hlsl/slangc.cpp ${CMAKE_CURRENT_SOURCE_DIR}/frontend/hlsl/${name}.slang)
+endforeach()
+
+find_program(TREADLE_SLANGC slangc DOC "Slang's compiler, for HLSL when there is none on the PATH")
+set_source_files_properties(frontend/hlsl/slangc.cpp PROPERTIES COMPILE_DEFINITIONS TREADLE_SLANGC="${TREADLE_SLANGC}")
