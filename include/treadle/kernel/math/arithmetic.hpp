@@ -45,7 +45,8 @@ TREADLE_INSTRUCTIONS(double, )
 
 /// Whether `fma` is one instruction that rounds once. Vulkan does not promise it.
 inline bool fuses() {
-  return target::has(Feature::cuda) || target::has(Feature::avx2) || target::has(Feature::aarch64);
+  return target::has(Feature::cuda) || target::has(Feature::avx2) || target::has(Feature::aarch64) ||
+         target::has(Feature::opencl);
 }
 
 /// `a * b + c`, fused or not as the device prefers.

@@ -80,7 +80,8 @@ std::string Msl::group_size() const { return fmt::format("uint3({}u)", fmt::join
 
 std::string Msl::declare(const shader::Array& array, const std::string& name) {
   if (array.root != header_) return CDialect::declare(array, name);
-  static_assert(offsetof(abi::Header, dynamic_shared_bytes) == 12 && offsetof(abi::Header, trim) == 16);
+  static_assert(offsetof(abi::Header, dynamic_shared_bytes) == 12 && offsetof(abi::Header, trim) == 16 &&
+                offsetof(abi::Header, zero) == 44);
   std::string groups, trim = "uint3(0u)";
   if (unit_.info.whole_groups) {
     groups = input("uint3", "threadgroups_per_grid");
@@ -88,8 +89,10 @@ std::string Msl::declare(const shader::Array& array, const std::string& name) {
     groups = fmt::format("(({} - 1u) / {} + 1u)", input("uint3", "threads_per_grid"), group_size());
     trim = fmt::format("{} * {} - threads_per_grid", groups, group_size());
   }
-  return fmt::format("uint4 {}[] = {{uint4({}, {}), uint4({}, 0u), uint4(0u), uint4(0u)}}", name, groups,
-                     asks_dynamic_bytes_ ? "dynamic_bytes" : "0u", trim);
+  // The header's zero holds subgroup operations in their loops, so no compiler may know it.
+  const char* zero = unit_.info.whole_groups ? "threadgroups_per_grid.z >> 31" : "0u";
+  return fmt::format("uint4 {}[] = {{uint4({}, {}), uint4({}, 0u), uint4(0u, 0u, 0u, {}), uint4(0u)}}", name, groups,
+                     asks_dynamic_bytes_ ? "dynamic_bytes" : "0u", trim, zero);
 }
 
 std::string Msl::instructions() const {
@@ -118,7 +121,7 @@ std::string Msl::program(const std::string& body) {
     const llvm::Argument& root = *unit_.function.getArg(first_buffer_parameter + index);
     bind(fmt::format("{} {}{}* {}", keywords_.device, root.hasAttribute(const_attribute) ? "const " : "", buffer.element,
                      buffer.name));
-    if (!root.use_empty()) start += buffer_start(root, buffer.name, "arguments." + buffer.offset);
+    if (!root.use_empty()) start += buffer_start(root, buffer.name + " + arguments." + buffer.offset);
   }
   if (!interface.members.empty()) {
     file_scope_ += fmt::format("\nstruct alignas(16) {}_arguments {{\n{}}};\n", entry_, interface.members);
@@ -127,7 +130,7 @@ std::string Msl::program(const std::string& body) {
   }
   if (!unit_.image.sites.empty()) {
     bind(fmt::format("{} uint* fault", keywords_.device));
-    start += buffer_start(*unit_.function.getArg(1), "fault", "0");
+    start += buffer_start(*unit_.function.getArg(1), "fault");
   }
   if (asks_dynamic_bytes_) bind("constant uint& dynamic_bytes");
   if (parameters.size() > most_buffers)

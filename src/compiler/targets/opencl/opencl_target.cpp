@@ -118,9 +118,9 @@ class OpenclC final : public shader::CDialect {
       const std::string binding = fmt::format("binding{}", number);
       const uint32_t at = address_offset(*root);
       parameters.push_back("global uchar* " + binding);
-      start += buffer_start(*root, binding,
-                            fmt::format("(as_ulong2({}[{}]).s{} & {:#x}ul)", block_words, at / 16, at / 8 % 2,
-                                        abi::offset_mask));
+      // A sum of integers, because compilers fold a pointer's offset into each access, and so add it many times.
+      start += buffer_start(*root, fmt::format("((uintptr_t){} + (uintptr_t)(as_ulong2({}[{}]).s{} & {:#x}ul))", binding,
+                                               block_words, at / 16, at / 8 % 2, abi::offset_mask));
     }
     if (has_dynamic_memory_) parameters.push_back(fmt::format("local uint4* {}", dynamic_memory));
     return fmt::format("{}{}\n__attribute__((reqd_work_group_size({})))\nkernel void {}({}) {{\n{}{}}}\n", head,

@@ -127,10 +127,8 @@ std::string CDialect::in_buffer(const llvm::Argument& root, const std::string& p
                      buffer_name(root), position);
 }
 
-std::string CDialect::buffer_start(const llvm::Argument& root, const std::string& parameter,
-                                   const std::string& offset) const {
-  return fmt::format("  {0} uchar* {1} = ({0} uchar*){2} + {3};\n", keywords_.device, buffer_name(root), parameter,
-                     offset);
+std::string CDialect::buffer_start(const llvm::Argument& root, const std::string& start) const {
+  return fmt::format("  {0} uchar* {1} = ({0} uchar*){2};\n", keywords_.device, buffer_name(root), start);
 }
 
 std::string CDialect::pointer(const std::string& type, const std::string& place, llvm::Instruction& access) const {

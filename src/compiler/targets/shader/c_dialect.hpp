@@ -57,8 +57,8 @@ class CDialect : public Dialect {
   /// Returns `name`, having put `definition` at file scope unless that name is defined already.
   std::string helper(const std::string& name, const std::string& definition);
 
-  /// The declaration of the pointer through which the kernel reaches `root`, given the parameter and a byte offset.
-  std::string buffer_start(const llvm::Argument& root, const std::string& parameter, const std::string& offset) const;
+  /// Declares the pointer through which the kernel reaches `root`, as `start` cast to a pointer to bytes.
+  std::string buffer_start(const llvm::Argument& root, const std::string& start) const;
 
   const Unit& unit_;
   const std::string entry_;
