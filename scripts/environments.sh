@@ -66,7 +66,19 @@ use_toolchain() {
   export TREADLE_CACHE_DIR=${TREADLE_CACHE_DIR:-$home/kernels}
 }
 
-# Adds lavapipe and the validation layers to the machine's own Vulkan drivers, and has the tests insist on both.
+# That environment's OpenCL loader finds PoCL and the machine's drivers. It alone goes on the search path.
+use_pocl() {
+  ensure_environment opencl
+  local loader=$home/opencl/loader
+  if [[ ! -e $loader/libOpenCL.so.1 ]]; then
+    # PoCL's LLVM must share a process with lavapipe's.
+    python "$root/scripts/weaken_unique_symbols.py" "$home"/opencl/lib/lib{LLVM,clang-cpp,pocl}.so*
+    mkdir -p "$loader" && ln -sf ../lib/libOpenCL.so.1 "$loader"
+  fi
+  export LD_LIBRARY_PATH=$loader${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} POCL_CACHE_DIR=${POCL_CACHE_DIR:-$home/pocl}
+}
+
+# Adds lavapipe, the validation layers and PoCL to the machine's own drivers, and has the tests insist on them.
 use_test_drivers() {
   ensure_environment vulkan
   local manifests=$home/vulkan/share/vulkan
@@ -75,5 +87,6 @@ use_test_drivers() {
   grep -q '"libVkLayer' "$manifests"/explicit_layer.d/*.json &&
     sed -i 's|"libVkLayer|"../../../lib/libVkLayer|' "$manifests"/explicit_layer.d/*.json
   export VK_ADD_DRIVER_FILES VK_ADD_LAYER_PATH=$manifests/explicit_layer.d
-  export TREADLE_TEST_REQUIRE=${TREADLE_TEST_REQUIRE:-cpu,vulkan,validation}
+  use_pocl
+  export TREADLE_TEST_REQUIRE=${TREADLE_TEST_REQUIRE:-cpu,vulkan,opencl,validation}
 }

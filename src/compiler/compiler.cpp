@@ -18,10 +18,10 @@ namespace {
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 std::vector<Target> chosen_targets(const Options& options) {
-  std::vector<Target> targets{cpu_target(), cuda_target(), vulkan_target()};
+  std::vector<Target> targets{cpu_target(), cuda_target(), vulkan_target(), opencl_target()};
   if (options.backends.empty()) return targets;
   // These are compiled for only when they are asked for.
-  targets.insert(targets.end(), {webgpu_target(), opencl_target(), metal_target()});
+  targets.insert(targets.end(), {webgpu_target(), metal_target()});
   std::erase_if(targets, [&](const Target& target) { return !llvm::is_contained(options.backends, target.backend); });
   return targets;
 }

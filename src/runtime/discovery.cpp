@@ -21,7 +21,7 @@ struct KnownBackend {
 
 /// Where two back ends reach the same card, the earlier is the faster.
 constexpr KnownBackend backends[] = {
-    {"cpu", discover_cpu, false}, {"cuda", discover_cuda, true}, {"vulkan", discover_vulkan, true}};
+    {"cpu", discover_cpu, false}, {"cuda", discover_cuda, true}, {"vulkan", discover_vulkan, true}, {"opencl", discover_opencl, true}};
 
 Unsupported no_device(std::string_view name, const std::string& expected, const std::string& actual) {
   return {"opening \"" + std::string(name) + "\"", "a device", expected, actual};

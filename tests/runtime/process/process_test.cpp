@@ -60,7 +60,7 @@ class EachBackend : public testing::TestWithParam<const char*> {
     if (in_child([] { std::exit(!Device::list(GetParam())[0].usable); }) != 0) GTEST_SKIP() << "no device";
   }
 };
-INSTANTIATE_TEST_SUITE_P(, EachBackend, testing::Values("cpu", "cuda", "vulkan"),
+INSTANTIATE_TEST_SUITE_P(, EachBackend, testing::Values("cpu", "cuda", "vulkan", "opencl"),
                          [](const auto& info) { return info.param; });
 
 TEST_P(EachBackend, Teardown) {
@@ -121,25 +121,31 @@ TEST(Process, NoDriver) {
               unsetenv("TREADLE_DEVICE");
               setenv("CUDA_VISIBLE_DEVICES", "", 1);
               setenv("VK_LOADER_DRIVERS_DISABLE", "*", 1);
+              setenv("OCL_ICD_VENDORS", "/nonexistent", 1);
+              unsetenv("OCL_ICD_FILENAMES");
               EXPECT_EQ(Device::open().info().id, "cpu");
               EXPECT_EQ(increment(Device::open(), 10), 1);
-              for (const char* name : {"cuda", "vulkan", "vulkan:0"})
+              for (const char* name : {"cuda", "vulkan", "vulkan:0", "opencl"})
                 EXPECT_THAT([&] { Device::open(name); }, ThrowsMessage<Unsupported>(HasSubstr("driver")));
             }));
 }
 
 TEST(Process, SoftwareAdapter) {
-  auto only_lavapipe = [] {
+  auto only_software = [] {
     unsetenv("TREADLE_DEVICE");
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
     setenv("VK_LOADER_DRIVERS_SELECT", "lvp_icd*", 1);
+    setenv("OCL_ICD_VENDORS", "pocl.icd", 1);
+    unsetenv("OCL_ICD_FILENAMES");
   };
-  if (in_child([&] { only_lavapipe(), std::exit(!Device::list("vulkan")[0].usable); }) != 0)
+  if (in_child([&] { only_software(), std::exit(!Device::list("vulkan")[0].usable); }) != 0)
     GTEST_SKIP() << "no lavapipe";
   EXPECT_EQ(0, in_child([&] {
-              only_lavapipe();
+              only_software();
               EXPECT_EQ(Device::open().info().id, "cpu");
               EXPECT_THAT(Device::open("vulkan").info().skipped, HasSubstr("software"));
+              for (const DeviceInfo& info : Device::list("opencl"))
+                if (info.usable) EXPECT_THAT(info.skipped, HasSubstr("software"));
             }));
 }
 
@@ -170,7 +176,7 @@ TEST(Process, ASmallJobStartsNoDriverAndAllocatesNothing) {
               EXPECT_EQ(allocations, warm);
               EXPECT_EQ(buffer.read().get(), values);
               EXPECT_EQ(values.back(), 10);
-              EXPECT_FALSE(is_loaded("libcuda.so.1") || is_loaded("libvulkan.so.1"));
+              EXPECT_FALSE(is_loaded("libcuda.so.1") || is_loaded("libvulkan.so.1") || is_loaded("libOpenCL.so.1"));
             }));
 }
 
