@@ -20,7 +20,7 @@ include(cmake/Targets.cmake)
 include(cmake/TreadleKernels.cmake)
 
 # Each part uses only those before it.
-foreach(part src/bundle src/compiler src/runtime tools src/ops)
+foreach(part src/bundle src/compiler src/runtime src/jit tools src/ops)
   add_subdirectory(${part})
 endforeach()
 

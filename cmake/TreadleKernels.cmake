@@ -1,7 +1,12 @@
-# treadle_add_kernels(TARGET FILE...)
+# treadle_add_kernels(TARGET FILE... [LANGUAGE NAME] [ENTRY NAME] [GROUP [KERNEL=]X[,Y[,Z]]...] [CONSTANTS NAME=VALUE...])
 #
 # Compiles each kernel file with TARGET's include paths and definitions, embeds the result in TARGET, and generates
 # NAME.treadle.hpp with a typed handle for each kernel. TREADLE_BACKENDS limits the back ends compiled for.
+#
+#   LANGUAGE   the files' language, where their extension and content do not show it
+#   ENTRY      the one kernel to compile
+#   GROUP      the workgroup's size, for kernels that declare none
+#   CONSTANTS  specialisation constants, by name or by id
 
 set(TREADLE_BACKENDS "" CACHE STRING "Back ends to compile kernels for; empty means all")
 
@@ -9,8 +14,17 @@ function(treadle_add_kernels target)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.kernels)
   set(includes "$<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,EXCLUDE,^$>")
   set(definitions "$<FILTER:$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>,EXCLUDE,^$>")
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "LANGUAGE;ENTRY" "GROUP;CONSTANTS")
+  list(LENGTH given_GROUP sizes)
+  if(sizes GREATER 1 AND NOT given_GROUP MATCHES =)
+    message(FATAL_ERROR "treadle_add_kernels: write a group's size with commas, as in GROUP 16,16")
+  endif()
   list(TRANSFORM TREADLE_BACKENDS PREPEND --backend= OUTPUT_VARIABLE backends)
-  foreach(file IN LISTS ARGN)
+  list(TRANSFORM given_LANGUAGE PREPEND --language=)
+  list(TRANSFORM given_ENTRY PREPEND --entry=)
+  list(TRANSFORM given_GROUP PREPEND --group=)
+  list(TRANSFORM given_CONSTANTS PREPEND --constant=)
+  foreach(file IN LISTS given_UNPARSED_ARGUMENTS)
     cmake_path(ABSOLUTE_PATH file NORMALIZE)
     cmake_path(GET file STEM LAST_ONLY name)
     get_property(names TARGET ${target} PROPERTY TREADLE_KERNEL_FILES)
@@ -22,9 +36,10 @@ function(treadle_add_kernels target)
     add_custom_command(
       OUTPUT ${output} ${output}.cpp
       BYPRODUCTS ${output}.hpp
-      COMMAND treadle::embed ${file} --output ${output} ${backends}
+      COMMAND treadle::compiler ${file} --embed --output ${output} ${backends}
+              ${given_LANGUAGE} ${given_ENTRY} ${given_GROUP} ${given_CONSTANTS}
               "$<$<BOOL:${includes}>:-I$<JOIN:${includes},;-I>>" "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
-      DEPENDS ${file} treadle::embed
+      DEPENDS ${file} treadle::compiler
       DEPFILE ${output}.d
       COMMENT "Compiling the kernels of ${name}"
       COMMAND_EXPAND_LISTS VERBATIM)

@@ -1,22 +1,22 @@
 find_package(CLI11 REQUIRED)
 
-add_library(treadle_tool_files STATIC files.cpp)
-treadle_source_target(treadle_tool_files)
-target_include_directories(treadle_tool_files PUBLIC .)
-target_link_libraries(treadle_tool_files PUBLIC treadle_compiler CLI11::CLI11)
+# The one program that links LLVM. treadle_add_kernels, treadle::compile and the command line all run it.
+file(GLOB sources CONFIGURE_DEPENDS compiler/*.cpp)
+add_executable(treadle-compiler ${sources})
+add_executable(treadle::compiler ALIAS treadle-compiler)
+target_link_libraries(treadle-compiler PRIVATE treadle_compiler)
 
-# What treadle_add_kernels runs. It is apart from the command line so that kernels do not depend on the runtime.
-add_executable(treadle-embed embed.cpp)
-add_executable(treadle::embed ALIAS treadle-embed)
-
-file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(treadle_cli ${commands})
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(treadle_cli ${sources})
 set_target_properties(treadle_cli PROPERTIES OUTPUT_NAME treadle)
 target_compile_definitions(treadle_cli PRIVATE TREADLE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(treadle_cli PRIVATE treadle::runtime nlohmann_json::nlohmann_json)
+target_link_libraries(treadle_cli PRIVATE treadle::compile treadle_bundle nlohmann_json::nlohmann_json)
 
-foreach(tool treadle-embed treadle_cli)
+foreach(tool treadle-compiler treadle_cli)
   treadle_source_target(${tool})
+  target_include_directories(${tool} PRIVATE .)
   target_compile_options(${tool} PRIVATE -O1)
-  target_link_libraries(${tool} PRIVATE treadle_tool_files)
+  target_link_libraries(${tool} PRIVATE CLI11::CLI11)
 endforeach()
+# Reading a command line takes no time, and optimising the code that does it takes a lot.
+set_source_files_properties(compiler/main.cpp cli/main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -99,4 +99,12 @@ Kernel Reader::read(size_t index) const {
   }
 }
 
+std::string write_reply(const Reply& reply) { return compress(encode(reply)); }
+
+std::optional<Reply> read_reply(std::string_view bytes) try {
+  return decode_reply(decompress(bytes));
+} catch (const std::exception&) {
+  return {};
+}
+
 }  // namespace treadle::bundle

@@ -56,6 +56,7 @@ TREADLE_STORE(Site, name, element_size, where)
 TREADLE_STORE(Image, backend, profile, requirements, code, entry, shared_bytes, scratch_bytes, group_cost,
               uses_subgroups, sites, bindings, native)
 TREADLE_STORE(Kernel, info, images, unmet)
+TREADLE_STORE(Reply, bundle, messages, unsupported, dependencies, request, state)
 
 namespace {
 
@@ -102,6 +103,10 @@ void check(const Kernel& kernel) {
 std::string encode(const Kernel& kernel) { return to_cbor(kernel); }
 
 std::string encode(const std::vector<std::string>& names) { return to_cbor(names); }
+
+std::string encode(const Reply& reply) { return to_cbor(reply); }
+
+Reply decode_reply(std::string_view record) { return Json::from_cbor(record); }
 
 Kernel decode_kernel(std::string_view record) {
   auto kernel = Json::from_cbor(record).get<Kernel>();

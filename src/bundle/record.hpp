@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bundle/bundle.hpp"
+#include "bundle/reply.hpp"
 
 namespace treadle::bundle {
 
@@ -14,6 +15,12 @@ std::string encode(const Kernel& kernel);
 
 /// The list of a bundle's kernels.
 std::string encode(const std::vector<std::string>& names);
+
+/// A reply's record.
+std::string encode(const Reply& reply);
+
+/// Throws a `std::exception` unless `record` is a reply.
+Reply decode_reply(std::string_view record);
 
 /// Throws a `std::exception` unless `record` is a well-formed kernel.
 Kernel decode_kernel(std::string_view record);

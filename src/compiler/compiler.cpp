@@ -3,17 +3,20 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <llvm/IR/LLVMContext.h>
-#include <llvm/Support/MemoryBuffer.h>
 
 #include <treadle/error.hpp>
 
 #include "bundle/abi.hpp"
+#include "bundle/files.hpp"
 #include "compiler/cache.hpp"
 #include "compiler/languages.hpp"
 #include "compiler/pipeline.hpp"
 
 namespace treadle::compiler {
 namespace {
+
+// Every CUDA device takes this many threads in a group, and no device takes more.
+constexpr uint32_t max_group_threads = 1024;
 
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
@@ -35,6 +38,28 @@ Output read_bundle(const Source& source, const Options& options) {
   return output;
 }
 
+void check_group(const std::array<uint32_t, 3>& size) {
+  double threads = 1.0 * size[0] * size[1] * size[2];
+  if (threads < 1 || threads > max_group_threads)
+    throw CompileError(
+        fmt::format("a workgroup has 1 to {} threads, so it cannot be {}", max_group_threads, fmt::join(size, ",")));
+}
+
+// A setting that reaches nothing is a mistake in its name.
+void check_settings(const std::vector<Entry>& entries, const std::vector<std::string>& names, const Options& options,
+                    const std::filesystem::path& file) {
+  for (const auto& [name, size] : options.group_sizes) {
+    const KernelInfo& kernel = entries[select_kernels(names, name, file)[0]].info;
+    if (kernel.whole_groups && kernel.group_size != size)
+      throw CompileError(
+          fmt::format("{}: the group of {} is already {}", file.string(), name, fmt::join(kernel.group_size, ",")));
+  }
+  if (!options.constants.empty() &&
+      llvm::all_of(entries, [](const Entry& entry) { return entry.info.constants.empty(); }))
+    throw CompileError(
+        fmt::format("{}: there is no specialisation constant '{}'", file.string(), options.constants.begin()->first));
+}
+
 bundle::Kernel compile_entry(Entry& entry, const Options& options, Output& output) {
   if (entry.finish) entry.finish(entry, output.warnings);
   bundle::Kernel kernel{.info = entry.info};
@@ -52,10 +77,7 @@ bundle::Kernel compile_entry(Entry& entry, const Options& options, Output& outpu
 
 std::vector<size_t> select_kernels(const std::vector<std::string>& names, const std::string& entry,
                                    const std::filesystem::path& file) {
-  if (names.empty())
-    throw CompileError(file.string() +
-                       ": there is no kernel; mark a function with TREADLE_KERNEL, or name an instance of a "
-                       "template with TREADLE_INSTANTIATE");
+  if (names.empty()) throw CompileError(file.string() + ": there is no kernel in it");
   std::vector<size_t> selected;
   for (auto [index, name] : llvm::enumerate(names))
     if (entry.empty() || name == entry) selected.push_back(index);
@@ -65,22 +87,22 @@ std::vector<size_t> select_kernels(const std::vector<std::string>& names, const 
   return selected;
 }
 
-Source read_source(const std::filesystem::path& file, Language language) {
-  auto bytes = llvm::MemoryBuffer::getFile(file.string());
-  if (!bytes) throw CompileError("cannot read " + file.string() + ": " + bytes.getError().message());
-  return {file, (*bytes)->getBuffer().str(), language};
-}
+Source read_source(const std::filesystem::path& file, Language language) { return {file, read_file(file), language}; }
 
 Output compile(Source source, const Options& options) {
   if (source.text.starts_with(byte_order_mark)) source.text.erase(0, byte_order_mark.size());
   if (source.language == Language::Auto) source.language = detect_language(source);
   if (source.language == Language::Bundle) return read_bundle(source, options);
 
+  if (options.group_size) check_group(*options.group_size);
+  for (const auto& [name, size] : options.group_sizes) check_group(size);
+
   Output output;
   llvm::LLVMContext context;
   Program program = parse(source, options, context, output);
   std::vector<std::string> names;
   for (const Entry& entry : program.entries) names.push_back(entry.info.name);
+  check_settings(program.entries, names, options, source.path);
   std::vector<Entry> entries = std::exchange(program.entries, {});
   for (size_t index : select_kernels(names, options.entry, source.path)) {
     Entry& entry = program.entries.emplace_back(std::move(entries[index]));

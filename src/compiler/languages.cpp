@@ -88,7 +88,13 @@ Language detect_language(const Source& source) {
 Program parse(const Source& source, const Options& options, llvm::LLVMContext& context, Output& output) {
   const Row& row = *llvm::find_if(rows(), [&](const Row& row) { return row.language == source.language; });
   if (!row.parse) throw CompileError(fmt::format("{}: {} is not supported", source.path.string(), row.title));
-  return row.parse(source, options, context, output);
+  Program program = row.parse(source, options, context, output);
+  constexpr const char* cpp_hint =
+      "; mark a function with TREADLE_KERNEL, or name an instance of a template with TREADLE_INSTANTIATE";
+  if (program.entries.empty())
+    throw CompileError(fmt::format("{}: there is no kernel in it, read as {}{}", source.path.string(), row.title,
+                                   row.language == Language::Cpp ? cpp_hint : ""));
+  return program;
 }
 
 }  // namespace treadle::compiler

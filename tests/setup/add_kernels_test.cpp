@@ -14,8 +14,8 @@ TEST(AddKernels, TakesTheTargetsPathsAndDefinitionsAndFollowsHeaders) {
   project.write("CMakeLists.txt", R"(
     cmake_minimum_required(VERSION 3.25)
     project(user CXX)
-    add_executable(treadle::embed IMPORTED)
-    set_target_properties(treadle::embed PROPERTIES IMPORTED_LOCATION ")" EMBED R"(")
+    add_executable(treadle::compiler IMPORTED)
+    set_target_properties(treadle::compiler PROPERTIES IMPORTED_LOCATION ")" COMPILER R"(")
     add_library(treadle::runtime INTERFACE IMPORTED)
     target_include_directories(treadle::runtime INTERFACE ")" SOURCE_DIR R"(/include")
     target_compile_features(treadle::runtime INTERFACE cxx_std_20)

@@ -5,30 +5,21 @@
 #include <string>
 #include <vector>
 
-#include "compiler/compiler.hpp"
+#include <treadle/compile.hpp>
 
 namespace treadle::tools {
 
 /// `treadle devices`.
 void list_devices(bool json);
 
-/// The file that a command works on: C++ source, or a bundle.
-struct Input {
-  std::filesystem::path file;
-  compiler::Options options;
-};
-
-/// Compiles or reads the input, keeping only `options.entry` if that is set. Warnings go to standard error.
-compiler::Output load(const Input& input);
-
-/// `treadle compile`. An empty `form` asks for a bundle.
-void compile(Input input, const std::string& form, std::filesystem::path output);
-
-/// What `treadle run` takes besides its input.
+/// What `treadle run` takes.
 struct RunRequest {
+  std::filesystem::path file;
+  Language language = Language::Auto;
+  std::string entry;
+  CompileOptions options;
   std::string device;
-  std::vector<uint64_t> threads;
-  std::vector<uint32_t> group;
+  std::array<uint64_t, 3> threads{};
   size_t shared_bytes = 0;
   std::filesystem::path save;
   /// Each `NAME=VALUES`.
@@ -36,6 +27,6 @@ struct RunRequest {
 };
 
 /// `treadle run`.
-void run(Input input, const RunRequest& request);
+void run(RunRequest request);
 
 }  // namespace treadle::tools

@@ -2,22 +2,20 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <llvm/ADT/SmallVector.h>
-#include <llvm/ADT/StringRef.h>
-#include <llvm/Support/MathExtras.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include <treadle/dtype.hpp>
 #include <treadle/error.hpp>
 
+#include "cli/text.hpp"
 #include "cli/values.hpp"
 
 namespace treadle::tools {
 namespace {
 
 using Kind = TypeInfo::Kind;
-using llvm::StringRef;
 
 // The command holds every buffer in the host's memory too.
 constexpr size_t max_buffer_bytes = size_t{1} << 34;
@@ -34,20 +32,38 @@ void collect(const TypeInfo& type, const std::string& name, size_t offset, std::
   }
 }
 
-size_t product(const std::vector<size_t>& extents) {
-  size_t count = 1;
-  for (size_t extent : extents) count = llvm::SaturatingMultiply(count, extent);
-  return count;
+std::vector<size_t> parse_shape(std::string_view text) {
+  std::vector<std::string_view> extents = split(text, 'x');
+  if (extents.empty() || !std::ranges::all_of(extents, [](auto extent) { return parse_count(extent).has_value(); }))
+    throw Error(fmt::format("'{}' is not a count, nor a shape such as 2x3", text));
+  std::vector<size_t> shape(extents.size());
+  std::ranges::transform(extents, shape.begin(), [](auto extent) { return parse_count(extent).value_or(0); });
+  return shape;
 }
 
-std::vector<size_t> parse_shape(StringRef text) {
-  llvm::SmallVector<StringRef> extents;
-  text.split(extents, 'x');
-  std::vector<size_t> shape;
-  for (StringRef extent : extents)
-    if (extent.getAsInteger(10, shape.emplace_back()))
-      throw Error("'" + text.str() + "' is not a count, nor a shape such as 2x3");
-  return shape;
+// Removes a prefix such as "f32:".
+std::optional<DType> consume_type(std::string_view& text) {
+  for (size_t type = 0; type < std::size(dtype_names); ++type)
+    if (consume(text, std::string(dtype_names[type]) + ":")) return static_cast<DType>(type);
+  return {};
+}
+
+// Gives an untyped parameter the type that the user names.
+void retype(TypeInfo& type, std::optional<DType> named, bool is_number) {
+  bool is_buffer = type.kind == Kind::span && !is_number;
+  if (!named && is_buffer && type.members[0].size > 1) return;
+  if (!named) throw Error("the code does not give its type; write that first, as in f32:1,2,3 or f32:zeros:5");
+  TypeInfo number{
+      .dtype = *named, .spelling = std::string(name_of(*named)), .size = static_cast<uint32_t>(size_of(*named))};
+  uint32_t size = type.kind == Kind::span ? sizeof(uint64_t) : type.size;
+  if (!is_buffer && size % number.size != 0)
+    throw Error(fmt::format("it has {} bytes, which is no {}", size, number.spelling));
+  if (!is_buffer)
+    type = {.kind = Kind::array,
+            .spelling = fmt::format("value of {} bytes", size),
+            .size = size,
+            .count = size / number.size};
+  type.members = {number};
 }
 
 // Lays `count` numbers out as elements. Those from a file are `exact`: a float is not rounded to another.
@@ -67,22 +83,25 @@ std::string pack(const TypeInfo& element, size_t count, bool exact, auto value_a
   return bytes;
 }
 
-std::string pack_list(const TypeInfo& element, StringRef list) {
-  llvm::SmallVector<StringRef> words;
-  if (!list.empty()) list.split(words, ',');
+std::string pack_list(const TypeInfo& element, std::string_view list) {
+  std::vector<std::string_view> words = split(list, ',');
   return pack(element, words.size(), false, [&](size_t i) {
-    std::optional<Value> value = parse_value(words[i].trim());
-    if (!value) throw Error("'" + words[i].str() + "' is not a number");
+    std::optional<Value> value = parse_value(words[i]);
+    if (!value) throw Error(fmt::format("'{}' is not a number", words[i]));
     return *value;
   });
 }
 
 }  // namespace
 
-void Operand::parse(std::string_view given) {
-  StringRef text = given;
-  if (text.consume_front("@")) {
-    Array file = read_npy(text.str());
+void Operand::parse(std::string_view text) {
+  bool is_number = type.untyped && consume(text, "number:");
+  std::optional<DType> named = consume_type(text);
+  if (named && !type.untyped) throw Error("the kernel gives its type; write the values alone");
+  std::optional<Array> stored = consume(text, "@") ? std::optional(read_npy(text)) : std::nullopt;
+  if (type.untyped) retype(type, named || !stored ? named : stored->type, is_number);
+  if (stored) {
+    const Array& file = *stored;
     bytes = pack(element(), product(file.shape), true,
                  [&](size_t i) { return load_value(file.type, &file.bytes[i * size_of(file.type)]); });
     shape = file.shape;
@@ -93,14 +112,15 @@ void Operand::parse(std::string_view given) {
       else
         shape.clear();
     }
-  } else if (text.consume_front("zeros:")) {
+  } else if (consume(text, "zeros:")) {
     shape = parse_shape(text);
     if (product(shape) > max_buffer_bytes / element().size)
       throw Error(fmt::format("a buffer may take {} GiB at most", max_buffer_bytes >> 30));
     bytes.assign(product(shape) * element().size, '\0');
   } else {
-    if (text.contains(':')) shape = parse_shape(text.split(':').first);
-    bytes = pack_list(element(), text.contains(':') ? text.split(':').second : text);
+    size_t colon = text.find(':');
+    if (colon != text.npos) shape = parse_shape(text.substr(0, colon));
+    bytes = pack_list(element(), text.substr(colon + 1));
   }
   size_t count = bytes.size() / element().size;
   if (shape.empty()) shape = {count};

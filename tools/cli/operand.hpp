@@ -28,7 +28,8 @@ struct Operand {
   const TypeInfo& element() const { return is_buffer() ? type.members[0] : type; }
 
   /// Sets the value from `1,2,3`, `zeros:N` or `@FILE.npy`. N may be a shape such as `2x3`, and so may a prefix of a
-  /// list: `2x3:1,2,3,4,5,6`. Throws `Error`.
+  /// list: `2x3:1,2,3,4,5,6`. What is untyped starts with its type, as in `f32:1,2,3`, and with `number:` before that
+  /// if it could be a buffer and is not. Throws `Error`.
   void parse(std::string_view text);
   /// The numbers, with spaces between.
   std::string text() const;

@@ -13,14 +13,6 @@
 namespace treadle::tools {
 namespace {
 
-template <class T>
-std::array<T, 3> three_axes(const std::vector<T>& given) {
-  if (given.size() > 3) throw Error(fmt::format("{} has more than three axes", fmt::join(given, ",")));
-  std::array<T, 3> sizes{1, 1, 1};
-  std::ranges::copy(given, sizes.begin());
-  return sizes;
-}
-
 std::string joined_names(const auto& items, auto name) {
   std::vector<std::string> names;
   for (const auto& item : items) names.push_back(name(item));
@@ -83,27 +75,25 @@ std::vector<std::pair<Operand*, Buffer<char>>> bind_operands(const Device& devic
 
 }  // namespace
 
-void run(Input input, const RunRequest& request) {
+void run(RunRequest request) {
   Device device = Device::open(request.device);
-  input.options.backends = {feature_named(device.info().backend).value_or(Feature::cpu)};
-  if (!request.group.empty()) input.options.group_size = three_axes(request.group);
-  compiler::Output compiled = load(input);
-  if (compiled.kernels.size() > 1)
-    throw Error("choose a kernel with --entry: " +
-                joined_names(compiled.kernels, [](const bundle::Kernel& kernel) { return kernel.info.name; }));
-  const KernelInfo& info = compiled.kernels[0].info;
-  if (!request.group.empty() && info.group_size != input.options.group_size)
+  request.options.backends = {device.info().backend};
+  Module module = compile_file(request.file, request.language, request.entry, request.options).get();
+  if (std::vector<AnyKernel> all = module.kernels(); all.size() > 1)
+    throw Error("choose a kernel with --entry: " + joined_names(all, [](AnyKernel one) { return one.info().name; }));
+  const KernelInfo& info = module.kernel().info();
+  Grid threads = Grid(request.threads[0], request.threads[1], request.threads[2]).with_shared(request.shared_bytes);
+  threads.group = request.options.group_size.value_or(threads.group);
+  if (request.options.group_size && info.group_size != threads.group)
     throw Error(
         fmt::format("--group cannot change {}, whose group is already {}", info.name, fmt::join(info.group_size, ",")));
 
   std::vector<Operand> operands = parse_operands(info, request.arguments);
   if (!request.save.empty()) std::filesystem::create_directories(request.save);
-  Module module = Module::from_bytes(bundle::write(compiled.kernels), input.file);
-  Arguments arguments(module.find(info.name));
+  Arguments arguments(module.kernel());
   auto written = bind_operands(device, operands, arguments);
-  auto [x, y, z] = three_axes(request.threads);
   Commands commands = device.record();
-  commands.launch(arguments, Grid(x, y, z).with_shared(request.shared_bytes));
+  commands.launch(arguments, threads);
   for (auto& [operand, buffer] : written) commands.read(buffer, operand->bytes);
   device.submit(commands).wait();
 

@@ -3,11 +3,11 @@
 
 #include <functional>
 
-#include "compile_options.hpp"
+#include "bundle/files.hpp"
+#include "compiler/jobs.hpp"
 
+namespace treadle::tools {
 namespace {
-
-using namespace treadle;
 
 // Every byte as an octal escape, so that nothing in a name or in the code can end the literal.
 std::string string_literal(std::string_view bytes) {
@@ -33,16 +33,23 @@ std::string make_rule(const std::string& target, const std::vector<std::string>&
 
 // A header that has not changed keeps its time, so that a change inside a kernel recompiles none of the host's code.
 void update(const std::string& path, const std::string& text) {
-  if (!std::filesystem::exists(path) || tools::read_file(path) != text) tools::write_file(path, text);
+  if (!std::filesystem::exists(path) || read_file(path) != text) write_file(path, text);
 }
 
-void embed(const std::filesystem::path& file, const std::filesystem::path& output, compiler::Options options) {
+}  // namespace
+
+void embed(Input input, const std::filesystem::path& output) {
   // The folder is named after the target, so two targets may each have a file of the same name.
   std::filesystem::path unique = output.parent_path().filename() / output.filename();
   std::string symbol = fmt::format("module_{:x}", std::hash<std::string>()(unique.string()));
-  options.module_symbol = "::treadle::embedded::" + symbol;
-  compiler::Output compiled = compiler::compile(file, options);
-  fmt::print(stderr, "{}", compiled.warnings);
+  input.options.module_symbol = "::treadle::embedded::" + symbol;
+  compiler::Output compiled = load(input);
+  // A front end's own declarations are for all of its kernels.
+  if (compiled.declarations.empty() || !input.options.entry.empty()) {
+    compiled.includes = "#include <treadle/vec.hpp>\n";
+    compiled.declarations = write_handles(compiled.kernels, input.file, input.options.module_symbol);
+  }
+  compiled.dependencies.push_back(std::filesystem::absolute(input.file));
   std::string bundle = bundle::write(compiled.kernels);
 
   std::filesystem::create_directories(output.parent_path());
@@ -53,26 +60,9 @@ void embed(const std::filesystem::path& file, const std::filesystem::path& outpu
   update(output.string() + ".cpp", fmt::format("{}#include <treadle/module.hpp>\n\n{}\nconstinit const treadle::Module "
                                                "treadle::embedded::{}{{{{\n{},\n{}}},\n{}}};\n",
                                                banner, declaration, symbol, string_literal(bundle), bundle.size(),
-                                               string_literal(file.filename().string())));
-  tools::write_file(output.string() + ".d", make_rule(output, compiled.dependencies));
-  tools::write_file(output, bundle);
+                                               string_literal(input.file.filename().string())));
+  write_file(output.string() + ".d", make_rule(output, compiled.dependencies));
+  write_file(output, bundle);
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-  CLI::App app("Compiles a kernel file for treadle_add_kernels");
-  std::filesystem::path file, output;
-  compiler::Options options;
-  app.add_option("file", file, "The kernel file")->required();
-  app.add_option("--output", output, "The bundle to write; .hpp, .cpp and .d files go beside it")->required();
-  tools::add_source_options(app, options);
-  tools::add_backend_option(app, options);
-  CLI11_PARSE(app, argc, argv);
-  try {
-    embed(file, output, options);
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "{}\n", error.what());
-    return 1;
-  }
-}
+}  // namespace treadle::tools

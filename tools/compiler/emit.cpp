@@ -1,0 +1,99 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <treadle/error.hpp>
+
+#include "bundle/files.hpp"
+#include "compiler/jobs.hpp"
+
+namespace treadle::tools {
+namespace {
+
+std::string reflection(const compiler::Output& compiled) {
+  std::string text;
+  for (const bundle::Kernel& kernel : compiled.kernels) text += (text.empty() ? "[" : ",\n") + bundle::describe(kernel);
+  return text + "]\n";
+}
+
+// A SPIR-V file holds one module, so it is the most portable image of one kernel.
+std::string spirv(const compiler::Output& compiled) {
+  if (compiled.kernels.size() > 1) throw Error("the file has several kernels; choose one with --entry");
+  const std::vector<bundle::Image>& images = compiled.kernels[0].images;
+  return !images.empty() && images.back().backend == Feature::vulkan ? images.back().code : "";
+}
+
+template <bool Hub>
+std::string listings(const compiler::Output& compiled) {
+  std::string text;
+  for (const compiler::Listing& listing : compiled.listings) {
+    const char* comment = Hub || listing.backend == Feature::cpu ? ";" : "//";
+    const std::string& code = Hub ? listing.hub : listing.text;
+    if (compiled.listings.size() > 1 && !code.empty())
+      text += fmt::format("{} {} for {} ({})\n", comment, listing.kernel, name_of(listing.backend), listing.profile);
+    text += code;
+  }
+  return text;
+}
+
+struct Form {
+  std::string_view name;
+  /// The target that generates it, if one alone does.
+  std::optional<Feature> backend;
+  /// Empty if no kernel has the form.
+  std::string (*write)(const compiler::Output&);
+};
+
+constexpr Form forms[] = {
+    {"ptx", Feature::cuda, listings<false>},
+    {"spirv", Feature::vulkan, spirv},
+    {"glsl", Feature::vulkan, listings<false>},
+    {"wgsl", Feature::webgpu, listings<false>},
+    {"msl", Feature::metal, listings<false>},
+    {"opencl", Feature::opencl, listings<false>},
+    {"cpu", Feature::cpu, listings<false>},
+    {"llvm", {}, listings<true>},
+    {"reflection", {}, reflection},
+};
+
+// Why there is no code to show.
+std::string lack(const compiler::Output& compiled) {
+  const bundle::Kernel& kernel = compiled.kernels[0];
+  if (!kernel.unmet.empty())
+    return fmt::format(": {}:{} needs {}", kernel.unmet[0].where.file, kernel.unmet[0].where.line,
+                       name_of(kernel.unmet[0].feature));
+  if (!kernel.images.empty() && kernel.images[0].native)
+    return fmt::format(": it goes to the {} back end as it is", name_of(kernel.images[0].backend));
+  return "";
+}
+
+}  // namespace
+
+compiler::Output load(const Input& input) {
+  compiler::Output output = compiler::compile(compiler::read_source(input.file, input.language), input.options);
+  fmt::print(stderr, "{}", output.warnings);
+  return output;
+}
+
+std::vector<std::string> form_names() {
+  std::vector<std::string> names;
+  for (const Form& form : forms) names.emplace_back(form.name);
+  return names;
+}
+
+void emit(Input input, const std::string& name, std::filesystem::path output) {
+  if (output.empty()) output = name.empty() ? input.file.filename().replace_extension(".treadle") : "-";
+  if (std::error_code absent; std::filesystem::equivalent(output, input.file, absent))
+    throw Error("the output would replace the input, " + input.file.string());
+  if (name.empty()) return write_file(output, bundle::write(load(input).kernels));
+
+  const Form& form = *std::ranges::find(forms, name, &Form::name);
+  if (form.backend) input.options.backends = {*form.backend};
+  input.options.listings = form.write != reflection;
+  compiler::Output compiled = load(input);
+  std::string text = form.write(compiled);
+  if (text.empty()) throw Error(fmt::format("{} cannot be shown as {}{}", input.file.string(), name, lack(compiled)));
+  write_file(output, text);
+}
+
+}  // namespace treadle::tools

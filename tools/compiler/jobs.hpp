@@ -1,0 +1,34 @@
+// What treadle-compiler does. main.cpp reads the command line into these.
+#pragma once
+
+#include "compiler/compiler.hpp"
+
+namespace treadle::tools {
+
+/// The file to compile.
+struct Input {
+  std::filesystem::path file;
+  Language language = Language::Auto;
+  compiler::Options options;
+};
+
+/// Compiles the input. Warnings go to standard error.
+compiler::Output load(const Input& input);
+
+/// What `emit` can write besides a bundle.
+std::vector<std::string> form_names();
+
+/// `treadle compile`: writes the form called `name`, or a bundle if that is empty.
+void emit(Input input, const std::string& name, std::filesystem::path output);
+
+/// For `treadle_add_kernels`: writes the bundle `output`, and beside it .hpp, .cpp and .d files.
+void embed(Input input, const std::filesystem::path& output);
+
+/// For `treadle::compile`: takes the file's bytes from standard input, and writes a `bundle::Reply` to standard output.
+void reply(const Input& input);
+
+/// The structs and handles of a generated header, from reflection alone. `module` names the kernels' `Module`.
+std::string write_handles(const std::vector<bundle::Kernel>& kernels, const std::filesystem::path& file,
+                          const std::string& module);
+
+}  // namespace treadle::tools
