@@ -36,9 +36,18 @@ unsigned useful_parts(Function& function, const Gang& gang, const Machine& machi
     // Gathers are bound by throughput, so more lanes would only wait longer for the slowest.
     for (BasicBlock* block : loop->blocks())
       for (Instruction& instruction : *block)
-        if (const auto access = access_of(instruction); access && shapes(access->pointer->get()).varying) return 1;
+        if (const auto access = access_of(instruction); access && shapes(access->pointer->get()).varying)
+          if (!instruction.isAtomic()) return 1;
   }
   return std::max(std::bit_floor(parts), 1U);
+}
+
+bool cooperates(Function& function) {
+  return uses_subgroups(function) || any_of(instructions(function), [](Instruction& instruction) {
+           const auto access = access_of(instruction);
+           return builtin_of(instruction) == Builtin::barrier ||
+                  (access && locate(access->pointer->get()).space == Space::shared);
+         });
 }
 
 }  // namespace
@@ -65,6 +74,11 @@ Gang choose_gang(Function& function, const KernelInfo& info, const Machine& mach
   gang.parts_y = std::gcd(parts, rows);
   gang.parts_x = std::gcd(parts / gang.parts_y, stretches);
   gang.count = stretches * rows * layers / gang.parts();
+  // A kernel with loops more likely reuses what a workgroup reads than streams through it.
+  if (!gang.flat && !cooperates(function) && Schedule(function).loops().empty()) {
+    gang.sweeps = rows * layers;
+    gang.count = stretches;
+  }
   return gang;
 }
 

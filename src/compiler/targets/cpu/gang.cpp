@@ -9,7 +9,8 @@ using namespace llvm;
 namespace {
 
 constexpr StringLiteral prefix = "gang.";
-constexpr std::array<StringLiteral, 7> names{"lane", "part", "index", "scratch", "check", "mask", "any"};
+constexpr std::array<StringLiteral, 10> names{"lane",  "part", "index", "sweep",    "scratch",
+                                              "check", "mask", "any",   "prefetch", "leaders"};
 
 FunctionType* type_of(IRBuilderBase& builder, Op op) {
   Type *flag = builder.getInt1Ty(), *word = builder.getInt32Ty();
@@ -19,6 +20,8 @@ FunctionType* type_of(IRBuilderBase& builder, Op op) {
     case Op::check: return FunctionType::get(builder.getVoidTy(), {flag, builder.getPtrTy()}, true);
     case Op::mask: return FunctionType::get(builder.getVoidTy(), {flag}, false);
     case Op::any: return FunctionType::get(flag, {flag}, false);
+    case Op::prefetch: return FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false);
+    case Op::leaders: return FunctionType::get(builder.getVoidTy(), {flag, flag}, false);
     default: return FunctionType::get(word, false);
   }
 }

@@ -13,8 +13,11 @@ struct Gang {
   unsigned lanes = 1;
   /// Parts along a row and across rows, both powers of two. The low bits of a part's index count along the row.
   unsigned parts_x = 1, parts_y = 1;
-  /// Gangs in a workgroup.
+  /// Gangs in a workgroup, or in one sweep of it.
   unsigned count = 1;
+  /// Where threads never meet, a sweep runs one row of each of the neighbouring workgroups, which streams through
+  /// memory. Otherwise there is one, of whole workgroups.
+  unsigned sweeps = 1;
   /// Whether the whole group, x fastest, counts as one row.
   bool flat = false;
 
@@ -26,13 +29,17 @@ struct Gang {
 
 /// What the CPU's passes add to the hub's vocabulary, as calls of functions named "gang.NAME".
 enum class Op : uint8_t {
-  lane,     ///< i32 (): this thread's place in its part
-  part,     ///< i32 (i32 bits): those bits of its part's index
-  index,    ///< i32 (): its gang's place in the workgroup
-  scratch,  ///< ptr (i1 dynamic): the call's working memory, or the dynamic workgroup memory after it
-  check,    ///< void (i1 ok, ptr report, ...): unless `ok`, calls `report(...)` for one thread and ends the call
-  mask,     ///< void (i1 active): the rest of the block acts only in the threads that are active
-  any,      ///< i1 (i1): whether the argument holds in any thread of the gang
+  lane,      ///< i32 (): this thread's place in its part
+  part,      ///< i32 (i32 bits): those bits of its part's index
+  index,     ///< i32 (): its gang's place in the workgroup
+  sweep,     ///< i32 (): the row that its gang runs, where there are several sweeps
+  scratch,   ///< ptr (i1 dynamic): the call's working memory, or the dynamic workgroup memory after it
+  check,     ///< void (i1 ok, ptr report, ...): unless `ok`, calls `report(...)` for one thread and ends the call
+  mask,      ///< void (i1 active): the rest of the block acts only in the threads that are active
+  any,       ///< i1 (i1): whether the argument holds in any thread of the gang
+  prefetch,  ///< void (ptr): an address that will be wanted soon, and need not be valid
+  leaders,  ///< void (i1 more, i1 side): the block's branch sends all but the first threads to successor `side`; `more`
+            ///< says whether the next gang has any of the first
 };
 
 /// The operation that `value` calls, if any.

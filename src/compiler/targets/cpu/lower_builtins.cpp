@@ -65,7 +65,13 @@ void lower(IRBuilderBase& builder, CallInst& call, Builtin builtin, const Machin
     // A subgroup runs in step, and a workgroup on one thread of the processor.
     case Builtin::subgroup_barrier:
     case Builtin::group_fence: call.eraseFromParent(); return;
-    case Builtin::native: fail(call, "the CPU has no native statements: put this one behind target::has");
+    case Builtin::native:
+      if (native_statement(call).text != "prefetch $0" || call.arg_size() != 1 || !call.use_empty() ||
+          !last->getType()->isPointerTy() || locate(last).space != Space::device)
+        fail(call, "the CPU's one native statement is \"prefetch $0\", of a buffer: put others behind target::has");
+      call_op(builder, Op::prefetch, {last});
+      call.eraseFromParent();
+      return;
     default: return;
   }
 }

@@ -30,7 +30,11 @@ void number_threads(Function& function, const KernelInfo& info, const Gang& gang
     return builder.CreateAdd(builder.CreateMul(high, builder.getInt32(scale)), low);
   };
   Value *lane = lane_index(builder, gang), *index = gang_index(builder, gang);
-  const auto position = digits(builder, index, {columns, rows, gang.count / columns / rows});
+  auto position = digits(builder, index, {columns, rows, gang.flat ? 1 : z});
+  if (gang.sweeps > 1) {
+    position = digits(builder, call_op(builder, Op::sweep), {1, rows, z});
+    position[0] = index;
+  }
   Value* part_x = part_index(builder, gang.parts_x - 1);
   Value* part_y = builder.CreateLShr(part_index(builder, gang.parts() - gang.parts_x), Log2_32(gang.parts_x));
   Value* along_row = scaled_sum(scaled_sum(position[0], gang.parts_x, part_x), gang.lanes, lane);

@@ -20,6 +20,15 @@ Gang choose_gang(llvm::Function& function, const KernelInfo& info, const Machine
 /// Whether the kernel can tell which threads share a subgroup.
 bool uses_subgroups(llvm::Function& function);
 
+/// Asks early for the memory that later workgroups and iterations will touch.
+void prefetch(llvm::Function& function, const Gang& gang);
+
+/// Marks with `Op::leaders` the branches that only a workgroup's first threads take, as in a tree reduction.
+void mark_leaders(llvm::Function& function, const KernelInfo& info, const Gang& gang);
+
+/// Whether a thread that takes none of those branches does nothing from `start` until a block at which it `ends`.
+bool needs_leaders_alone(llvm::BasicBlock& start, llvm::function_ref<bool(const llvm::BasicBlock*)> ends);
+
 /// Computes each thread's ids from its lane, part and gang. Lanes left over at the end of a row return at once.
 void number_threads(llvm::Function& function, const KernelInfo& info, const Gang& gang);
 
@@ -32,7 +41,7 @@ uint32_t place_memory(llvm::Function& function, const Gang& gang, Scratch& scrat
 void split_barriers(llvm::Function& function, const Gang& gang, Scratch& scratch);
 
 /// Moves the body of `function` into a new `abi::CpuEntry`, which loops over workgroups.
-llvm::Function& make_entry(llvm::Function& function, const KernelInfo& info, uint32_t scratch_bytes);
+llvm::Function& make_entry(llvm::Function& function, const KernelInfo& info, const Gang& gang, uint32_t scratch_bytes);
 
 /// Replaces the branches on which a gang's threads may disagree with `Op::mask` and selects. The others stay, and code
 /// that no thread wants is jumped over: a block that touches memory always has an active thread.

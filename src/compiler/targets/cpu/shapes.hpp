@@ -27,6 +27,8 @@ struct Shape {
   bool scalar() const { return proven() && stride == 0; }
   /// Whether all threads are proven to agree.
   bool uniform() const { return scalar() && parts == 0; }
+  /// Whether the lanes' addresses should rise, and lie several to a cache line.
+  bool dense() const { return !varying && stride > 0 && stride <= 16; }
   friend bool operator==(const Shape&, const Shape&) = default;
 };
 

@@ -75,9 +75,18 @@ class Splitter {
     ReturnInst::Create(function.getContext(), done_);
 
     make_variables();
+    builder_.SetInsertPoint(function.getEntryBlock().begin());
+    allocas_.push_back(more_ = builder_.CreateAlloca(builder_.getInt1Ty()));
     for (Stretch& stretch : stretches_) build(stretch);
     function.getEntryBlock().getTerminator()->setSuccessor(0, stretches_[0].once);
     EliminateUnreachableBlocks(function);
+    for (Instruction& mark : make_early_inc_range(instructions(function))) {
+      if (op_of(mark) != Op::leaders) continue;
+      builder_.SetInsertPoint(&mark);
+      builder_.CreateStore(builder_.CreateOr(builder_.CreateLoad(builder_.getInt1Ty(), more_), mark.getOperand(0)),
+                           more_);
+      mark.eraseFromParent();
+    }
     DominatorTree dominators(function);
     PromoteMemToReg(allocas_, dominators);
   }
@@ -159,15 +168,19 @@ class Splitter {
     return builder_.CreateICmpEQ(loaded, builder_.getInt32(value));
   }
 
-  // Stores what `following` will load, unless none of the blocks that were `run` can have changed it.
-  void save(const Stretch& following, const SmallPtrSetImpl<BasicBlock*>& run) {
+  // Stores what `following` will load, unless none of the blocks that were `run` can have changed it. Says
+  // whether each thread stores anything of its own.
+  bool save(const Stretch& following, const SmallPtrSetImpl<BasicBlock*>& run) {
+    bool own = false;
     for (Instruction* value : make_first_range(following.copies)) {
       Value* address = run.contains(homes_.lookup(value)) ? carried_.address_of(builder_, value) : nullptr;
       if (!address) continue;
       Value* saved = builder_.CreateLoad(variables_[value]->getAllocatedType(), variables_[value]);
       builder_.CreateStore(saved->getType()->isIntegerTy(1) ? builder_.CreateZExt(saved, builder_.getInt32Ty()) : saved,
                            address);
+      own |= !shapes_(value).uniform();
     }
+    return own;
   }
 
   void build(Stretch& stretch) {
@@ -183,6 +196,7 @@ class Splitter {
     builder_.CreateBr(header);
     builder_.SetInsertPoint(header);
     PHINode* index = builder_.CreatePHI(builder_.getInt32Ty(), 2, "gang.index");
+    builder_.CreateStore(builder_.getFalse(), more_);
     if (running_ && is_first) store(*running_, 1);
     if (running_ && !is_first)
       builder_.CreateCondBr(holds(*running_, 1), stretch.each, latch);
@@ -193,9 +207,13 @@ class Splitter {
       if (AllocaInst* variable = variables_.lookup(value)) builder_.CreateStore(copy, variable);
     builder_.CreateBr(body);
 
+    const auto is_start = [&](const BasicBlock* block) {
+      return any_of(stretches_, [&](const Stretch& other) { return other.start == block; });
+    };
+    bool leaders_alone = !running_ && needs_leaders_alone(*stretch.start, is_start);
     for (const auto [number, exit] : exits) {
       builder_.SetInsertPoint(exit);
-      if (number != 0) save(stretches_[number], run);
+      if (number != 0 && save(stretches_[number], run)) leaders_alone = false;
       if (chooses && number != 0) store(next_, number);
       if (chooses && number == 0 && running_) store(*running_, 0);
       builder_.CreateBr(latch);
@@ -205,7 +223,9 @@ class Splitter {
     index->addIncoming(builder_.getInt32(0), stretch.once);
     if (gang_.count > 1) {
       index->addIncoming(following, latch);
-      builder_.CreateCondBr(builder_.CreateICmpNE(following, builder_.getInt32(gang_.count)), header, after);
+      Value* again = builder_.CreateICmpNE(following, builder_.getInt32(gang_.count));
+      if (leaders_alone) again = builder_.CreateAnd(again, builder_.CreateLoad(builder_.getInt1Ty(), more_));
+      builder_.CreateCondBr(again, header, after);
     } else {
       builder_.CreateBr(after);
     }
@@ -238,6 +258,8 @@ class Splitter {
   std::optional<Carried::Slot> running_;
   // The number of the stretch that the workgroup runs next.
   Carried::Slot next_{};
+  // Whether the next gang has a thread that takes a branch for leaders.
+  AllocaInst* more_ = nullptr;
   BasicBlock* done_ = nullptr;
   DenseMap<const Instruction*, AllocaInst*> variables_;
   DenseMap<const Instruction*, BasicBlock*> homes_;

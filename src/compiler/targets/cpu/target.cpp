@@ -6,6 +6,7 @@
 
 #include "compiler/passes/passes.hpp"
 #include "compiler/targets/cpu/passes.hpp"
+#include "compiler/targets/cpu/private_sums.hpp"
 #include "compiler/targets/cpu/schedule.hpp"
 
 namespace treadle::compiler {
@@ -19,7 +20,7 @@ uint32_t group_cost(Function& function, const Gang& gang) {
   uint32_t cost = 0;
   for (const Instruction& instruction : instructions(function))
     cost += instruction.isAtomic() ? atomic_cost * gang.threads() : gang.parts();
-  return cost * gang.count;
+  return cost * gang.count * gang.sweeps;
 }
 
 }  // namespace
@@ -36,17 +37,21 @@ std::string emit_for(const Unit& unit, const Machine& machine) {
   fold_checks(kernel);
   const Gang gang = choose_gang(kernel, unit.info, machine);
   image.group_cost = group_cost(kernel, gang);
+  prefetch(kernel, gang);
+  mark_leaders(kernel, unit.info, gang);
 
   // From one thread to a loop over workgroups, still written for one lane.
   Scratch scratch;
   number_threads(kernel, unit.info, gang);
   image.shared_bytes = place_memory(kernel, gang, scratch);
+  const PrivateSums sums(kernel, unit.info, scratch);
   split_barriers(kernel, gang, scratch);
   image.scratch_bytes = scratch.bytes();
-  Function& entry = make_entry(kernel, unit.info, image.scratch_bytes);
+  Function& entry = make_entry(kernel, unit.info, gang, image.scratch_bytes);
 
   linearize(entry, gang);
   widen(entry, gang, machine);
+  sums.finish(entry);
   // Widening leaves unused and repeated forms of its values, and computes them where they are needed.
   run_llvm(entry, "adce,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),early-cse");
   // Last, because instcombine would undo it.

@@ -1,4 +1,6 @@
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/targets/cpu/passes.hpp"
@@ -33,13 +35,13 @@ class Widener {
 
  private:
   void visit(Instruction& instruction) {
-    if (checks_.owns(instruction)) return;
+    if (!visited_.insert(&instruction).second || checks_.owns(instruction)) return;
     if (auto* phi = dyn_cast<PHINode>(&instruction)) return declare(*phi);
     if (const auto op = op_of(instruction)) return visit_op(cast<CallInst>(instruction), *op);
     if (const auto builtin = builtin_of(instruction))
       return widen_subgroup_operation(widening_, cast<CallInst>(instruction), *builtin);
     if (isa<LoadInst, StoreInst>(instruction) && !is_indivisible(instruction))
-      return widen_access(widening_, checks_, instruction);
+      return widen_accesses(widening_, checks_, with_neighbours(instruction));
     if (!instruction.isTerminator() && !is_indivisible(instruction)) return widening_.define_pure(instruction);
 
     checks_.flush();
@@ -50,8 +52,44 @@ class Widener {
     }
   }
 
+  // Visits the arithmetic that `value` comes from ahead of its turn. Fails if there is anything else to wait for.
+  bool compute_early(Value* value) {
+    auto* instruction = dyn_cast<Instruction>(value);
+    if (!instruction || (visited_.contains(instruction) && !unfinished_.contains(instruction))) return true;
+    if (!isa<BinaryOperator, CastInst, CmpInst, SelectInst, GetElementPtrInst, MinMaxIntrinsic>(instruction) ||
+        !all_of(instruction->operands(), [&](Value* operand) { return compute_early(operand); }))
+      return false;
+    visit(*instruction);
+    return true;
+  }
+
+  // An access and, if it is a dense load, those like it from the same buffer that can be made at the same time. Their
+  // addresses mostly rest on the same guesses, as in a stencil.
+  ArrayRef<Instruction*> with_neighbours(Instruction& first) {
+    const auto buffer_of = [&](Instruction& access) -> Value* {
+      Value* pointer = getLoadStorePointerOperand(&access);
+      if (!isa<LoadInst>(access) || is_indivisible(access) || in_scratch(pointer)) return nullptr;
+      return widening_.shapes(pointer).dense() ? getUnderlyingObject(pointer) : nullptr;
+    };
+    unfinished_.clear();
+    unfinished_.insert(&first);
+    const Value* buffer = buffer_of(first);
+    // Half of the registers can hold what is loaded.
+    const size_t most = widening_.machine.registers / 2 / widening_.parts(&first).size();
+    for (Instruction* next = first.getNextNode(); buffer && next && unfinished_.size() < most;
+         next = next->getNextNode()) {
+      if (next->mayHaveSideEffects() && op_of(*next) != Op::prefetch) break;
+      if (visited_.contains(next) || buffer_of(*next) != buffer || !compute_early(getLoadStorePointerOperand(next)))
+        continue;
+      visited_.insert(next);
+      unfinished_.insert(next);
+    }
+    return unfinished_.getArrayRef();
+  }
+
   void visit_op(CallInst& call, Op op) {
     if (op == Op::check) return checks_.add(call);
+    if (op == Op::prefetch) return widen_prefetch(widening_, call.getArgOperand(0));
     if (op == Op::mask) {
       checks_.flush();
       widening_.mask = call.getArgOperand(0);
@@ -98,6 +136,9 @@ class Widener {
   Widening widening_;
   Checks checks_;
   IRBuilder<>& builder_;
+  DenseSet<const Instruction*> visited_;
+  // The accesses that are being widened together.
+  SmallSetVector<Instruction*, 16> unfinished_;
   // The first and last new blocks of each old one.
   DenseMap<BasicBlock*, BasicBlock*> starts_, ends_;
 };

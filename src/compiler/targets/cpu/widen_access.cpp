@@ -30,29 +30,32 @@ class AccessWidener {
         // Working memory is small, so 32 bits of an active lane's offset give the rest.
         narrow_(!shape_.proven() && shape_.proven_bits >= 32 && in_scratch(pointer_)) {}
 
-  Values widen(Checks& checks) {
-    const bool maskable = widening_.machine.masks(bytes_);
-    const bool regular = !shape_.varying && shape_.stride % bytes_ == 0 &&
-                         (std::abs(step_) <= 1 || (maskable && std::abs(step_) <= max_step));
-    if (!regular) {
-      checks.flush();
-      return each(&AccessWidener::scattered);
-    }
-    Conditions conditions;
+  // Whether the access has a better form than a gather or scatter.
+  bool regular() const {
+    return !shape_.varying && shape_.stride % bytes_ == 0 &&
+           (std::abs(step_) <= 1 || (widening_.machine.masks(bytes_) && std::abs(step_) <= max_step));
+  }
+
+  // Adds what that form relies on.
+  void add_conditions(Conditions& conditions) {
     for (const unsigned part : widening_.parts(bits_)) {
       if (!narrow_) conditions.insert_range(widening_.form(pointer_, part).guards);
       if (Value* active = widening_.active(part, bits_)) {
         // The gang has an active thread, but this part's address is safe only if it has one itself.
         if (step_ == 0 && bits_ != 0) conditions.insert(builder_.CreateIsNotNull(widening_.bits(active)));
-        if (step_ != 0 && (step_ != 1 || !maskable))
+        if (step_ != 0 && (step_ != 1 || !widening_.machine.masks(bytes_)))
           conditions.insert(builder_.CreateIsNull(builder_.CreateNot(widening_.bits(active))));
       }
     }
-    return checks.before(
-        conditions, [&] { return each(step_ == 0 ? &AccessWidener::single : &AccessWidener::packed); },
-        [&] {
-          return each(shape_.scalar() && !stored_ ? &AccessWidener::single_if_active : &AccessWidener::scattered);
-        });
+  }
+
+  Values usual() {
+    if (!regular()) return each(&AccessWidener::scattered);
+    return each(step_ == 0 ? &AccessWidener::single : &AccessWidener::packed);
+  }
+
+  Values otherwise() {
+    return each(shape_.scalar() && !stored_ ? &AccessWidener::single_if_active : &AccessWidener::scattered);
   }
 
  private:
@@ -197,9 +200,44 @@ class AccessWidener {
 
 }  // namespace
 
-void widen_access(Widening& widening, Checks& checks, Instruction& instruction) {
-  const Values results = AccessWidener(widening, instruction).widen(checks);
-  if (isa<LoadInst>(instruction)) widening.define(&instruction, results);
+void widen_accesses(Widening& widening, Checks& checks, ArrayRef<Instruction*> instructions) {
+  std::vector<AccessWidener> accesses;
+  Conditions conditions;
+  for (Instruction* instruction : instructions)
+    if (accesses.emplace_back(widening, *instruction).regular()) accesses.back().add_conditions(conditions);
+  const auto all = [&](Values (AccessWidener::*form)()) {
+    Values results;
+    for (AccessWidener& access : accesses) results.append((access.*form)());
+    return results;
+  };
+  const Values results = checks.before(
+      conditions, [&] { return all(&AccessWidener::usual); }, [&] { return all(&AccessWidener::otherwise); });
+  ArrayRef<Value*> rest = results;
+  for (Instruction* load : make_filter_range(instructions, IsaPred<LoadInst>)) {
+    const size_t count = widening.parts(load).size();
+    widening.define(load, Values(rest.take_front(count)));
+    rest = rest.drop_front(count);
+  }
+}
+
+void widen_prefetch(Widening& widening, Value* pointer) {
+  IRBuilder<>& builder = widening.builder;
+  const Shape shape = widening.shapes(pointer);
+  const auto fetch = [&](Value* address) {
+    // For reading, into the second-level cache, which can wait for more lines at once than the first.
+    builder.CreateIntrinsic(Intrinsic::prefetch, {address->getType()},
+                            {address, builder.getInt32(0), builder.getInt32(2), builder.getInt32(1)});
+  };
+  // Parts that share a line need it once.
+  const bool one_line = shape.stride * widening.gang.lanes * widening.gang.parts_x <= int64_t{Scratch::cache_line};
+  for (const unsigned part :
+       widening.parts(shape.dense() && one_line ? shape.parts & -widening.gang.parts_x : shape.parts)) {
+    if (!shape.dense() && !shape.scalar())
+      fetch(builder.CreateExtractElement(widening.vector(pointer, part), widening.gang.lanes - 1));
+    else
+      for (int64_t bytes = 0; bytes <= widening.shapes.span(shape); bytes += Scratch::cache_line)
+        fetch(builder.CreatePtrAdd(widening.first(pointer, part), builder.getInt64(bytes)));
+  }
 }
 
 }  // namespace treadle::compiler::cpu

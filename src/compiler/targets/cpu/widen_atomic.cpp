@@ -64,6 +64,31 @@ Values combine(Widening& widening, AtomicRMWInst& update) {
   return running;
 }
 
+// An update of working memory by each thread of a full gang, with no loop: a histogram's inner step.
+void update_all(Widening& widening, AtomicRMWInst& update) {
+  IRBuilder<>& builder = widening.builder;
+  auto* address = cast<GetElementPtrInst>(update.getPointerOperand());
+  for (unsigned part = 0; part < widening.gang.parts(); ++part) {
+    // Loading a lane takes one operation and extracting it two or three, which `volatile` keeps LLVM from preferring.
+    const auto spill = [&](Value* vector) {
+      Value* memory = widening.temporary(vector->getType());
+      builder.CreateStore(vector, memory);
+      return [&builder, memory, type = vector->getType()->getScalarType()](unsigned lane) {
+        return builder.CreateLoad(type, builder.CreateConstGEP1_32(type, memory, lane), /*isVolatile=*/true);
+      };
+    };
+    const auto offset = spill(
+        builder.CreateTrunc(widening.vector(address->getOperand(1), part), widening.vector_of(builder.getInt32Ty())));
+    const auto value = spill(widening.vector(update.getValOperand(), part));
+    for (unsigned lane = 0; lane < widening.gang.lanes; ++lane)
+      repeat(builder, update, [&](Value* operand) -> Value* {
+        if (operand != address) return widening.shapes(operand).scalar() ? widening.first(operand, part) : value(lane);
+        return builder.CreatePtrAdd(widening.first(address->getPointerOperand()),
+                                    builder.CreateZExt(offset(lane), builder.getInt64Ty()));
+      });
+  }
+}
+
 // A loop over the active threads, whose operands and results pass through the stack.
 Values one_by_one(Widening& widening, Instruction& instruction) {
   IRBuilder<>& builder = widening.builder;
@@ -104,6 +129,15 @@ Values one_by_one(Widening& widening, Instruction& instruction) {
   return vectors;
 }
 
+void update_scratch(Widening& widening, AtomicRMWInst& update) {
+  Conditions full;
+  if (widening.active(0))
+    full.insert(
+        widening.builder.CreateIsNull(widening.builder.CreateNot(widening.bits(widening.whole(widening.mask)))));
+  widening.branch(
+      full, [&] { return update_all(widening, update), Values{}; }, [&] { return one_by_one(widening, update); });
+}
+
 }  // namespace
 
 void widen_atomic(Widening& widening, Instruction& instruction) {
@@ -114,6 +148,8 @@ void widen_atomic(Widening& widening, Instruction& instruction) {
     results = {repeat(widening.builder, instruction, [&](Value* operand) { return widening.first(operand); })};
   else if (one_address && update && can_combine(*update))
     results = combine(widening, *update);
+  else if (update && update->use_empty() && in_scratch(update->getPointerOperand()))
+    update_scratch(widening, *update);
   else
     results = one_by_one(widening, instruction);
   if (!instruction.use_empty()) widening.define(&instruction, results);

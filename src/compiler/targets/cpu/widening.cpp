@@ -34,6 +34,10 @@ void Widening::define_pure(Instruction& instruction) {
     Form result;
     if (shape.varying) {
       result.vector = vector_copy(instruction, part);
+    } else if (shape.stride != 0 && isa<MinMaxIntrinsic>(instruction)) {
+      // The guess is that a clamp leaves every lane as it is.
+      result.first = first(instruction.getOperand(shapes(instruction.getOperand(0)).stride != 0 ? 0 : 1), part);
+      add_guards(instruction, part, result);
     } else {
       result.first = scalar_copy(instruction, [&](Value* operand) { return first(operand, part); });
       if (!shape.proven()) add_guards(instruction, part, result);
@@ -96,7 +100,13 @@ void Widening::add_guards(Instruction& instruction, unsigned part, Form& result)
     case Instruction::SDiv:
     case Instruction::SRem: ends_agree(true); break;
     case Instruction::ICmp: ends_agree(cast<ICmpInst>(instruction).isSigned()); break;
-    case Instruction::Call: ends_agree(cast<MinMaxIntrinsic>(instruction).isSigned()); break;
+    case Instruction::Call: {
+      const auto wins = cast<MinMaxIntrinsic>(instruction).getPredicate();
+      never_wraps(ICmpInst::isSigned(wins));
+      Value* nearest = ICmpInst::isLT(wins) == (shapes(strided).stride > 0) ? last_of(strided) : result.first;
+      guards.insert(builder.CreateICmp(ICmpInst::getNonStrictPredicate(wins), nearest, other()));
+      break;
+    }
     case Instruction::Mul:
       if (!isa<ConstantInt>(instruction.getOperand(1)))
         guards.insert(builder.CreateICmpEQ(other(), constant(strided, 1)));

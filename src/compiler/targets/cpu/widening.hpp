@@ -119,8 +119,11 @@ class Checks {
   llvm::DenseSet<const llvm::Value*> for_reports_;
 };
 
-/// Widens an ordinary load or store.
-void widen_access(Widening& widening, Checks& checks, llvm::Instruction& instruction);
+/// Widens an ordinary load or store, or several loads with dense addresses behind one test.
+void widen_accesses(Widening& widening, Checks& checks, llvm::ArrayRef<llvm::Instruction*> instructions);
+
+/// Widens an `Op::prefetch`.
+void widen_prefetch(Widening& widening, llvm::Value* pointer);
 
 /// Widens an atomic or volatile access.
 void widen_atomic(Widening& widening, llvm::Instruction& instruction);
