@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <chrono>
 #include <limits>
+#include <new>
 #include <utility>
-#include <vector>
 
 #include "runtime/parallel.hpp"
 
@@ -32,6 +32,16 @@ uint64_t groups_in(const abi::Header& header) {
 }
 
 double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+
+/// This thread's working memory. It starts a huge page, so that it covers the sets of the second-level cache evenly.
+std::byte* thread_scratch(size_t bytes) {
+  constexpr size_t huge_page = size_t{2} << 20;
+  static thread_local system::Pages pages;
+  const size_t mapped = (bytes + 2 * huge_page - 1) / huge_page * huge_page;
+  if (!pages || pages.get_deleter().bytes < mapped) pages = system::map_data(mapped);
+  if (!pages) throw std::bad_alloc();
+  return pages.get() + -reinterpret_cast<uintptr_t>(pages.get()) % huge_page;
+}
 
 }  // namespace
 
@@ -85,9 +95,7 @@ void CpuProgram::run_here(const std::byte* block, uint64_t first, uint64_t last)
     alignas(Script::Line) std::byte scratch[stack_scratch_bytes];
     return entry(block, first, last, scratch);
   }
-  static thread_local std::vector<Script::Line> scratch;
-  if (scratch.size() * sizeof(Script::Line) < bytes) scratch.resize(bytes / sizeof(Script::Line) + 1);
-  entry(block, first, last, scratch.front().bytes);
+  entry(block, first, last, thread_scratch(bytes));
 }
 
 }  // namespace treadle::detail
