@@ -3,8 +3,10 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include <treadle/gemm/epilogue.hpp>
+#include <treadle/kernel/native.hpp>
 
 namespace treadle::gemm {
 
@@ -22,6 +24,12 @@ void transpose_lanes(vec<float, Lanes>& square) {
   });
 }
 
+/// Starts bringing a buffer's element to the second-level cache. The address need not be valid.
+template <class T>
+void prefetch(const T* element) {
+  native::emit<"prefetch $0">(native::in(element));
+}
+
 /// One tile on a processor with `Registers` vectors of `Lanes` floats.
 template <class In, uint32_t Lanes, uint32_t Registers>
 class CpuTile {
@@ -34,8 +42,10 @@ class CpuTile {
   /// on cores with 16 lanes, and 256 KB or more on others.
   static constexpr uint32_t max_depth = Lanes == 16 ? 512 : 256, max_columns = max_depth / 2;
   static constexpr size_t max_vectors = max_columns / Lanes;
+  /// The floats in a cache line.
+  static constexpr uint32_t line_depth = 16;
   /// One line more than the depth keeps a strip's rows in different sets of the cache.
-  static constexpr size_t strip_stride = max_depth + 16;
+  static constexpr size_t strip_stride = max_depth + line_depth;
 
   using Strip = float[strip_rows * strip_stride];
   using Panels = float[max_vectors * max_depth];
@@ -51,7 +61,9 @@ class CpuTile {
     // Copying an operand that meets only a few rows or columns costs more than adding up lanes after a long product.
     const bool by_dots =
         lhs_.layout.k_major && rhs_.layout.k_major && std::min(height, width) <= Lanes && plan_.k >= 8 * Lanes;
-    const uint32_t steps = by_dots ? 1 : std::max((plan_.k + max_depth - 1) / max_depth, 1U);
+    // Nor does a copy pay for one block's rows where the right operand's already run across the lanes.
+    const bool by_rows = !rhs_.layout.k_major && height < block_rows;
+    const uint32_t steps = by_dots || by_rows ? 1 : std::max((plan_.k + max_depth - 1) / max_depth, 1U);
     const uint32_t step_depth = ((plan_.k + steps - 1) / steps + Lanes - 1) / Lanes * Lanes;
     at_.batch = corner.batch;
     for (uint32_t left = 0; left < width; left += max_columns) {
@@ -60,13 +72,13 @@ class CpuTile {
       for (uint32_t step = 0; step < steps; ++step) {
         k_ = step * step_depth;
         depth_ = std::min(step_depth, plan_.k - k_);
-        if (!by_dots) copy_panels();
+        if (!by_dots && !by_rows) copy_panels();
         for (uint32_t top = 0; top < height; top += strip_rows) {
           at_.row = corner.row + top;
           rows_ = std::min(strip_rows, height - top);
           // Sums that are finished at once can all use the same memory.
           first_sum_ = steps == 1 ? 0 : top;
-          by_dots ? multiply_by_dots() : multiply_strip();
+          by_dots ? multiply_by_dots() : by_rows ? multiply_by_rows() : multiply_strip();
           if (step + 1 == steps) finish(epilogue);
         }
       }
@@ -100,6 +112,7 @@ class CpuTile {
     for (size_t vector = 0; vector < vectors(); ++vector)
       for (size_t k = 0; k < depth_; k += Lanes) {
         vec<float, Lanes> square = load_lines<Lanes>(start, stride, vector * Lanes, columns_, k, depth_);
+        prefetch_lines<Lanes>(start + (vector + 1) * Lanes * stride + k, stride);
         transpose_lanes<Lanes>(square);
         for_each_element<Lanes, 1>([&](uint32_t i, uint32_t) { panels_[panel_index(vector, k + i)] = square[i]; });
       }
@@ -114,6 +127,19 @@ class CpuTile {
       for_each_element<Count, 1>(
           [&](uint32_t i, uint32_t) { values[i] = start[std::min(first + i, lines - 1) * stride + k + lane_]; });
     return values;
+  }
+
+  template <size_t Count>
+  static void prefetch_lines(const In* first, size_t stride) {
+    for_each_element<Count, 1>([&](uint32_t i, uint32_t) { prefetch(first + i * stride); });
+  }
+
+  /// Each stretch of `line_depth` along K in the next strip has `strip_rows` cache lines. Fetches this block's share.
+  void prefetch_strip(uint32_t k) const {
+    const size_t stride = lhs_.layout.stride;
+    for (uint32_t line = first_fetched_; line < last_fetched_; ++line)
+      prefetch(next_strip_ + (lhs_.layout.k_major ? line * stride + k
+                                                  : (k + line % line_depth) * stride + line / line_depth * line_depth));
   }
 
   void multiply_strip() {
@@ -131,11 +157,18 @@ class CpuTile {
     subgroup::barrier();
 
     const size_t row_step = k_major ? stride : 1, k_step = k_major ? 1 : stride;
+    // The next strip comes from memory at an even pace while this one is multiplied.
+    const uint32_t blocks = strip_rows / block_rows * ((vectors() + block_vectors - 1) / block_vectors);
+    next_strip_ = start_of(lhs_, at_.row + strip_rows);
+    last_fetched_ = 0;
+    fetched_by_block_ = at_.row + strip_rows < plan_.m ? (strip_rows + blocks - 1) / blocks : 0;
     for (size_t row = 0; row < rows_; row += block_rows) {
       size_t vector = 0;
       for (; vector + block_vectors <= vectors(); vector += block_vectors)
         multiply_block<block_vectors>(row, vector, row_step, k_step);
-      for (; vector < vectors(); ++vector) multiply_block<1>(row, vector, row_step, k_step);
+      if constexpr (block_vectors > 2)
+        if (vector + 2 <= vectors()) multiply_block<2>(row, std::exchange(vector, vector + 2), row_step, k_step);
+      if (vector < vectors()) multiply_block<1>(row, vector, row_step, k_step);
     }
     subgroup::barrier();
   }
@@ -144,9 +177,16 @@ class CpuTile {
   void multiply_block(size_t row, size_t vector, size_t row_step, size_t k_step) {
     const float *left = &strip_[row * row_step], *right = &panels_[panel_index(vector, 0)];
     Patch<float, block_rows, Vectors> block{};
-    for (uint32_t k = 0; k < depth_; ++k, left += k_step, right += block_vectors)
-      for_each_element<block_rows, Vectors>(
-          [&](uint32_t i, uint32_t j) { block[i][j] += left[i * row_step] * right[j]; });
+    first_fetched_ = std::exchange(last_fetched_, std::min(last_fetched_ + fetched_by_block_, strip_rows));
+    for (uint32_t k = 0; k < depth_;) {
+      prefetch_strip(k);
+      const uint32_t end = std::min(k + line_depth, depth_);
+      do {
+        for_each_element<block_rows, Vectors>(
+            [&](uint32_t i, uint32_t j) { block[i][j] += left[i * row_step] * right[j]; });
+        left += k_step, right += block_vectors;
+      } while (++k != end);
+    }
     const auto each = [&](auto visit) {
       for_each_element<block_rows, Vectors>(
           [&](uint32_t i, uint32_t j) { visit(block[i][j], sums_[first_sum_ + row + i][vector + j]); });
@@ -165,6 +205,7 @@ class CpuTile {
         for (size_t k = 0; k < depth_; k += Lanes) {
           const auto a = load_lines<rows>(left, lhs_.layout.stride, row, rows_, k, depth_);
           const auto b = load_lines<columns>(right, rhs_.layout.stride, column, columns_, k, depth_);
+          prefetch_lines<columns>(right + (column + columns) * rhs_.layout.stride + k, rhs_.layout.stride);
           for_each_element<rows, columns>([&](uint32_t i, uint32_t j) { block[i][j] += a[i] * b[j]; });
         }
         for_each_element<rows, columns>([&](uint32_t i, uint32_t j) {
@@ -175,7 +216,38 @@ class CpuTile {
       }
   }
 
+  /// Each row of sums as a sum of multiples of the right operand's rows, which are read once and in order.
+  void multiply_by_rows() {
+    constexpr size_t lines = 8;
+    const In *left = start_of(lhs_, at_.row), *right = start_of(rhs_, at_.column);
+    const size_t stride = rhs_.layout.stride, row_step = lhs_.layout.k_major ? lhs_.layout.stride : 1,
+                 k_step = lhs_.layout.k_major ? 1 : lhs_.layout.stride;
+    for (size_t row = 0; row < rows_; ++row)
+      for (size_t vector = 0; vector < vectors(); ++vector) sums_[row][vector] = 0;
+    for (size_t k = 0; k < depth_; k += lines)
+      for (size_t vector = 0; vector < vectors(); ++vector) {
+        const vec<float, lines> values = load_lines<lines>(right, stride, k, depth_, vector * Lanes, columns_);
+        prefetch_lines<lines>(right + (k + lines) * stride + vector * Lanes, stride);
+        for (size_t row = 0; row < rows_; ++row) {
+          float sum = sums_[row][vector];
+          for_each_element<lines, 1>([&](uint32_t i, uint32_t) {
+            if (k + i < depth_) sum += static_cast<float>(left[row * row_step + (k + i) * k_step]) * values[i];
+          });
+          sums_[row][vector] = sum;
+        }
+      }
+  }
+
   void finish(const auto& epilogue) const {
+    if (epilogue.only_scales()) {
+      for (uint32_t row = 0; row < rows_; ++row) {
+        auto* const results = epilogue.product.address({at_.batch, at_.row + row, at_.column});
+        for (size_t vector = 0; vector < vectors(); ++vector)
+          if (const size_t column = vector * Lanes + lane_; column < columns_)
+            results[column] = epilogue.alpha * sums_[first_sum_ + row][vector];
+      }
+      return;
+    }
     // Every tile's height is a multiple of this, so no row goes to two tiles.
     constexpr size_t rows = 4;
     for (uint32_t row = 0; row < rows_; row += rows)
@@ -196,6 +268,9 @@ class CpuTile {
   Position at_{};
   uint32_t rows_ = 0, columns_ = 0, k_ = 0, depth_ = 0;
   size_t first_sum_ = 0;
+  /// The strip to prefetch, and the lines of it that fall to the block at hand.
+  const In* next_strip_ = lhs_.data;
+  uint32_t first_fetched_ = 0, last_fetched_ = 0, fetched_by_block_ = 0;
 };
 
 /// A tile for each workgroup, of which only the first subgroup works.

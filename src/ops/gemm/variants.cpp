@@ -55,11 +55,10 @@ constexpr Variant table[] = {
     {{mma_sync, 128, 256}, Slot::mma_sync_large, has_mma_sync<128, 256>, 1.0, prepare_mma_sync},
     {{mma_sync, 128, 128}, Slot::mma_sync_medium, has_mma_sync<128, 128>, 0.95, prepare_mma_sync},
     {{mma_sync, 64, 64}, Slot::mma_sync_small, has_mma_sync<64, 64>, 0.5, prepare_mma_sync},
-    // Copying the right operand costs as much as ten more rows would, and the left one as six more columns.
-    {{cpu_tiles, cpu_max_tile_m, 256}, Slot::cpu_tiles, is_cpu, 0.97, group_per_tile},
-    {{cpu_tiles, 256, 256}, Slot::cpu_tiles, is_cpu, 0.94, group_per_tile},
-    {{cpu_tiles, 128, 128}, Slot::cpu_tiles, is_cpu, 0.89, group_per_tile},
-    {{cpu_tiles, 48, 64}, Slot::cpu_tiles, is_cpu, 0.77, group_per_tile},
+    {{cpu_tiles, cpu_max_tile_m, 256}, Slot::cpu_tiles, is_cpu, 1.0, group_per_tile},
+    {{cpu_tiles, 256, 256}, Slot::cpu_tiles, is_cpu, 1.0, group_per_tile},
+    {{cpu_tiles, 128, 128}, Slot::cpu_tiles, is_cpu, 1.0, group_per_tile},
+    {{cpu_tiles, 48, 64}, Slot::cpu_tiles, is_cpu, 1.0, group_per_tile},
     // A thread reads 6, 4 or 2 vectors of workgroup memory for 128, 64 or 16 multiplications.
     {{portable, 128, 256}, Slot::portable_large, f32_on_gpu, 1.0, group_per_tile},
     {{portable, 128, 128}, Slot::portable_medium, any_gpu, 0.95, group_per_tile},
@@ -71,6 +70,9 @@ double cost(const Variant& variant, const DeviceInfo& device, const Plan& plan) 
   const GemmVariant& id = variant.id;
   const uint64_t tiles = parts(plan.m, id.tile_m) * parts(plan.n, id.tile_n) * plan.batch;
   auto waves = static_cast<double>(parts(tiles, device.limits.compute_units));
+  // A core works only on the part of its tile that exists. Copying the right operand costs as much as ten more rows
+  // would, and the left one as six more columns.
+  if (id.method == cpu_tiles) return waves * (std::min(plan.m, id.tile_m) + 10.0) * (std::min(plan.n, id.tile_n) + 6.0);
   // The wgmma kernel narrows the last column of tiles, which helps if the last wave holds nothing else.
   const uint64_t last_wave = tiles % device.limits.compute_units, last_columns = plan.n % id.tile_n;
   if (id.method == wgmma && waves > 1 && last_columns != 0 && last_wave != 0 &&
