@@ -19,13 +19,14 @@ Bytes random_matrix(Random& random, DType type, size_t count) {
   return bytes_of(random.values(count));
 }
 
-void fill_in(GemmTask& task) {
+void fill_in(const Device& device, GemmTask& task) {
   Random random(1);
   task.lhs = random_matrix(random, task.type, task.batch * task.m * task.k);
   task.rhs = random_matrix(random, task.type, task.batch * task.k * task.n);
   task.product_bytes = task.batch * task.m * task.n * size_of(task.type);
   size_t bytes = task.lhs.size() + task.rhs.size() + task.product_bytes;
-  if (2 * task.batch * task.m * task.n * task.k < memory_bound_intensity * bytes) task.copies = copies_for(bytes);
+  if (2 * task.batch * task.m * task.n * task.k < memory_bound_intensity * bytes)
+    task.copies = copies_for(device, bytes);
 }
 
 Reference reference_for(const GemmTask& task) {
@@ -68,7 +69,7 @@ std::vector<GemmVariant> variants_named(const Gemm& gemm, const GemmProblem& pro
 }
 
 std::vector<Row> run(const Device& device, GemmTask task, const std::string& name, const std::string& wanted) {
-  fill_in(task);
+  fill_in(device, task);
   Gemm gemm(device, task.type);
   GemmProblem problem{.m = task.m,
                       .n = task.n,

@@ -26,6 +26,10 @@ const std::vector<Job> default_jobs{
     {"cuda", "bounds/typical"},
     {"vulkan", "gemm/f16/4096x4096x4096"},
     {"vulkan", "user/typical"},
+    {"webgpu", "gemm/f32/4096x4096x4096"},
+    {"webgpu", "user/typical"},
+    {"opencl", "gemm/f32/4096x4096x4096"},
+    {"opencl", "user/typical"},
     {"cpu", "gemm/f32/2048x2048x2048"},
     {"cpu", "user/mandelbrot"},
     {"cpu", "user/naive-matmul"},
@@ -36,7 +40,7 @@ const std::vector<Job> default_jobs{
     {"cpu", "compile/add"},
 };
 
-const std::vector<std::string> backends{"cuda", "vulkan", "cpu"};
+const std::vector<std::string> backends{"cuda", "vulkan", "webgpu", "opencl", "cpu"};
 
 Case case_named(const std::string& name) {
   for (auto family : {gemm_case, launch_case, process_case, user_case})
@@ -62,9 +66,13 @@ std::vector<Job> jobs_for(const std::string& filter) {
 std::optional<Device> open(const std::string& backend, const std::string& wanted) {
   if (!wanted.empty()) return wanted.starts_with(backend) ? std::optional(Device::open(wanted)) : std::nullopt;
   std::string reason;
-  for (const DeviceInfo& info : Device::list(backend)) {
-    if (info.usable && info.kind != DeviceKind::software) return Device::open(info.id);
-    reason = info.skipped;
+  try {
+    for (const DeviceInfo& info : Device::list(backend)) {
+      if (info.usable && info.kind != DeviceKind::software) return Device::open(info.id);
+      reason = info.skipped;
+    }
+  } catch (const Unsupported& error) {
+    reason = error.what();
   }
   fmt::print(stderr, "bench: {} is skipped: {}\n", backend, reason);
   return std::nullopt;

@@ -1,6 +1,7 @@
 #include "measure.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -11,6 +12,7 @@
 #include <thread>
 
 #include <treadle/dtype.hpp>
+#include <treadle/error.hpp>
 
 #include "random.hpp"
 
@@ -44,23 +46,23 @@ std::vector<std::pair<size_t, double>> sample(const Reference& reference, size_t
   Random random(count);
   for (size_t i = 0; i < std::min(count, reference.samples); ++i) {
     size_t index = count <= reference.samples || i == 0 ? i : i == 1 ? count - 1 : random.bits() % count;
-    samples.emplace_back(index, reference.at(index));
+    if (double right = reference.at(index); !std::isnan(right)) samples.emplace_back(index, right);
   }
+  if (samples.empty()) throw Error("the reference knows no element");
   return samples;
 }
 
-double error_of(const Bytes& output, DType type, std::span<const std::pair<size_t, double>> samples, bool chaotic) {
+double error_of(const Bytes& output, DType type, std::span<const std::pair<size_t, double>> samples) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   if (is_poisoned(output, size_of(type))) return infinity;
-  double worst = 0, scale = std::numeric_limits<double>::min(), different = 0;
+  double worst = 0, scale = std::numeric_limits<double>::min();
   for (auto [index, right] : samples) {
     double difference = std::abs(element(output, type, index) - right);
     if (std::isnan(difference)) return infinity;
     worst = std::max(worst, difference);
     scale = std::max(scale, std::abs(right));
-    different += difference != 0;
   }
-  return chaotic ? different / static_cast<double>(samples.size()) : worst / scale;
+  return worst / scale;
 }
 
 /// Waits for the last contender's worker threads to stop spinning, so that the next has every core.
@@ -123,7 +125,7 @@ std::vector<Timing> measure(const Contenders& contenders, size_t copies, const R
     contender.prepare(1)();
     Bytes output = contender.output();
     if (samples.empty()) samples = sample(reference, output.size() / size_of(contender.output_type));
-    double error = error_of(output, contender.output_type, samples, reference.chaotic);
+    double error = error_of(output, contender.output_type, samples);
     timings.push_back({.name = contender.name, .error = error, .right = error <= reference.tolerance});
     batches.push_back(calibrate(contender, copies));
   }
@@ -153,9 +155,12 @@ std::optional<Timing> fastest(std::span<const Timing> peers) {
   return best;
 }
 
-size_t copies_for(size_t bytes) {
-  // Four times the 50 MB of an H100's L2 cache. Tiny cases stop short of it: they time the launch.
-  constexpr size_t rotated_bytes = size_t{200} << 20, max_copies = 250;
+size_t copies_for(const Device& device, size_t bytes) {
+  // Four times the 50 MB of an H100's L2 cache, or twice a larger one of the host's. Tiny cases stop short of that:
+  // they time the launch.
+  constexpr size_t max_copies = 250;
+  const long host_cache = device.info().kind == DeviceKind::discrete ? 0 : sysconf(_SC_LEVEL3_CACHE_SIZE);
+  const size_t rotated_bytes = std::max(200L << 20, 2 * host_cache);
   return std::clamp<size_t>((rotated_bytes + bytes - 1) / bytes, 2, max_copies);
 }
 

@@ -1,6 +1,7 @@
 // Checks contenders' answers and times them side by side.
 #pragma once
 
+#include <limits>
 #include <optional>
 
 #include <treadle/device.hpp>
@@ -9,6 +10,9 @@
 
 namespace treadle::bench {
 
+/// What a reference gives for an element that rounding may change altogether, such as a point of a chaotic orbit.
+inline constexpr double unknowable = std::numeric_limits<double>::quiet_NaN();
+
 /// The right answer to a case.
 struct Reference {
   /// The value of one element of the output, in double precision.
@@ -16,8 +20,6 @@ struct Reference {
   /// How many elements to compare. Every element is checked for poison.
   size_t samples = 4096;
   double tolerance = 1e-5;
-  /// Whether rounding can change an element altogether, so that the error is the share of elements that differ.
-  bool chaotic = false;
 };
 
 /// How one contender did.
@@ -44,7 +46,7 @@ std::vector<Timing> measure(const Contenders& contenders, size_t copies, const R
 std::optional<Timing> fastest(std::span<const Timing> peers);
 
 /// How many copies of `bytes` of data it takes for none to be in a cache when its turn comes again.
-size_t copies_for(size_t bytes);
+size_t copies_for(const Device& device, size_t bytes);
 
 /// A `Contender::prepare` that records each call with `record(commands, copy)`, and submits them together.
 std::function<Batch(size_t)> recorded(const Device& device, size_t copies,

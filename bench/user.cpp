@@ -51,6 +51,9 @@ Result run(const Device& device, const ProblemMaker& maker) {
   problem.task.kernel = maker.name;
   std::ranges::replace(problem.task.kernel, '-', '_');
   maker.make(problem, device.info().kind == DeviceKind::discrete);
+  size_t bytes = 0;
+  for (const Argument& argument : problem.task.arguments) bytes += argument.bytes.size();
+  if (problem.memory_bound) problem.task.copies = copies_for(device, bytes);
 
   auto [checked, unchecked] = handles.at(problem.task.kernel);
   Contenders contenders{contender_for(device, device.profile(checked), checked, problem),

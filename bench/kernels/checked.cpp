@@ -7,5 +7,6 @@ namespace checked {
 using namespace treadle;
 using std::atomic_ref;
 #include "user/cooperative.hpp"
+#include "user/further.hpp"
 #include "user/independent.hpp"
 }  // namespace checked

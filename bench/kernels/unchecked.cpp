@@ -10,5 +10,6 @@ namespace unchecked {
 using namespace treadle;
 using std::atomic_ref;
 #include "user/cooperative.hpp"
+#include "user/further.hpp"
 #include "user/independent.hpp"
 }  // namespace unchecked

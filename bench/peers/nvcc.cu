@@ -23,6 +23,7 @@ struct atomic_ref {
 };
 
 #include "user/cooperative.hpp"
+#include "user/further.hpp"
 #include "user/independent.hpp"
 
 }  // namespace by_nvcc

@@ -130,3 +130,40 @@ kernel void transpose(IN(float, in), OUT(float, out), int width, int height) {
   for (int j = 0; j < 32; j += 8)
     if (top + x < height && left + y + j < width) out[(left + y + j) * height + top + x] = tile[x][y + j];
 }
+
+kernel void grid_stride(float a, IN(float, x), OUT(float, y)) {
+  for (size_t i = get_global_id(0); i < y_size; i += get_global_size(0)) y[i] = a * x[i] + y[i];
+}
+
+kernel void naive_histogram(IN(uchar, data), OUT(uint, bins)) {
+  size_t i = get_global_id(0);
+  if (i < data_size) atomic_inc(&bins[data[i]]);
+}
+
+kernel void naive_transpose(IN(float, in), OUT(float, out), int width, int height) {
+  int x = get_global_id(0), y = get_global_id(1);
+  if (x < width && y < height) out[x * height + y] = in[y * width + x];
+}
+
+kernel void matvec(IN(float, matrix), IN(float, x), OUT(float, y), int columns) {
+  int row = get_global_id(0);
+  if (row >= y_size) return;
+  float sum = 0;
+  for (int k = 0; k < columns; ++k) sum += matrix[row * columns + k] * x[k];
+  y[row] = sum;
+}
+
+kernel void grayscale(IN(uchar, rgb), OUT(float, gray)) {
+  size_t i = get_global_id(0);
+  if (i < gray_size) gray[i] = 0.299f * rgb[3 * i] + 0.587f * rgb[3 * i + 1] + 0.114f * rgb[3 * i + 2];
+}
+
+kernel void box_filter(IN(float, in), OUT(float, out), int width, int height, int radius) {
+  int x = get_global_id(0), y = get_global_id(1);
+  if (x >= width || y >= height) return;
+  float sum = 0;
+  for (int row = y - radius; row <= y + radius; ++row)
+    for (int column = x - radius; column <= x + radius; ++column)
+      if (row >= 0 && row < height && column >= 0 && column < width) sum += in[row * width + column];
+  out[y * width + x] = sum / ((2 * radius + 1) * (2 * radius + 1));
+}

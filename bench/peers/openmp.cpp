@@ -11,7 +11,10 @@ namespace {
 struct Thread {
   uint32_t x, y;
   Thread thread_id() const { return *this; }
+  static Thread thread_count() { return {1, 1}; }  // for `grid_stride`, which runs in the form below
+  static std::atomic_ref<uint32_t> atomic_ref(uint32_t& word) { return std::atomic_ref(word); }
 #define TREADLE_KERNEL [[gnu::always_inline]]
+#include "user/further.hpp"
 #include "user/independent.hpp"
 };
 
@@ -28,12 +31,17 @@ void for_each_thread(std::array<uint32_t, 2> threads, auto body) {
   }
 }
 
-// The kernels with barriers keep their algorithms, in the loops that one would write for a CPU.
+// The kernels with barriers or grid strides keep their algorithms, in the loops that one would write for a CPU.
 
 void histogram(std::span<const uint8_t> data, std::span<uint32_t> bins) {
   uint32_t* counts = bins.data();
 #pragma omp parallel for reduction(+ : counts[ : 256])
   for (uint8_t value : data) ++counts[value];
+}
+
+void grid_stride(float a, std::span<const float> x, std::span<float> y) {
+#pragma omp parallel for firstprivate(a, x, y)
+  for (size_t i = 0; i < y.size(); ++i) y[i] = a * x[i] + y[i];
 }
 
 void tiled_matmul(std::span<const float> a, std::span<const float> b, std::span<float> c, int n) {
@@ -121,10 +129,11 @@ Call call_of(void (Thread::*)(Parameters...)) {
 void bench_user(const UserTask& task, Contenders& contenders) {
 #define BENCH_ENTRY(name) {#name, call_of<&Thread::name>(&Thread::name)},
   const std::map<std::string, Call> calls{{"histogram", call_of(histogram)},
+                                          {"grid_stride", call_of(grid_stride)},
                                           {"tiled_matmul", call_of(tiled_matmul)},
                                           {"reduction", call_of(reduction)},
                                           {"transpose", call_of(transpose)},
-                                          BENCH_INDEPENDENT_KERNELS(BENCH_ENTRY)};
+                                          BENCH_INDEPENDENT_KERNELS(BENCH_ENTRY) BENCH_FURTHER_KERNELS(BENCH_ENTRY)};
   host::Copies copies = host::copies_of(task);
   auto call = [&task, copies, kernel = calls.at(task.kernel)](size_t copy) { kernel(task, copies[copy]); };
   contenders.push_back({"OpenMP", in_turn(task.copies, call), host::reader(task, copies)});

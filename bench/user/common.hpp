@@ -16,5 +16,10 @@ struct alignas(16) Body {
 #define BENCH_INDEPENDENT_KERNELS(X) \
   X(saxpy) X(stencil) X(blur) X(n_body) X(black_scholes) X(spmv) X(mandelbrot) X(naive_matmul)
 
-/// Those, and the kernels of cooperative.hpp.
-#define BENCH_KERNELS(X) BENCH_INDEPENDENT_KERNELS(X) X(histogram) X(tiled_matmul) X(reduction) X(transpose)
+/// Those of further.hpp whose threads each do one element.
+#define BENCH_FURTHER_KERNELS(X) X(naive_histogram) X(naive_transpose) X(matvec) X(grayscale) X(box_filter)
+
+/// All of the kernels.
+#define BENCH_KERNELS(X)       \
+  BENCH_INDEPENDENT_KERNELS(X) \
+  BENCH_FURTHER_KERNELS(X) X(grid_stride) X(histogram) X(tiled_matmul) X(reduction) X(transpose)

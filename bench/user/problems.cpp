@@ -23,6 +23,12 @@ std::span<const float> add_random(Problem& problem, size_t count, float low = -1
   return add(problem, Kind::input, Random(problem.task.arguments.size()).values(count, low, high));
 }
 
+std::span<const uint8_t> add_random_bytes(Problem& problem, size_t count) {
+  std::vector<uint8_t> bytes(count);
+  std::ranges::generate(bytes, [random = Random(1)]() mutable { return random.bits() >> 32; });
+  return add(problem, Kind::input, bytes);
+}
+
 void add_output(Problem& problem, size_t count, size_t element_size = sizeof(float)) {
   problem.task.arguments.push_back({Kind::output, Bytes(count * element_size, std::byte{poison}), element_size});
 }
@@ -34,13 +40,6 @@ void set_threads(Problem& problem, uint32_t width, uint32_t height = 1) {
   if (height > 1) problem.task.group = {32, 8};
 }
 
-/// Has the problem, which memory limits, rotate through copies of its data.
-void rotate(Problem& problem) {
-  size_t bytes = 0;
-  for (const Argument& argument : problem.task.arguments) bytes += argument.bytes.size();
-  problem.task.copies = copies_for(bytes);
-}
-
 /// Sets up a kernel from one square image to another, and returns the first with the length of its side.
 std::pair<std::span<const float>, int> add_images(Problem& problem, bool large) {
   int side = large ? 4000 : 2000;
@@ -48,7 +47,7 @@ std::pair<std::span<const float>, int> add_images(Problem& problem, bool large) 
   add_output(problem, in.size());
   add_scalars(problem, side, side);
   set_threads(problem, side, side);
-  rotate(problem);
+  problem.memory_bound = true;
   return {in, side};
 }
 
@@ -57,7 +56,7 @@ void saxpy(Problem& problem, bool large) {
   add_scalars(problem, 1.5F);
   auto x = add_random(problem, count), y = add(problem, Kind::output, Random(7).values(count));
   set_threads(problem, count);
-  rotate(problem);
+  problem.memory_bound = true;
   problem.reference.at = [=](size_t i) { return 1.5 * x[i] + y[i]; };
 }
 
@@ -92,14 +91,12 @@ void transpose(Problem& problem, bool large) {
 }
 
 void histogram(Problem& problem, bool large) {
-  std::vector<uint8_t> data(large ? 1 << 26 : 1 << 23);
+  auto data = add_random_bytes(problem, large ? 1 << 26 : 1 << 23);
   std::vector<double> counts(256);
-  Random random(1);
-  for (uint8_t& value : data) ++counts[value = random.bits() >> 32];
-  add(problem, Kind::input, data);
+  for (uint8_t value : data) ++counts[value];
   add(problem, Kind::output, std::vector<uint32_t>(counts.size()));
   set_threads(problem, data.size() / 64);
-  rotate(problem);
+  problem.memory_bound = true;
   problem.reference = {.at = [=](size_t i) { return counts[i]; }, .tolerance = 0};
   problem.output_type = DType::u32;
 }
@@ -138,7 +135,7 @@ void black_scholes(Problem& problem, bool large) {
   add_output(problem, count);
   add_scalars(problem, rate, volatility);
   set_threads(problem, count);
-  rotate(problem);
+  problem.memory_bound = true;
   problem.reference.at = [=](size_t index) {
     size_t i = index % count;
     double sign = index < count ? 1 : -1, spread = volatility * std::sqrt(double{years[i]});
@@ -164,7 +161,7 @@ void spmv(Problem& problem, bool large) {
   auto values = add_random(problem, entries.size()), x = add_random(problem, rows);
   add_output(problem, rows);
   set_threads(problem, rows);
-  rotate(problem);
+  problem.memory_bound = true;
   problem.reference.at = [=](size_t row) {
     double sum = 0;
     for (size_t j = starts[row]; j < starts[row + 1]; ++j) sum += double{values[j]} * x[columns[j]];
@@ -196,7 +193,7 @@ void reduction(Problem& problem, bool large) {
   auto values = add_random(problem, count);
   add_output(problem, count / 256);
   set_threads(problem, count);
-  rotate(problem);
+  problem.memory_bound = true;
   problem.reference.at = [=](size_t i) { return std::accumulate(&values[i * 256], &values[i * 256] + 256, 0.0); };
 }
 
@@ -206,15 +203,73 @@ void mandelbrot(Problem& problem, bool large) {
   add_output(problem, width * height);
   add_scalars(problem, width, height, limit);
   set_threads(problem, width, height);
-  auto at = [=](size_t i) {
+  auto at = [=](size_t i) -> double {
     auto [row, column] = std::div(static_cast<int>(i), width);
     std::complex<double> c(-2 + 3.0 * column / width, -1 + 2.0 * row / height), z;
-    int count = 0;
-    for (; count < limit && std::norm(z) <= 4; ++count) z = z * z + c;
-    return count;
+    // How far an orbit in f32 can have strayed. Once that could change the count, the point has no right answer.
+    constexpr double rounding = 0x1p-22;
+    double doubt = 0;
+    for (int count = 0; count < limit; ++count, z = z * z + c) {
+      double size = std::abs(z);
+      if (std::abs(size - 2) <= doubt + rounding) return unknowable;
+      if (size > 2) return count;
+      doubt = (2 * size + doubt) * doubt + rounding * (size * size + 3);
+    }
+    return limit;
   };
-  problem.reference = {.at = at, .tolerance = 0.01, .chaotic = true};
+  problem.reference = {.at = at, .tolerance = 0};
   problem.output_type = DType::u32;
+}
+
+void grid_stride(Problem& problem, bool large) {
+  saxpy(problem, large);
+  problem.task.threads[0] /= 64;
+}
+
+void naive_histogram(Problem& problem, bool large) {
+  histogram(problem, large);
+  set_threads(problem, problem.task.arguments[0].count());
+}
+
+void naive_transpose(Problem& problem, bool large) {
+  transpose(problem, large);
+  problem.task.threads[1] = problem.task.threads[0];
+}
+
+void matvec(Problem& problem, bool large) {
+  constexpr int columns = 500;
+  int rows = large ? 1 << 16 : 1 << 13;
+  auto matrix = add_random(problem, rows * columns), x = add_random(problem, columns);
+  add_output(problem, rows);
+  add_scalars(problem, columns);
+  set_threads(problem, rows);
+  problem.memory_bound = true;
+  problem.reference.at = [=](size_t row) {
+    return std::inner_product(x.begin(), x.end(), &matrix[row * columns], 0.0);
+  };
+}
+
+void grayscale(Problem& problem, bool large) {
+  uint32_t count = large ? 1 << 24 : 1 << 22;
+  auto rgb = add_random_bytes(problem, size_t{3} * count);
+  add_output(problem, count);
+  set_threads(problem, count);
+  problem.memory_bound = true;
+  problem.reference.at = [=](size_t i) { return 0.299 * rgb[3 * i] + 0.587 * rgb[3 * i + 1] + 0.114 * rgb[3 * i + 2]; };
+}
+
+void box_filter(Problem& problem, bool large) {
+  constexpr int radius = 3, span = 2 * radius + 1;
+  problem.reference.at = [images = add_images(problem, large)](size_t i) {
+    auto [in, side] = images;
+    auto [y, x] = std::div(static_cast<int>(i), side);
+    double sum = 0;
+    for (int row = std::max(y - radius, 0); row <= std::min(y + radius, side - 1); ++row)
+      for (int column = std::max(x - radius, 0); column <= std::min(x + radius, side - 1); ++column)
+        sum += in[row * side + column];
+    return sum / (span * span);
+  };
+  add_scalars(problem, radius);
 }
 
 }  // namespace
@@ -233,6 +288,12 @@ const std::vector<ProblemMaker>& problem_makers() {
       {"transpose", true, transpose},
       {"mandelbrot", false, mandelbrot},
       {"naive-matmul", false, naive_matmul},
+      {"grid-stride", false, grid_stride},
+      {"naive-histogram", false, naive_histogram},
+      {"naive-transpose", false, naive_transpose},
+      {"matvec", false, matvec},
+      {"grayscale", false, grayscale},
+      {"box-filter", false, box_filter},
   };
   return makers;
 }

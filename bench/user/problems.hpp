@@ -9,6 +9,8 @@ namespace treadle::bench {
 struct Problem {
   UserTask task;
   Reference reference;
+  /// Whether memory limits it, so that it must rotate through copies of its data.
+  bool memory_bound = false;
   DType output_type = DType::f32;
 };
 
