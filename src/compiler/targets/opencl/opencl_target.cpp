@@ -41,6 +41,19 @@ constexpr const char* device_fence = R"(static void device_fence(void) {
 #endif
 })";
 
+// No version of the language adds floats atomically, but NVIDIA's takes PTX.
+constexpr const char* add_float = R"(static float add_float(volatile global float* cell, float value) {
+  float found;
+#if defined(__NV_CL_C_VERSION)
+  __asm__ volatile("atom.global.add.f32 %0, [%1], %2;" : "=f"(found) : "l"(cell), "f"(value) : "memory");
+#else
+  volatile global uint* word = (volatile global uint*)cell;
+  do found = as_float(*word);
+  while (atomic_cmpxchg(word, as_uint(found), as_uint(found + value)) != as_uint(found));
+#endif
+  return found;
+})";
+
 // Whether the block comes by value depends on the number of buffers that the kernel uses.
 bool takes_block_by_value(const Unit& unit) {
   return abi::opencl_block_by_value(unit.info.block_bytes, unit.image.bindings.size());
@@ -54,7 +67,8 @@ class OpenclC final : public shader::CDialect {
                  {.device = "global", .shared = "local", .constant = "constant", .local = "private"}, "") {}
 
   std::string write() {
-    const std::vector<shader::Array> arrays = prepare({.subgroups = false, .f16_rounding = true});
+    const std::vector<shader::Array> arrays = prepare({.subgroups = false, .float_atomics = true, .f16_rounding = true});
+    std::erase_if(unit_.image.requirements, [](const auto& need) { return need.feature == Feature::float_atomics; });
     for (const llvm::Argument& root : llvm::drop_begin(unit_.function.args()))
       if (!root.use_empty()) unit_.image.bindings.push_back(address_offset(root));
     keywords_.block = takes_block_by_value(unit_) ? "const private" : "constant";
@@ -90,6 +104,7 @@ class OpenclC final : public shader::CDialect {
     };
     if (isa<llvm::LoadInst>(instruction)) return "*" + cell(x[0]);
     if (isa<llvm::StoreInst>(instruction)) return fmt::format("*{} = {}", cell(x[1]), x[0]);
+    if (type.isFloatTy()) return fmt::format("{}({}, {})", helper("add_float", add_float), cell(x[0]), x[1]);
     const char* prefix = type.isIntegerTy(64) ? "atom" : "atomic";
     const auto* update = dyn_cast<llvm::AtomicRMWInst>(&instruction);
     if (!update) return fmt::format("{}_cmpxchg({}, {}, {})", prefix, cell(x[0]), x[1], x[2]);

@@ -27,6 +27,8 @@ class CDialect : public Dialect {
 
   std::string literal(const llvm::Constant& value) override;
   std::string declare(const llvm::Type& type, const std::string& name, bool exact) override;
+  /// Clang ends the lives of a scope's variables at one exit, and a loop that leaves through that is not unrolled.
+  bool declares_in_place() override { return false; }
   std::string convert(const std::string& value, const llvm::Type& type, bool is_signed) override;
   std::string select(Operands operands) override;
   std::string is_nan(const std::string& value) override;

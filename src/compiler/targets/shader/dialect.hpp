@@ -24,6 +24,8 @@ class Dialect {
   virtual std::string define(const llvm::Type& type, const std::string& name, bool exact) {
     return declare(type, name, exact);
   }
+  /// Whether a variable may be declared where it is first assigned, and not only at the top.
+  virtual bool declares_in_place() { return true; }
   /// Converts a number to `type`, taken as signed if it is an integer and `is_signed`.
   virtual std::string convert(const std::string& value, const llvm::Type& type, bool is_signed) = 0;
   /// The same bits, from an integer to a floating-point `type` or from a floating-point number to an integer.

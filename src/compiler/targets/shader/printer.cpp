@@ -157,7 +157,7 @@ class Printer {
 
   void assign(Instruction& instruction, const std::string& value) {
     const bool exact = isa<llvm::BinaryOperator>(instruction) && instruction.getType()->isFloatingPointTy();
-    const bool local = stays_in(instruction, instruction.getParent());
+    const bool local = dialect_.declares_in_place() && stays_in(instruction, instruction.getParent());
     const bool fixed = local && !isa<llvm::InsertElementInst>(instruction);
     const std::string declaration = fixed ? dialect_.define(*instruction.getType(), operand(instruction), exact)
                                           : dialect_.declare(*instruction.getType(), operand(instruction), exact);
