@@ -59,7 +59,8 @@ bool suits_graph(const Script& script) {
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(CUdevice device, const Limits& limits) : Backend({}), limits_(limits) {
+  CudaBackend(CUdevice device, const DeviceInfo& info)
+      : Backend({}), limits_(info.limits), overlaps_(info.features.has(Feature::sm_90a) && cu_.add_edges) {
     check(cu_.cuDevicePrimaryCtxRetain(&context, device), "opening the device");
     cleanup_.add([device] { driver().cuDevicePrimaryCtxRelease(device); });
     Current current(context);
@@ -89,7 +90,7 @@ class CudaBackend final : public Backend {
 
   std::unique_ptr<Program> load(const KernelInfo& info, const bundle::Image& image, uint32_t) override {
     Current current(context);
-    return std::make_unique<CudaProgram>(info, image, context, limits_);
+    return std::make_unique<CudaProgram>(info, image, context, limits_, overlaps_);
   }
 
   void submit(const Submission& submission) override {
@@ -159,9 +160,12 @@ class CudaBackend final : public Backend {
 
   void start(const Launch& launch, void* block) {
     auto p = kernel_params(launch, &block);
-    check(cu_.cuLaunchKernel(p.func, p.gridDimX, p.gridDimY, p.gridDimZ, p.blockDimX, p.blockDimY, p.blockDimZ,
-                             p.sharedMemBytes, stream_, p.kernelParams, nullptr),
-          "launching a kernel");
+    CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+    early.value.programmaticStreamSerializationAllowed = 1;
+    bool overlaps = static_cast<const CudaProgram*>(launch.program)->overlaps;
+    CUlaunchConfig config{p.gridDimX,  p.gridDimY,       p.gridDimZ, p.blockDimX, p.blockDimY,
+                          p.blockDimZ, p.sharedMemBytes, stream_,    &early,      overlaps ? 1U : 0U};
+    check(cu_.cuLaunchKernelEx(&config, p.func, p.kernelParams, nullptr), "launching a kernel");
   }
 
   /// CUDA takes a launch's size only from the host, so this waits for the counts.
@@ -180,6 +184,7 @@ class CudaBackend final : public Backend {
 
   const Driver& cu_ = driver();
   Limits limits_;
+  bool overlaps_;
   Cleanup cleanup_;
   CUstream stream_ = nullptr;
   std::deque<std::shared_ptr<Event>> events_;
@@ -187,8 +192,8 @@ class CudaBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> open(CUdevice device, const Limits& limits) {
-  return std::make_unique<CudaBackend>(device, limits);
+std::unique_ptr<Backend> open(CUdevice device, const DeviceInfo& info) {
+  return std::make_unique<CudaBackend>(device, info);
 }
 
 }  // namespace cuda

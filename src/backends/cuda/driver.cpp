@@ -14,6 +14,9 @@ namespace {
 /// CUDA 12.0, which driver 525 brought: the first with tensor maps.
 constexpr int api_version = 12000;
 
+/// CUDA 12.3: the first whose graphs let kernels overlap.
+constexpr int edges_version = 12030;
+
 std::string describe(const Driver& cu, CUresult result) {
   const char *name = nullptr, *text = nullptr;
   cu.cuGetErrorName(result, &name);
@@ -33,6 +36,11 @@ Driver start_driver() {
 #define TREADLE_FIND(name) reinterpret_cast<decltype(&::name)>(address_of(#name)),
   Driver cu{TREADLE_CUDA_FUNCTIONS(TREADLE_FIND)};
 #undef TREADLE_FIND
+  int version = 0;
+  cu.cuDriverGetVersion(&version);
+  if (version >= edges_version)
+    find("cuGraphAddDependencies", reinterpret_cast<void**>(&cu.add_edges), edges_version, CU_GET_PROC_ADDRESS_DEFAULT,
+         nullptr);
   if (CUresult result = cu.cuInit(0)) throw Error("the driver did not start: " + describe(cu, result));
   return cu;
 }
@@ -114,7 +122,7 @@ std::vector<Candidate> discover_cuda() {
     CUdevice device = 0;
     cuda::check(cuda::driver().cuDeviceGet(&device, index), "listing devices");
     DeviceInfo info = cuda::describe(device);
-    found.push_back({info, [device](DeviceInfo& chosen) { return cuda::open(device, chosen.limits); }});
+    found.push_back({info, [device](DeviceInfo& chosen) { return cuda::open(device, chosen); }});
   }
   return found;
 }

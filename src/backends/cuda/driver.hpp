@@ -8,20 +8,19 @@
 #include "runtime/backend.hpp"
 
 // cuda.h renames some of these to their newest versions. The driver is asked for each by its plain name and a version.
-#define TREADLE_CUDA_FUNCTIONS(X)                                                                                    \
-  X(cuInit)                                                                                                          \
-  X(cuGetErrorName)                                                                                                  \
-  X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute)                  \
-      X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent)                \
-          X(cuCtxSetCurrent) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost)                           \
-              X(cuMemHostGetDevicePointer) X(cuMemcpyAsync) X(cuMemsetD32Async) X(cuModuleLoadDataEx)                \
-                  X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute)               \
-                      X(cuLaunchKernel) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuEventCreate) \
-                          X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize)                   \
-                              X(cuEventElapsedTime) X(cuGraphCreate) X(cuGraphDestroy) X(cuGraphAddKernelNode)       \
-                                  X(cuGraphAddMemcpyNode) X(cuGraphAddMemsetNode) X(cuGraphAddEventRecordNode)       \
-                                      X(cuGraphInstantiateWithFlags) X(cuGraphExecDestroy)                           \
-                                          X(cuGraphExecKernelNodeSetParams) X(cuGraphLaunch) X(cuTensorMapEncodeTiled)
+// clang-format off
+#define TREADLE_CUDA_FUNCTIONS(X) \
+  X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) \
+  X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) \
+  X(cuCtxGetCurrent) X(cuCtxSetCurrent) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) \
+  X(cuMemHostGetDevicePointer) X(cuMemcpyAsync) X(cuMemsetD32Async) X(cuModuleLoadDataEx) X(cuModuleUnload) \
+  X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuLaunchKernelEx) X(cuStreamCreate) \
+  X(cuStreamDestroy) X(cuStreamSynchronize) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) \
+  X(cuEventSynchronize) X(cuEventElapsedTime) X(cuGraphCreate) X(cuGraphDestroy) X(cuGraphAddKernelNode) \
+  X(cuGraphAddMemcpyNode) X(cuGraphAddMemsetNode) X(cuGraphAddEventRecordNode) X(cuGraphInstantiateWithFlags) \
+  X(cuGraphExecDestroy) X(cuGraphExecKernelNodeSetParams) X(cuGraphLaunch) X(cuTensorMapEncodeTiled)
+
+// clang-format on
 
 namespace treadle::detail::cuda {
 
@@ -30,6 +29,8 @@ struct Driver {
 #define TREADLE_MEMBER(name) decltype(&::name) name;
   TREADLE_CUDA_FUNCTIONS(TREADLE_MEMBER)
 #undef TREADLE_MEMBER
+  /// The form whose edges let kernels overlap; null before CUDA 12.3.
+  decltype(&::cuGraphAddDependencies) add_edges = nullptr;
 };
 
 /// The started driver. Throws `Error` with the reason if there is none.
@@ -71,6 +72,6 @@ void own(Cleanup& cleanup, CUcontext context, CUresult (*destroy)(Handle), Handl
 }
 
 /// Opens a device.
-std::unique_ptr<Backend> open(CUdevice device, const Limits& limits);
+std::unique_ptr<Backend> open(CUdevice device, const DeviceInfo& info);
 
 }  // namespace treadle::detail::cuda

@@ -10,11 +10,14 @@ Graph::Graph(Script& script, std::span<const CUevent> timers, CUcontext context)
   check(cu.cuGraphCreate(&graph, 0), "making a graph");
   own(cleanup_, context, cu.cuGraphDestroy, graph);
 
+  bool after_kernel = false;
   for (const Command& command : script.commands) {
     CUgraphNode node = nullptr;
+    const auto* kernel = std::get_if<Launch>(&command.action);
+    bool overlaps = kernel && after_kernel && static_cast<const CudaProgram*>(kernel->program)->overlaps;
+    bool waits = !nodes_.empty() && !overlaps;
     auto add = [&](auto* function, auto... details) {
-      check(function(&node, graph, nodes_.empty() ? nullptr : &nodes_.back(), nodes_.empty() ? 0 : 1, details...),
-            "making a graph");
+      check(function(&node, graph, waits ? &nodes_.back() : nullptr, waits ? 1 : 0, details...), "making a graph");
     };
     std::visit(Overloaded{[&](const Launch& launch) {
                             void* block = script.block(launch.block);
@@ -41,6 +44,10 @@ Graph::Graph(Script& script, std::span<const CUevent> timers, CUcontext context)
                           },
                           [&](Stamp stamp) { add(cu.cuGraphAddEventRecordNode, timers[stamp.index]); }},
                command.action);
+    constexpr CUgraphEdgeData early{.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                                    .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    if (overlaps) check(cu.add_edges(graph, &nodes_.back(), &node, &early, 1), "making a graph");
+    after_kernel = kernel != nullptr;
     nodes_.push_back(node);
   }
   check(cu.cuGraphInstantiateWithFlags(&executable_, graph, 0), "making a graph");

@@ -4,16 +4,20 @@
 
 #include <treadle/error.hpp>
 
+#include "backends/cuda/overlap.hpp"
+
 namespace treadle::detail::cuda {
 
-CudaProgram::CudaProgram(const KernelInfo& info, const bundle::Image& image, CUcontext context, const Limits& limits)
-    : Program(info, image) {
+CudaProgram::CudaProgram(const KernelInfo& info, const bundle::Image& image, CUcontext context, const Limits& limits,
+                         bool may_overlap)
+    : Program(info, image), overlaps(may_overlap && !image.native) {
+  const std::string code = overlaps ? with_wait_for_earlier_kernel(image.code) : image.code;
   const Driver& cu = driver();
   char log[4096] = {};
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void* values[] = {log, reinterpret_cast<void*>(sizeof log - 1)};
   CUmodule module = nullptr;
-  CUresult result = cu.cuModuleLoadDataEx(&module, image.code.c_str(), std::size(options), options, values);
+  CUresult result = cu.cuModuleLoadDataEx(&module, code.c_str(), std::size(options), options, values);
   if (result == CUDA_ERROR_INVALID_PTX || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
     throw CompileError("the CUDA driver rejected kernel " + info.name + " (" + image.profile + "): " + log);
   check(result, "loading a kernel");

@@ -9,7 +9,10 @@ namespace treadle::detail::cuda {
 class CudaProgram final : public Program {
  public:
   /// `context` is current. Throws `CompileError` with the driver's log if it rejects the code.
-  CudaProgram(const KernelInfo& info, const bundle::Image& image, CUcontext context, const Limits& limits);
+  CudaProgram(const KernelInfo& info, const bundle::Image& image, CUcontext context, const Limits& limits,
+              bool may_overlap);
+  /// Whether it may start before the kernel ahead of it has ended.
+  bool overlaps;
   CUfunction function = nullptr;
 
  private:
