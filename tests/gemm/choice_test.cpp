@@ -49,7 +49,7 @@ TEST(GemmChoice, ShrinksTilesToFillTheDevice) {
 TEST(GemmChoice, AvoidsANearlyEmptyLastWave) {
   // 11 x 12 tiles of 192 columns are one wave; 11 x 9 of 256 leave a quarter of the device idle.
   EXPECT_EQ(chosen(hopper, DType::f16, {.m = 11 * 128, .n = 12 * 192, .k = 512}).name(), "wgmma 128x192");
-  // A narrow last column is cheap, so it is no reason to leave the widest tile.
+  // A last wave of a few tiles is cut small, so it is no reason to leave the widest tile.
   EXPECT_EQ(chosen(hopper, DType::f16, {.m = 8192, .n = 8448 + 8, .k = 512}).name(), "wgmma 128x256");
 }
 

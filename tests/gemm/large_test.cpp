@@ -48,6 +48,20 @@ TEST_P(GemmLarge, RowsPastTwoToThe31) {
   }
 }
 
+TEST_P(GemmLarge, ALastWaveThatIsCutIntoParts) {
+  if (!device().features().has(Feature::sm_90a)) GTEST_SKIP() << "only wgmma cuts its tiles";
+  // Two of the largest tiles to a product, and a few more than a wave of them: quarters, then halves, ragged and not.
+  const size_t units = device().limits().compute_units;
+  Trial(all_types[1], {.m = 150, .n = 203, .k = 72, .batch = units / 2 + 3}).check(device());
+  Trial(all_types[1], {.m = 256, .n = 256, .k = 8, .batch = units / 2 + units / 5}).check(device());
+  Trial(all_types[1], {.m = 100, .n = 136, .k = 8, .batch = units + 3}).check(device());
+}
+
+TEST_P(GemmLarge, AnOddNumberOfTileRowsWithRowsOffTheirSectors) {
+  if (!device().features().has(Feature::sm_90a)) GTEST_SKIP() << "only wgmma pairs its tiles";
+  Trial(all_types[1], {.m = 600, .n = 264, .k = 136, .batch = 2}).check(device());
+}
+
 TEST_P(GemmLarge, MoreThan65535Products) {
   if (device().info().kind == DeviceKind::software) GTEST_SKIP() << "too slow on a software adapter";
   Trial trial(all_types[1], {.m = 1, .n = 2, .k = 3, .batch = 66000});

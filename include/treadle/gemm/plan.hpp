@@ -63,6 +63,10 @@ struct Plan {
   uint32_t stages;
   /// How many rows of the left operand, and columns of the right one, a box of its tensor map holds.
   uint32_t lhs_box, rhs_box;
+  /// How many groups share each slice of the right operand: 1, or 2 for tiles one above the other.
+  uint32_t sharers;
+  /// The tiles after the first `whole_tiles` are each cut into `tail_parts`: 1, 2 of half the height, or 4 quarters.
+  uint32_t whole_tiles, tail_parts;
   /// Nonzero if `product_map` is set.
   uint32_t product_mapped;
   TensorMap lhs_map, rhs_map, product_map;

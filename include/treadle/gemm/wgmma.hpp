@@ -13,6 +13,8 @@ struct BoxLoader {
   const TensorMap& map;
   const Layout& layout;
   uint32_t box_extent;
+  /// 2 if both groups of a pair want the same slices, so that each fetches every other box for both; otherwise 1.
+  uint32_t sharers = 1;
 
   /// The bytes that `copy` brings for `extent` rows of the left operand, or columns of the right one.
   uint32_t bytes(uint32_t extent) const { return (extent + 63) / 64 * box_extent * sm80::panel_row_bytes; }
@@ -21,12 +23,18 @@ struct BoxLoader {
             sm90::Barrier done) const {
     if (layout.batch_stride == 0) batch = 0;
 #pragma nounroll
-    for (uint32_t at = origin; at < origin + extent; at += sm80::panel_side, to += sm80::panel_bytes)
-      sm90::load_box(to, &map, {layout.k_major ? k : at, layout.k_major ? at : k, batch}, done);
+    for (uint32_t box = group_id().x & (sharers - 1); box * sm80::panel_side < extent; box += sharers) {
+      const uint32_t at = origin + box * sm80::panel_side;
+      const sm90::Coordinates from{layout.k_major ? k : at, layout.k_major ? at : k, batch};
+      if (sharers == 1)
+        sm90::load_box(to + box * sm80::panel_bytes, &map, from, done);
+      else
+        sm90::load_box_for_pair(to + box * sm80::panel_bytes, &map, from, done);
+    }
   }
 };
 
-/// Persistent groups that take tiles of 64 or 128 rows and up to 256 columns, as the plan says.
+/// Pairs of persistent groups that take tiles of 64 or 128 rows and up to 256 columns, as the plan says.
 class Wgmma {
  public:
   static constexpr uint32_t consumers = 2, threads = (1 + consumers) * sm90::warpgroup_size, resident = 1;
@@ -34,32 +42,40 @@ class Wgmma {
   template <class In>
   static void run(const Plan& plan, Matrix<const In>, Matrix<const In>, const auto& epilogue) {
     target::require(Feature::sm_90a);
-    run_with<In>(plan, BoxLoader{plan.lhs_map, plan.lhs, plan.lhs_box}, BoxLoader{plan.rhs_map, plan.rhs, plan.rhs_box},
-                 epilogue);
+    run_with<In>(plan, BoxLoader{plan.lhs_map, plan.lhs, plan.lhs_box},
+                 BoxLoader{plan.rhs_map, plan.rhs, plan.rhs_box, plan.sharers}, epilogue);
   }
 
   /// The same with any loaders that fill panels as a `BoxLoader` does.
   template <class In>
   static void run_with(const Plan& plan, const auto& left, const auto& right, const auto& epilogue) {
+    sm90::run_in_pairs();
     // The swizzle repeats every 1024 bytes. The warps' staging memory follows the stages, and the barriers that.
     std::byte* memory = dynamic_shared<std::byte>().data();
     const sm80::SharedAddress unaligned = sm80::shared_address(memory);
     const Stages stages{(unaligned + 1023) & ~1023U, plan.tile_m * sm80::panel_row_bytes,
                         (plan.tile_m + plan.tile_n) * sm80::panel_row_bytes};
     const sm80::SharedAddress staging = stages.left(plan.stages);
-    sm90::Pipeline pipeline(staging + consumer_warps * wgmma_staging_bytes, plan.stages);
+    // A warp's first lane releases a stage to its own group, and its second to the other of the pair.
+    sm90::Pipeline pipeline(staging + consumer_warps * wgmma_staging_bytes, plan.stages,
+                            sm90::cluster_rank() ^ (subgroup::lane() & (plan.sharers - 1)));
 
     // The shuffle tells ptxas that the number is the same throughout a warp, so it can go in a uniform register.
     const uint32_t thread = local_id().x, warp = subgroup::shuffle(thread / sm80::warp_size, 0);
     if (thread == producer_thread && plan.k != 0) sm90::prefetch_map(&left.map), sm90::prefetch_map(&right.map);
     const uint32_t working_warps = plan.tile_m / strip_rows;
-    pipeline.initialize(thread, working_warps);
+    pipeline.initialize(thread, working_warps * plan.sharers);
     barrier();
+    if (plan.sharers > 1) sm90::cluster_barrier();
+    sm90::wait_for_earlier_kernel();
 
     // A multiprocessor's 512 registers for each of a warpgroup's threads: 40 + 2 * 232.
     if (warp >= consumer_warps) {
       sm90::release_registers<40>();
-      if (thread == producer_thread) produce(plan, left, right, stages, pipeline);
+      if (thread != producer_thread) return;
+      produce(plan, left, right, stages, pipeline);
+      sm90::admit_next_kernel();
+      if (plan.sharers > 1) pipeline.close();
     } else {
       sm90::claim_registers<232>();
       if (warp >= working_warps) return;
@@ -68,7 +84,8 @@ class Wgmma {
       for_each_tile(plan, [&](const Tile& tile) {
         multiply<In>(sums, plan, tile, warp / 4, stages, pipeline);
         const Lattice strips{{tile.corner.batch, tile.corner.row + warp * strip_rows, tile.corner.column}, 0, 64};
-        if (strips.first.row < plan.m) finish(sums, plan, tile, strips, epilogue, own, memory + (own - unaligned));
+        if (warp * strip_rows < tile.height && strips.first.row < plan.m)
+          finish(sums, plan, tile, strips, epilogue, own, memory + (own - unaligned));
       });
       sm90::wait_for_stores<0>();
     }
@@ -95,9 +112,21 @@ class Wgmma {
   static void for_each_tile(const Plan& plan, auto visit) {
     const uint32_t each = plan.tiles_m * plan.tiles_n;
     const auto fit = [](uint32_t whole, uint32_t left) { return std::min(whole, (left + 63) / 64 * 64); };
-    for (uint32_t i = group_id().x; i < each * plan.batch; i += group_count().x) {
-      const Position corner = tile_corner(plan, i / each, i % each);
-      visit(Tile{corner, fit(plan.tile_m, plan.m - corner.row), fit(plan.tile_n, plan.n - corner.column)});
+    const uint32_t tail = each * plan.batch - plan.whole_tiles;
+    for (uint32_t i = group_id().x; i < plan.whole_tiles + tail * plan.tail_parts; i += group_count().x) {
+      uint32_t index = i, part = 0, height = plan.tile_m, width = plan.tile_n;
+      if (i >= plan.whole_tiles) {
+        part = (i - plan.whole_tiles) / tail;
+        index -= part * tail;
+        if (plan.tail_parts >= 2) height /= 2;
+        if (plan.tail_parts == 4) width /= 2;
+      }
+      Position corner = tile_corner(plan, index / each, index % each);
+      corner.row += part % 2 * height;
+      corner.column += part / 2 * width;
+      // A tile with no rows still fetches its share for the other of its pair.
+      if (corner.column < plan.n)
+        visit(Tile{corner, fit(height, plan.m - std::min(plan.m, corner.row)), fit(width, plan.n - corner.column)});
     }
   }
 
@@ -150,7 +179,7 @@ class Wgmma {
 
   /// Takes one tile's stages. After `start(stage, add)` the stage before is no longer needed; after `finish()` none is.
   static void drain(const Plan& plan, sm90::Pipeline& pipeline, auto start, auto finish) {
-    const bool leader = subgroup::lane() == 0;
+    const bool leader = subgroup::lane() < plan.sharers;
     uint32_t k = 0, previous = 0;
 #pragma nounroll
     do {
@@ -167,9 +196,14 @@ class Wgmma {
   template <class Out, class Functor>
   static void finish(const Sums& sums, const Plan& plan, const Tile& tile, Lattice strips,
                      Epilogue<Out, Functor> epilogue, sm80::SharedAddress address, std::byte* staging) {
-    if constexpr (sizeof(Out) == 2)
-      if (plan.product_mapped && epilogue.only_scales())
+    if constexpr (sizeof(Out) == 2) {
+      // The copy engine would overwrite what follows a row that does not end with a whole 16 bytes.
+      const bool ragged = plan.n % 8 != 0 && tile.corner.column + tile.width > plan.n;
+      if (plan.product_mapped && epilogue.only_scales() && !ragged)
         return store_strips<Out>(sums, plan, tile.width / strip_columns, strips, address);
+      sm90::wait_for_stores<0>();
+      subgroup::barrier();
+    }
     // A tile of 32 columns is half a strip wide, and the other half belongs to its neighbour.
     epilogue.product.layout.columns = std::min(plan.n, tile.corner.column + tile.width);
     finish_strips(epilogue, sums, (tile.width + strip_columns - 1) / strip_columns, strips, staging);

@@ -16,7 +16,9 @@ TensorMap map_of(const AnyBuffer& buffer, DType type, const Layout& layout, uint
   const uint64_t extents[] = {layout.columns, layout.rows, single ? 1 : batch};
   const uint64_t strides[] = {layout.stride * 2, (single ? layout.stride : layout.batch_stride) * 2};
   const uint32_t box[] = {box_columns, box_rows, 1};
-  return {detail::encode_tensor_map(buffer, {type, extents, strides, box, box_columns * 2, 256})};
+  // Fetching a second cache line ahead pays only where a box's row lies in one.
+  const uint32_t promotion = strides[0] % 128 == 0 ? 256 : 128;
+  return {detail::encode_tensor_map(buffer, {type, extents, strides, box, box_columns * 2, promotion})};
 }
 
 TensorMap operand_map(const AnyBuffer& buffer, const Job& job, const Layout& layout, uint32_t box_extent) {
@@ -24,7 +26,26 @@ TensorMap operand_map(const AnyBuffer& buffer, const Job& job, const Layout& lay
                         : map_of(buffer, job.input, layout, job.plan.batch, 64, box_extent);
 }
 
+/// One for each multiprocessor, in pairs.
+uint32_t wgmma_groups(uint64_t tiles, const Limits& limits) {
+  return 2 * std::max<uint64_t>(std::min<uint64_t>(limits.compute_units / 2, parts(tiles, 2)), 1);
+}
+
+/// How finely to cut the tiles of a last wave that would leave most groups idle. Under 64 x 128 they get no quicker.
+uint32_t tail_parts(uint64_t tiles, uint32_t groups, uint32_t tile_m, uint32_t tile_n) {
+  const uint64_t tail = tiles % groups;
+  if (tile_m != 128 || tail * 2 > groups) return 1;
+  return tile_n == 256 && tail * 4 <= groups ? 4 : 2;
+}
+
 }  // namespace
+
+double wgmma_waves(uint64_t tiles, const Limits& limits, uint32_t tile_m, uint32_t tile_n) {
+  const uint32_t groups = wgmma_groups(tiles, limits), cut = tail_parts(tiles, groups, tile_m, tile_n);
+  const uint64_t whole = tiles / groups;
+  // Each halving costs about a tenth of a tile's throughput.
+  return static_cast<double>(whole) + (tiles % groups == 0 ? 0 : cut == 4 ? 0.31 : cut == 2 ? 0.55 : 1);
+}
 
 Grid prepare_mma_sync(Commands& commands, Job& job) {
   repack(commands, job);
@@ -48,8 +69,16 @@ Grid prepare_wgmma(Commands& commands, Job& job) {
   const Limits limits = commands.device().limits();
   const uint32_t fixed = 1024 + 8 * wgmma_staging_bytes, each = stage_bytes(plan.tile_m, plan.tile_n) + 16;
   plan.stages = (limits.shared_bytes - fixed) / each;
+  // With an even number of tiles in each column, those of a pair of groups always lie one above the other. Rows that
+  // split the L2 cache's sectors of 32 bytes are so slow to fetch that sharing them is worth a row of empty tiles.
+  const bool shares = plan.tile_m == 128 && plan.tile_n >= 128;
+  if (shares && plan.rhs.stride % 16 != 0 && plan.tiles_m > 4) plan.tiles_m += plan.tiles_m % 2;
+  plan.sharers = shares && plan.tiles_m % 2 == 0 ? 2 : 1;
   const uint64_t tiles = uint64_t{plan.tiles_m} * plan.tiles_n * plan.batch;
-  return Grid(std::min<uint64_t>(tiles, limits.compute_units)).with_shared(fixed + plan.stages * each);
+  const uint32_t groups = wgmma_groups(tiles, limits);
+  plan.tail_parts = tail_parts(tiles, groups, plan.tile_m, plan.tile_n);
+  plan.whole_tiles = tiles / groups * groups;
+  return Grid(groups).with_shared(fixed + plan.stages * each);
 }
 
 }  // namespace treadle::gemm

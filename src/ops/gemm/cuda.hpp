@@ -19,4 +19,7 @@ Grid prepare_mma_sync(Commands& commands, Job& job);
 /// The `Variant::prepare` of the `wgmma` kernel.
 Grid prepare_wgmma(Commands& commands, Job& job);
 
+/// How long the `wgmma` kernel takes over `tiles`, in units of the time for one.
+double wgmma_waves(uint64_t tiles, const Limits& limits, uint32_t tile_m, uint32_t tile_n);
+
 }  // namespace treadle::gemm

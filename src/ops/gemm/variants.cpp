@@ -43,15 +43,15 @@ bool has_mma_sync(const DeviceInfo& device, DType input) {
 using enum GemmMethod;
 
 constexpr Variant table[] = {
-    // Below 128 x 192, a tile waits for its operands to come from the L2 cache: its time follows rows plus columns.
+    // Smaller tiles wait for workgroup memory, and a product under 128 columns takes as long as one of 128.
     {{wgmma, 128, 256}, Slot::wgmma, has_wgmma, 1.0, prepare_wgmma},
     {{wgmma, 128, 192}, Slot::wgmma, has_wgmma, 0.96, prepare_wgmma},
-    {{wgmma, 128, 128}, Slot::wgmma, has_wgmma, 0.85, prepare_wgmma},
-    {{wgmma, 128, 64}, Slot::wgmma, has_wgmma, 0.57, prepare_wgmma},
-    {{wgmma, 64, 256}, Slot::wgmma, has_wgmma, 0.68, prepare_wgmma},
-    {{wgmma, 64, 128}, Slot::wgmma, has_wgmma, 0.56, prepare_wgmma},
-    {{wgmma, 64, 64}, Slot::wgmma, has_wgmma, 0.42, prepare_wgmma},
-    {{wgmma, 64, 32}, Slot::wgmma, has_wgmma, 0.28, prepare_wgmma},
+    {{wgmma, 128, 128}, Slot::wgmma, has_wgmma, 0.88, prepare_wgmma},
+    {{wgmma, 128, 64}, Slot::wgmma, has_wgmma, 0.53, prepare_wgmma},
+    {{wgmma, 64, 256}, Slot::wgmma, has_wgmma, 0.85, prepare_wgmma},
+    {{wgmma, 64, 128}, Slot::wgmma, has_wgmma, 0.74, prepare_wgmma},
+    {{wgmma, 64, 64}, Slot::wgmma, has_wgmma, 0.49, prepare_wgmma},
+    {{wgmma, 64, 32}, Slot::wgmma, has_wgmma, 0.24, prepare_wgmma},
     {{mma_sync, 128, 256}, Slot::mma_sync_large, has_mma_sync<128, 256>, 1.0, prepare_mma_sync},
     {{mma_sync, 128, 128}, Slot::mma_sync_medium, has_mma_sync<128, 128>, 0.95, prepare_mma_sync},
     {{mma_sync, 64, 64}, Slot::mma_sync_small, has_mma_sync<64, 64>, 0.5, prepare_mma_sync},
@@ -69,15 +69,11 @@ constexpr Variant table[] = {
 double cost(const Variant& variant, const DeviceInfo& device, const Plan& plan) {
   const GemmVariant& id = variant.id;
   const uint64_t tiles = parts(plan.m, id.tile_m) * parts(plan.n, id.tile_n) * plan.batch;
-  auto waves = static_cast<double>(parts(tiles, device.limits.compute_units));
+  const double waves = id.method == wgmma ? wgmma_waves(tiles, device.limits, id.tile_m, id.tile_n)
+                                          : static_cast<double>(parts(tiles, device.limits.compute_units));
   // A core works only on the part of its tile that exists. Copying the right operand costs as much as ten more rows
   // would, and the left one as six more columns.
   if (id.method == cpu_tiles) return waves * (std::min(plan.m, id.tile_m) + 10.0) * (std::min(plan.n, id.tile_n) + 6.0);
-  // The wgmma kernel narrows the last column of tiles, which helps if the last wave holds nothing else.
-  const uint64_t last_wave = tiles % device.limits.compute_units, last_columns = plan.n % id.tile_n;
-  if (id.method == wgmma && waves > 1 && last_columns != 0 && last_wave != 0 &&
-      last_wave <= (parts(plan.m, id.tile_m) - 1) % band_tiles + 1)
-    waves -= 1 - static_cast<double>(id.tile_m + last_columns) / (id.tile_m + id.tile_n);
   return waves * id.tile_m * id.tile_n / variant.speed;
 }
 

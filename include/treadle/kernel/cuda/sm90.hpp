@@ -25,6 +25,36 @@ void claim_registers() {
 /// Lets the copy engine and the tensor cores see what this thread has written to workgroup memory.
 inline void publish_shared() { native::emit<"fence.proxy.async.shared::cta;">(); }
 
+/// Waits for the kernel before this one. Every kernel starts so, unless it makes this call itself: then each thread
+/// must, before it touches a buffer.
+inline void wait_for_earlier_kernel() { native::emit<"griddepcontrol.wait;">(); }
+
+/// Lets the next kernel's groups take free multiprocessors, once each group of this one has said so or ended.
+inline void admit_next_kernel() { native::emit<"griddepcontrol.launch_dependents;">(); }
+
+/// Makes a cluster of each two groups along x, whose count must be even. They run at once and reach each other's
+/// memory.
+inline void run_in_pairs() { native::emit<".reqnctapercluster 2">(); }
+
+/// This group's number in its cluster.
+inline uint32_t cluster_rank() {
+  uint32_t rank = 0;
+  native::emit<"mov.u32 $0, %cluster_ctarank;">(native::out(rank));
+  return rank;
+}
+
+/// Waits for every thread of the cluster, and makes their new barriers visible to each other.
+inline void cluster_barrier() {
+  native::emit<"fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed; barrier.cluster.wait;">();
+}
+
+/// The same place in the memory of the cluster's group number `rank`.
+inline SharedAddress in_group(SharedAddress own, uint32_t rank) {
+  SharedAddress far = 0;
+  native::emit<"mapa.shared::cluster.u32 $0, $1, $2;">(native::out(far), native::in(own), native::in(rank));
+  return far;
+}
+
 /// Eight bytes of workgroup memory that count arrivals and bytes copied, in phases of alternating parity.
 struct Barrier {
   SharedAddress address;
@@ -32,7 +62,8 @@ struct Barrier {
   void initialize(uint32_t arrivals) const {
     native::emit<"mbarrier.init.shared::cta.b64 [$0], $1;">(native::in(address), native::in(arrivals));
   }
-  void arrive() const { native::emit<"mbarrier.arrive.shared::cta.b64 _, [$0];">(native::in(address)); }
+  /// The barrier may be another group's.
+  void arrive() const { native::emit<"mbarrier.arrive.shared::cluster.b64 _, [$0];">(native::in(address)); }
   /// Arrives, and holds the phase open until copies have brought `bytes`.
   void arrive_expecting(uint32_t bytes) const {
     native::emit<"mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], $1;">(native::in(address), native::in(bytes));
@@ -57,7 +88,16 @@ inline void load_box(SharedAddress to, const void* map, const Coordinates& from,
       native::in(to), native::in(map), native::in(from), native::in(done.address));
 }
 
-/// Starts copying one of the map's boxes out of workgroup memory, as far as the tensor's edges.
+/// The same to that place, and that barrier, in both groups of a pair.
+inline void load_box_for_pair(SharedAddress to, const void* map, const Coordinates& from, Barrier done) {
+  native::emit<
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
+      "[$0], [$1, {$2}], [$3], $4;">(native::in(to), native::in(map), native::in(from), native::in(done.address),
+                                     native::in(uint16_t{0b11}));
+}
+
+/// Starts copying one of the map's boxes out of workgroup memory, as far as the tensor's edges. It writes 16 bytes at a
+/// time, even past the end of a row.
 inline void store_box(const void* map, const Coordinates& to, SharedAddress from) {
   native::emit<"cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [$0, {$1}], [$2]; cp.async.bulk.commit_group;">(
       native::in(map), native::in(to), native::in(from));
@@ -118,7 +158,9 @@ class Pipeline {
   /// The workgroup memory that the barriers of one stage take.
   static constexpr uint32_t stage_barrier_bytes = 16;
 
-  Pipeline(SharedAddress barriers, uint32_t stages) : barriers_(barriers), stages_(stages) {}
+  /// This thread releases stages to the producer of the cluster's group number `rank`.
+  Pipeline(SharedAddress barriers, uint32_t stages, uint32_t rank)
+      : barriers_(barriers), released_(in_group(barriers + 8, rank)), stages_(stages) {}
 
   /// Call from each thread before a barrier of the whole group. `consumers` arrivals release a stage.
   void initialize(uint32_t thread, uint32_t consumers) const {
@@ -143,13 +185,18 @@ class Pipeline {
   /// For a consumer: waits until the stage is full.
   void wait() const { filled(stage_).wait(parity_); }
   /// For a consumer: hands a stage back.
-  void release(uint32_t stage) const { drained(stage).arrive(); }
+  void release(uint32_t stage) const { Barrier{released_ + stage * stage_barrier_bytes}.arrive(); }
+
+  /// For the producer: waits until every stage is free, after which no other group touches these barriers.
+  void close() {
+    for (uint32_t i = 0; i < stages_; ++i, advance()) drained(stage_).wait(parity_ ^ 1);
+  }
 
  private:
   Barrier filled(uint32_t stage) const { return {barriers_ + stage * stage_barrier_bytes}; }
   Barrier drained(uint32_t stage) const { return {filled(stage).address + 8}; }
 
-  SharedAddress barriers_;
+  SharedAddress barriers_, released_;
   uint32_t stages_, stage_ = 0, parity_ = 0;
 };
 

@@ -43,6 +43,12 @@ std::string substitute(const CallInst& call, StringRef text, const std::vector<s
 
 void lower(CallInst& call) {
   NativeStatement statement = native_statement(call);
+  // This directive belongs to the entry's heading.
+  if (StringRef size = statement.text; size.consume_front(".reqnctapercluster ")) {
+    call.getFunction()->addFnAttr("nvvm.cluster_dim", size);
+    call.eraseFromParent();
+    return;
+  }
   IRBuilder<> builder(&call);
   auto* results = dyn_cast<StructType>(call.getType());
   unsigned output_count = results ? results->getNumElements() : 0;
