@@ -1,4 +1,5 @@
-# treadle_add_kernels(TARGET FILE... [LANGUAGE NAME] [ENTRY NAME] [GROUP [KERNEL=]X[,Y[,Z]]...] [CONSTANTS NAME=VALUE...])
+# treadle_add_kernels(TARGET FILE... [LANGUAGE NAME] [ENTRY NAME] [GROUP [KERNEL=]X[,Y[,Z]]...]
+#                     [CONSTANTS NAME=VALUE...] [FORMS FILE...])
 #
 # Compiles each kernel file with TARGET's include paths and definitions, embeds the result in TARGET, and generates
 # NAME.treadle.hpp with a typed handle for each kernel. TREADLE_BACKENDS limits the back ends compiled for.
@@ -7,6 +8,7 @@
 #   ENTRY      the one kernel to compile
 #   GROUP      the workgroup's size, for kernels that declare none
 #   CONSTANTS  specialisation constants, by name or by id
+#   FORMS      the same kernels as PTX, cubins or WGSL, which their own back end runs in place of generated code
 
 set(TREADLE_BACKENDS "" CACHE STRING "Back ends to compile kernels for; empty means all")
 
@@ -14,7 +16,7 @@ function(treadle_add_kernels target)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.kernels)
   set(includes "$<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,EXCLUDE,^$>")
   set(definitions "$<FILTER:$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>,EXCLUDE,^$>")
-  cmake_parse_arguments(PARSE_ARGV 1 given "" "LANGUAGE;ENTRY" "GROUP;CONSTANTS")
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "LANGUAGE;ENTRY" "GROUP;CONSTANTS;FORMS")
   list(LENGTH given_GROUP sizes)
   if(sizes GREATER 1 AND NOT given_GROUP MATCHES =)
     message(FATAL_ERROR "treadle_add_kernels: write a group's size with commas, as in GROUP 16,16")
@@ -24,6 +26,11 @@ function(treadle_add_kernels target)
   list(TRANSFORM given_ENTRY PREPEND --entry=)
   list(TRANSFORM given_GROUP PREPEND --group=)
   list(TRANSFORM given_CONSTANTS PREPEND --constant=)
+  set(forms "")
+  foreach(form IN LISTS given_FORMS)
+    cmake_path(ABSOLUTE_PATH form NORMALIZE)
+    list(APPEND forms --form=${form})
+  endforeach()
   foreach(file IN LISTS given_UNPARSED_ARGUMENTS)
     cmake_path(ABSOLUTE_PATH file NORMALIZE)
     cmake_path(GET file STEM LAST_ONLY name)
@@ -37,9 +44,9 @@ function(treadle_add_kernels target)
       OUTPUT ${output} ${output}.cpp
       BYPRODUCTS ${output}.hpp
       COMMAND treadle::compiler ${file} --embed --output ${output} ${backends}
-              ${given_LANGUAGE} ${given_ENTRY} ${given_GROUP} ${given_CONSTANTS}
+              ${given_LANGUAGE} ${given_ENTRY} ${given_GROUP} ${given_CONSTANTS} ${forms}
               "$<$<BOOL:${includes}>:-I$<JOIN:${includes},;-I>>" "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
-      DEPENDS ${file} treadle::compiler
+      DEPENDS ${file} ${given_FORMS} treadle::compiler
       DEPFILE ${output}.d
       COMMENT "Compiling the kernels of ${name}"
       COMMAND_EXPAND_LISTS VERBATIM)

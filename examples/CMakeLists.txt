@@ -1,6 +1,9 @@
 add_executable(add add/main.cpp)
 treadle_add_kernels(add add/add.cpp)
 
+add_executable(tens tens/main.cpp)
+treadle_add_kernels(tens tens/tens.hlsl)
+
 add_executable(demo demo/main.cpp)
 treadle_add_kernels(demo demo/nbody.cpp)
 target_link_libraries(demo PRIVATE treadle::treadle)

@@ -17,7 +17,7 @@ constexpr uint32_t shared_step = 1024;
 
 std::string subject(const KernelInfo& kernel, const SourceLine& line = {}) {
   const SourceLine& where = line.file.empty() ? kernel.where : line;
-  return where.file + ":" + std::to_string(where.line) + ": kernel " + kernel.name;
+  return where.file + (where.line ? ":" + std::to_string(where.line) : "") + ": kernel " + kernel.name;
 }
 
 Unsupported past_limit(const KernelInfo& kernel, const char* what, uint64_t wanted, uint64_t limit) {
@@ -29,15 +29,16 @@ Unsupported lacking(const KernelInfo& kernel, const bundle::Requirement& require
   return {subject(kernel, requirement.where), name, "a device with " + name, device.id + " (" + device.name + ")"};
 }
 
-/// The image to run, or why there is none.
-std::variant<const bundle::Image*, Unsupported> search(const bundle::Kernel& kernel, const DeviceInfo& device) {
+/// The image to run, leaving out the first `skipped`, or why there is none.
+std::variant<const bundle::Image*, Unsupported> search(const bundle::Kernel& kernel, const DeviceInfo& device,
+                                                       size_t skipped = 0) {
   const KernelInfo& info = kernel.info;
   const Limits& limits = device.limits;
   auto missing = [&](const bundle::Requirement& requirement) { return !device.features.has(requirement.feature); };
 
   const bundle::Image *nearest = nullptr, *too_large = nullptr;
   ptrdiff_t fewest = PTRDIFF_MAX;
-  for (const bundle::Image& image : kernel.images) {
+  for (const bundle::Image& image : std::span(kernel.images).subspan(skipped)) {
     if (!device.features.has(image.backend)) continue;
     ptrdiff_t count = std::ranges::count_if(image.requirements, missing);
     if (count == 0 && image.shared_bytes > limits.shared_bytes)
@@ -60,6 +61,8 @@ std::variant<const bundle::Image*, Unsupported> search(const bundle::Kernel& ker
   const auto& requirements = nearest ? nearest->requirements : kernel.unmet;
   if (auto first = std::ranges::find_if(requirements, missing); first != requirements.end())
     return lacking(info, *first, device);
+  if (skipped == 0 && !kernel.images.empty() && std::ranges::all_of(kernel.images, &bundle::Image::native))
+    return lacking(info, {kernel.images[0].backend, info.where}, device);
   return Unsupported(subject(info), device.backend, "code compiled for " + device.backend, "none in its bundle");
 }
 
@@ -141,10 +144,18 @@ const Program& Programs::get(const Decoded& kernel, size_t shared_bytes) {
   }
   // A driver may take a good part of a second over this, during which other threads go on.
   lock.unlock();
-  const bundle::Image& image = choose_image(kernel, device_);
-  check_room(image);
-  Loaded loaded{kernel.shared_from_this(),
-                backend_.load(kernel.info, image, std::min(sized, limit - image.shared_bytes))};
+  Loaded loaded{kernel.shared_from_this(), nullptr};
+  for (const bundle::Image* image = &choose_image(kernel, device_); !loaded.program;) {
+    check_room(*image);
+    try {
+      loaded.program = backend_.load(kernel.info, *image, std::min(sized, limit - image->shared_bytes));
+    } catch (const Unsupported&) {
+      // Only the driver knows whether the user's own code, such as a cubin, suits the device.
+      auto next = search(kernel, device_, image - kernel.images.data() + 1);
+      if (!image->native || std::holds_alternative<Unsupported>(next)) throw;
+      image = std::get<const bundle::Image*>(next);
+    }
+  }
   if (!backend_.traits.is_host) outlast_driver_state();
   lock.lock();
   return *loaded_.try_emplace({&kernel, sized}, std::move(loaded)).first->second.program;

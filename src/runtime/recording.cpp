@@ -78,6 +78,11 @@ void Recording::launch(Queue& queue, const Arguments& arguments, const abi::Head
   const Program& program = queue.programs.get(arguments.decoded(), shared_bytes);
   size_t alignment = queue.traits.blocks_on_device ? memory_alignment : abi::block_alignment;
   size_t stride = (arguments.block().size() + alignment - 1) & -alignment;
+  // The user's own code cannot be told where its part of a launch begins.
+  for (size_t axis = 0; axis < 3 && program.image.native; ++axis)
+    if (uint32_t limit = queue.info.limits.group_count[axis]; header.group_count[axis] > limit)
+      throw Unsupported("kernel " + program.info.name, "groups along an axis", std::to_string(header.group_count[axis]),
+                        "at most " + std::to_string(limit));
   checked |= !program.image.sites.empty();
 
   for_each_part(header.group_count, queue.info.limits.group_count, [&](auto first, auto groups) {

@@ -59,10 +59,8 @@ void retype(TypeInfo& type, std::optional<DType> named, bool is_number) {
   if (!is_buffer && size % number.size != 0)
     throw Error(fmt::format("it has {} bytes, which is no {}", size, number.spelling));
   if (!is_buffer)
-    type = {.kind = Kind::array,
-            .spelling = fmt::format("value of {} bytes", size),
-            .size = size,
-            .count = size / number.size};
+    type = {
+        .kind = Kind::array, .spelling = fmt::format("{}-byte value", size), .size = size, .count = size / number.size};
   type.members = {number};
 }
 

@@ -36,15 +36,15 @@ std::string listings(const compiler::Output& compiled) {
   return text;
 }
 
-struct Form {
+struct Format {
   std::string_view name;
   /// The target that generates it, if one alone does.
   std::optional<Feature> backend;
-  /// Empty if no kernel has the form.
+  /// Empty if no kernel has such codeat.
   std::string (*write)(const compiler::Output&);
 };
 
-constexpr Form forms[] = {
+constexpr Format formats[] = {
     {"ptx", Feature::cuda, listings<false>},
     {"spirv", Feature::vulkan, spirv},
     {"glsl", Feature::vulkan, listings<false>},
@@ -71,13 +71,14 @@ std::string lack(const compiler::Output& compiled) {
 
 compiler::Output load(const Input& input) {
   compiler::Output output = compiler::compile(compiler::read_source(input.file, input.language), input.options);
+  add_forms(output, input.forms);
   fmt::print(stderr, "{}", output.warnings);
   return output;
 }
 
-std::vector<std::string> form_names() {
+std::vector<std::string> format_names() {
   std::vector<std::string> names;
-  for (const Form& form : forms) names.emplace_back(form.name);
+  for (const Format& format : formats) names.emplace_back(format.name);
   return names;
 }
 
@@ -87,11 +88,11 @@ void emit(Input input, const std::string& name, std::filesystem::path output) {
     throw Error("the output would replace the input, " + input.file.string());
   if (name.empty()) return write_file(output, bundle::write(load(input).kernels));
 
-  const Form& form = *std::ranges::find(forms, name, &Form::name);
-  if (form.backend) input.options.backends = {*form.backend};
-  input.options.listings = form.write != reflection;
+  const Format& format = *std::ranges::find(formats, name, &Format::name);
+  if (format.backend) input.options.backends = {*format.backend};
+  input.options.listings = format.write != reflection;
   compiler::Output compiled = load(input);
-  std::string text = form.write(compiled);
+  std::string text = format.write(compiled);
   if (text.empty()) throw Error(fmt::format("{} cannot be shown as {}{}", input.file.string(), name, lack(compiled)));
   write_file(output, text);
 }

@@ -10,15 +10,21 @@ struct Input {
   std::filesystem::path file;
   Language language = Language::Auto;
   compiler::Options options;
+  /// Files with other forms of its kernels, best first.
+  std::vector<std::filesystem::path> forms;
 };
 
 /// Compiles the input. Warnings go to standard error.
 compiler::Output load(const Input& input);
 
-/// What `emit` can write besides a bundle.
-std::vector<std::string> form_names();
+/// Puts the code in `files` ahead of what was generated for the kernels of the same names. Throws `CompileError` if a
+/// form's parameters or group differ from its kernel's.
+void add_forms(compiler::Output& output, const std::vector<std::filesystem::path>& files);
 
-/// `treadle compile`: writes the form called `name`, or a bundle if that is empty.
+/// What `emit` can write besides a bundle.
+std::vector<std::string> format_names();
+
+/// `treadle compile`: writes the format called `name`, or a bundle if that is empty.
 void emit(Input input, const std::string& name, std::filesystem::path output);
 
 /// For `treadle_add_kernels`: writes the bundle `output`, and beside it .hpp, .cpp and .d files.

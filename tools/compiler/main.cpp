@@ -9,7 +9,7 @@ int main(int argc, char** argv) {
   CLI::App app("Compiles kernels to a bundle, or shows the code generated for them", "treadle compile");
   Input input;
   compiler::Options& options = input.options;
-  std::string form;
+  std::string format;
   std::filesystem::path output;
   bool embeds = false, replies = false;
   add_source_options(app, input.file, input.language, options.entry, options);
@@ -25,8 +25,10 @@ int main(int argc, char** argv) {
   add_repeated(app, "--backend", "NAME", "Compile for this back end; by default all", [&](const std::string& name) {
     options.backends.push_back(feature_named(name).value_or(Feature::cpu));
   })->check(CLI::IsMember({"cpu", "cuda", "vulkan", "webgpu", "opencl"}));
+  add_repeated(app, "--form", "FILE", "PTX, a cubin or WGSL that its own back end runs in place of generated code",
+               [&](const std::string& file) { input.forms.emplace_back(file); });
   app.add_option("-o,--output", output, "Where to write; by default NAME.treadle, or standard output with --emit");
-  app.add_option("--emit", form, "Write this in place of a bundle")->check(CLI::IsMember(form_names()));
+  app.add_option("--emit", format, "Write this in place of a bundle")->check(CLI::IsMember(format_names()));
   app.add_option("--cache", options.cache, "Keep compiled kernels here between runs")->type_name("DIR");
   // These are for Treadle's own use, and an empty group hides them.
   app.add_flag("--embed", embeds)->group("");
@@ -34,7 +36,7 @@ int main(int argc, char** argv) {
   app.callback([&] {
     if (replies) return reply(input);
     if (const char* folder = std::getenv("TREADLE_CACHE_DIR"); folder && options.cache.empty()) options.cache = folder;
-    embeds ? embed(input, output) : emit(input, form, output);
+    embeds ? embed(input, output) : emit(input, format, output);
   });
   return run_program(app, argc, argv);
 }
