@@ -9,7 +9,7 @@ target_include_directories(treadle_compiler SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS} $
 # Nearly all of a compilation's time is spent inside LLVM, so optimising this code further only slows the build.
 target_compile_options(treadle_compiler PRIVATE -O1)
 target_compile_definitions(treadle_compiler PRIVATE TREADLE_CLANG="${LLVM_TOOLS_BINARY_DIR}/clang++")
-set_source_files_properties(frontend/parse_cpp.cpp PROPERTIES COMPILE_DEFINITIONS TREADLE_INCLUDE="${PROJECT_SOURCE_DIR}/include")
+set_source_files_properties(frontend/clang.cpp PROPERTIES COMPILE_DEFINITIONS TREADLE_INCLUDE="${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(treadle_compiler PUBLIC treadle_bundle LLVM
                       PRIVATE clang-cpp glslang::glslang glslang::glslang-default-resource-limits)
 include(frontend/spirv/Shaders.cmake)

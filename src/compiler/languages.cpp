@@ -49,13 +49,13 @@ const std::vector<Row>& rows() {
 
       {Language::Hlsl, "HLSL", parse_hlsl, {".hlsl"}, {}, "\\[ *[nN]um[tT]hreads *\\("},
 
-      {Language::Msl, "MSL", nullptr, {".metal", ".msl"}, {}, "<metal_|namespace +metal|\\[\\[ *(buffer *\\(|thread_position_in)"},
+      {Language::Msl, "MSL", parse_msl, {".metal", ".msl"}, {}, "<metal_|namespace +metal|\\[\\[ *(buffer *\\(|thread_position_in)"},
 
-      {Language::Hip, "HIP", nullptr, {".hip"}, {}, "include *[<\"]hip/|hip(Thread|Block)Idx_"},
+      {Language::Hip, "HIP", parse_cuda, {".hip"}, {}, "include *[<\"]hip/|hip(Thread|Block)Idx_"},
 
-      {Language::Cuda, "CUDA", nullptr, {".cu", ".cuh"}, {}, "__global__"},
+      {Language::Cuda, "CUDA", parse_cuda, {".cu", ".cuh"}, {}, "__global__"},
 
-      {Language::OpenCl, "OpenCL C", nullptr, {".cl"}, {}, "__kernel|get_(global|local)_id|kernel +void"},
+      {Language::OpenCl, "OpenCL C", parse_opencl, {".cl"}, {}, "__kernel|get_(global|local)_id|kernel +void"},
   };
   // clang-format on
   return table;

@@ -78,6 +78,7 @@ void lower_to_hub(const Unit& unit, bool checked) {
   promote_locals(kernel);
   normalize(kernel);
   run_llvm(kernel, (tidy + ",adce").str());
+  if (unit.warps) emulate_warps(unit);
   for (CallInst* call : calls_of(kernel, Builtin::zero)) {
     IRBuilder<> builder(call);
     call->replaceAllUsesWith(load_argument(builder, call->getType(), offsetof(abi::Header, zero)));

@@ -15,7 +15,7 @@ using clang::CodeGen::ABIArgInfo;
 namespace {
 
 // A copy of a parameter, with a root in place of each span's address.
-Value* copy_parameter(IRBuilder<>& builder, const KernelInfo& info, const TypeInfo& parameter, Value* source,
+Value* copy_parameter(IRBuilderBase& builder, const KernelInfo& info, const TypeInfo& parameter, Value* source,
                       bool in_registers) {
   // The host's convention may load a whole register from a struct that is shorter.
   Type* type = in_registers ? ArrayType::get(builder.getInt8Ty(), alignTo(parameter.size, 8))
@@ -48,7 +48,16 @@ void load_pieces(IRBuilder<>& builder, const ABIArgInfo& passing, Value* address
 
 }  // namespace
 
-void build_entry(clang::CodeGenerator& generator, const clang::FunctionDecl& kernel, Entry& entry) {
+Value* parameter_address(IRBuilderBase& builder, const Entry& entry, const TypeInfo& parameter, Passing passing) {
+  Value* address = builder.CreatePtrAdd(entry.function->getArg(0), builder.getInt64(parameter.offset));
+  if (entry.checked && !holds_spans(parameter))
+    if (Value* root = argument_root(*entry.function->getParent(), parameter)) address = root;
+  if (passing.by_reference && !holds_spans(parameter)) return address;
+  return copy_parameter(builder, entry.info, parameter, address, passing.in_registers);
+}
+
+void build_entry(clang::CodeGenerator& generator, const clang::FunctionDecl& kernel, Entry& entry,
+                 AddressOf address_of) {
   auto* callee = cast<Function>(generator.GetAddrOfGlobal(clang::GlobalDecl(&kernel), false));
   auto type = kernel.getType()->getCanonicalTypeUnqualified().castAs<clang::FunctionProtoType>();
   const auto& convention = clang::CodeGen::arrangeFreeFunctionType(generator.CGM(), type);
@@ -56,17 +65,13 @@ void build_entry(clang::CodeGenerator& generator, const clang::FunctionDecl& ker
   entry.function = declare_entry(*callee->getParent(), entry.info);
   IRBuilder<> builder(BasicBlock::Create(callee->getContext(), "entry", entry.function));
   std::vector<Value*> arguments;
-  for (auto [parameter, passed] : zip_equal(entry.info.parameters, convention.arguments())) {
+  for (auto [index, passed] : enumerate(convention.arguments())) {
     if (passed.info.isIgnore()) continue;
-    Value* address = builder.CreatePtrAdd(entry.function->getArg(0), builder.getInt64(parameter.offset));
-    if (entry.checked && !holds_spans(parameter))
-      if (Value* root = argument_root(*callee->getParent(), parameter)) address = root;
     bool by_reference = clang::QualType(passed.type)->isReferenceType();
     bool in_registers = !by_reference && !passed.info.isIndirect();
-    if (!by_reference || holds_spans(parameter))
-      address = copy_parameter(builder, entry.info, parameter, address, in_registers);
+    Value* address = address_of(builder, index, {by_reference, in_registers});
     if (in_registers)
-      load_pieces(builder, passed.info, address, Align(parameter.alignment), arguments);
+      load_pieces(builder, passed.info, address, cast<AllocaInst>(address)->getAlign(), arguments);
     else
       arguments.push_back(address);
   }

@@ -11,11 +11,6 @@ using namespace clang;
 
 namespace {
 
-bool is_marked(const Decl& declaration, StringRef annotation) {
-  return llvm::any_of(declaration.specific_attrs<AnnotateAttr>(),
-                      [&](const AnnotateAttr* attribute) { return attribute->getAnnotation() == annotation; });
-}
-
 // Appends the kernels that `value` points to. Returns false if it holds anything else.
 bool collect(const APValue& value, Handle& handle) {
   if (value.isLValue()) {
@@ -33,39 +28,51 @@ bool collect(const APValue& value, Handle& handle) {
   });
 }
 
-void add_instance(const VarDecl& variable, Declared& declared) {
+void add_instance(const VarDecl& variable, std::vector<Handle>& handles) {
   Handle handle{&variable, {}};
   const APValue* value = variable.evaluateValue();
   if (value && collect(*value, handle) && llvm::any_of(handle.kernels, [](auto* kernel) { return kernel; }))
-    declared.handles.push_back(std::move(handle));
+    handles.push_back(std::move(handle));
   else
     report(variable.getASTContext(), variable.getLocation(),
            "TREADLE_INSTANTIATE needs a function defined with TREADLE_KERNEL, or an array of pointers to such");
 }
 
-void add_function(const FunctionDecl& function, Declared& declared) {
+void add_function(const FunctionDecl& function, std::vector<Handle>& handles) {
   if (!function.isThisDeclarationADefinition() || function.isTemplated()) return;
-  StringRef name = function.getIdentifier() ? function.getName() : "";
-  if (name.starts_with("treadle_math_") || name.starts_with("treadle_libc_")) declared.library.push_back(&function);
   if (!is_marked(function, "treadle.kernel") || function.isFunctionTemplateSpecialization()) return;
-  if (isa<CXXMethodDecl>(function) || name.empty())
+  if (isa<CXXMethodDecl>(function) || !function.getIdentifier())
     report(function.getASTContext(), function.getLocation(), "a kernel must be a plain function outside any class");
   else
-    declared.handles.push_back({&function, {&function}});
-}
-
-void search(const DeclContext& scope, Declared& declared) {
-  for (const Decl* declaration : scope.decls()) {
-    if (const auto* function = dyn_cast<FunctionDecl>(declaration))
-      add_function(*function, declared);
-    else if (isa<VarDecl>(declaration) && is_marked(*declaration, "treadle.instance"))
-      add_instance(*cast<VarDecl>(declaration), declared);
-    else if (isa<NamespaceDecl, LinkageSpecDecl, RecordDecl>(declaration) && !declaration->isInStdNamespace())
-      search(*cast<DeclContext>(declaration), declared);
-  }
+    handles.push_back({&function, {&function}});
 }
 
 }  // namespace
+
+void visit_declarations(const DeclContext& scope, llvm::function_ref<void(const Decl&)> visit) {
+  for (const Decl* declaration : scope.decls()) {
+    visit(*declaration);
+    if (isa<NamespaceDecl, LinkageSpecDecl, RecordDecl>(declaration) && !declaration->isInStdNamespace())
+      visit_declarations(*cast<DeclContext>(declaration), visit);
+  }
+}
+
+bool is_marked(const Decl& declaration, StringRef annotation) {
+  return llvm::any_of(declaration.specific_attrs<AnnotateAttr>(),
+                      [&](const AnnotateAttr* attribute) { return attribute->getAnnotation() == annotation; });
+}
+
+std::vector<int64_t> marked_values(const Decl& declaration, StringRef annotation) {
+  std::vector<int64_t> values;
+  for (const AnnotateAttr* attribute : declaration.specific_attrs<AnnotateAttr>()) {
+    if (attribute->getAnnotation() != annotation) continue;
+    for (const Expr* argument : attribute->args())
+      values.push_back(
+          argument->getIntegerConstantExpr(declaration.getASTContext()).value_or(llvm::APSInt::get(0)).getExtValue());
+    break;
+  }
+  return values;
+}
 
 std::string namespaces_of(const Decl& declaration) {
   std::string path;
@@ -85,15 +92,20 @@ void report(const ASTContext& ast, SourceLocation where, const std::string& mess
   diagnostics.Report(where, diagnostics.getCustomDiagID(DiagnosticsEngine::Error, "%0")) << message;
 }
 
-Declared find_kernels(ASTContext& ast) {
-  Declared declared;
-  search(*ast.getTranslationUnitDecl(), declared);
+std::vector<Handle> find_kernels(ASTContext& ast) {
+  std::vector<Handle> handles;
+  visit_declarations(*ast.getTranslationUnitDecl(), [&](const Decl& declaration) {
+    if (const auto* function = dyn_cast<FunctionDecl>(&declaration))
+      add_function(*function, handles);
+    else if (isa<VarDecl>(declaration) && is_marked(declaration, "treadle.instance"))
+      add_instance(cast<VarDecl>(declaration), handles);
+  });
   llvm::StringMap<int> seen;
-  for (const Handle& handle : declared.handles)
+  for (const Handle& handle : handles)
     if (seen[handle.name(0)]++)
       report(ast, handle.declaration->getLocation(),
              "there is already a kernel called '" + handle.name(0) + "'; kernels cannot be overloaded");
-  return declared;
+  return handles;
 }
 
 }  // namespace treadle::compiler

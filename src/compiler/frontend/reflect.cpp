@@ -29,6 +29,7 @@ std::optional<DType> dtype_of(const ASTContext& ast, QualType type) {
     if (name == "treadle::bf16") return DType::bf16;
     return std::nullopt;
   }
+  if (type->isHalfType() || type->isFloat16Type()) return DType::f16;
   if (type->isBooleanType()) return DType::boolean;
   if (type->isSpecificBuiltinType(BuiltinType::Float)) return DType::f32;
   if (type->isSpecificBuiltinType(BuiltinType::Double)) return DType::f64;
@@ -44,7 +45,7 @@ Layout bytes(uint32_t count) {
 
 class Reflector {
  public:
-  explicit Reflector(const ASTContext& ast) : ast_(ast) {}
+  explicit Reflector(const ASTContext& ast, bool pointers = false) : ast_(ast), pointers_(pointers) {}
 
   // `path` and `where` are for errors.
   Layout describe(QualType written, const std::string& path, SourceLocation where) {
@@ -68,7 +69,15 @@ class Reflector {
     if (const auto* arguments = instance_of(type, "std::span")) return buffer_of(Kind::span, *arguments, path, where);
     if (const auto* arguments = instance_of(type, "treadle::mdspan"))
       return buffer_of(Kind::mdspan, *arguments, path, where);
-    if (const auto* record = type->getAsCXXRecordDecl()) return record_of(*record, path, where);
+    if (const auto* vector = type->getAs<VectorType>())
+      return array_of(vector->getElementType(), vector->getNumElements(), path, where);
+    if (const auto* atomic = type->getAs<AtomicType>()) return describe(atomic->getValueType(), path, where);
+    if (const auto* record = type->getAsRecordDecl()) return record_of(*record, path, where);
+    if (pointers_ && type->isPointerType()) return buffer_at(type->getPointeeType(), path, where);
+    if (in_buffer_ && type->isPointerType())
+      return refuse(where, path, "is a pointer inside a buffer, which means nothing on a device; use an index");
+    if (type->isImageType() || type->isSamplerT())
+      return refuse(where, path, "is an image or a sampler, which Treadle does not have; use a buffer");
     if (type->isPointerType() || type->isReferenceType() || type->isMemberPointerType())
       return refuse(where, path, "is a raw pointer or a reference, which means nothing on a device; use std::span");
     return refuse(where, path, "has the type '" + type.getAsString() + "', which not every device can hold");
@@ -93,13 +102,27 @@ class Reflector {
             .members = {std::move(element)}};
   }
 
-  Layout record_of(const CXXRecordDecl& record, const std::string& path, SourceLocation where) {
-    if (!record.isTriviallyCopyable() && !(record.hasTrivialCopyConstructor() && record.hasTrivialDestructor()))
+  Layout buffer_at(QualType target, const std::string& path, SourceLocation where) {
+    Qualifiers qualifiers;
+    QualType element = ast_.getUnqualifiedArrayType(target, qualifiers);
+    Reflector inside(ast_);
+    inside.in_buffer_ = true;
+    Layout span = span_type(inside.describe(element->isVoidType() ? ast_.UnsignedCharTy : element, path + "[]", where),
+                            !qualifiers.hasConst() && qualifiers.getAddressSpace() != LangAS::opencl_constant);
+    span.untyped = element->isVoidType();
+    return span;
+  }
+
+  Layout record_of(const RecordDecl& record, const std::string& path, SourceLocation where) {
+    // Null in OpenCL C.
+    const auto* cpp = dyn_cast<CXXRecordDecl>(&record);
+    if (cpp && !cpp->isTriviallyCopyable() && !(cpp->hasTrivialCopyConstructor() && cpp->hasTrivialDestructor()))
       return refuse(where, path,
                     "has a type that cannot be copied as bytes; kernels take spans, scalars and structs of those");
     const ASTRecordLayout& placement = ast_.getASTRecordLayout(&record);
     Layout layout{.kind = Kind::record};
-    for (const CXXBaseSpecifier& base : record.bases())
+    for (const CXXBaseSpecifier& base :
+         cpp ? ArrayRef(cpp->bases_begin(), cpp->bases_end()) : ArrayRef<CXXBaseSpecifier>())
       for (Layout& member : describe(base.getType(), path, where).members) {
         member.offset += placement.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity();
         layout.members.push_back(std::move(member));
@@ -125,22 +148,24 @@ class Reflector {
   }
 
   const ASTContext& ast_;
+  bool pointers_, in_buffer_ = false;
 };
 
-void read_attribute(const ASTContext& ast, const AnnotateAttr& attribute, Entry& entry) {
-  std::vector<int64_t> values;
-  for (const Expr* argument : attribute.args())
-    values.push_back(argument->getIntegerConstantExpr(ast).value_or(llvm::APSInt::get(0)).getExtValue());
-  if (attribute.getAnnotation() == "treadle.unchecked") entry.checked = false;
-  if (attribute.getAnnotation() == "treadle.resident") entry.resident_groups = values.at(0);
-  if (attribute.getAnnotation() != "treadle.group") return;
+void read_group(const FunctionDecl& kernel, KernelInfo& info) {
+  std::vector<int64_t> values = marked_values(kernel, "treadle.group");
+  if (const auto* required = kernel.getAttr<ReqdWorkGroupSizeAttr>()) {
+    for (const Expr* size : {required->getXDim(), required->getYDim(), required->getZDim()})
+      values.push_back(size->EvaluateKnownConstInt(kernel.getASTContext()).getExtValue());
+  } else if (!is_marked(kernel, "treadle.group")) {
+    return;
+  }
   uint64_t threads = 1;
   for (int64_t size : values) threads *= std::clamp<int64_t>(size, 0, max_group_threads + 1);
   if (values.empty() || values.size() > 3 || threads == 0 || threads > max_group_threads)
-    return report(ast, attribute.getLocation(),
-                  fmt::format("TREADLE_GROUP takes one to three sizes, for 1 to {} threads in all", max_group_threads));
-  llvm::copy(values, entry.info.group_size.begin());
-  entry.info.whole_groups = true;
+    return report(kernel.getASTContext(), kernel.getLocation(),
+                  fmt::format("a workgroup takes one to three sizes, for 1 to {} threads in all", max_group_threads));
+  llvm::copy(values, info.group_size.begin());
+  info.whole_groups = true;
 }
 
 }  // namespace
@@ -153,33 +178,51 @@ const TemplateArgumentList* instance_of(QualType type, StringRef name) {
 
 Layout reflect(const ASTContext& ast, QualType type) { return Reflector(ast).describe(type, "", {}); }
 
-Entry reflect(const FunctionDecl& kernel, std::string name) {
+Layout reflect_pointers(const ASTContext& ast, QualType type, const std::string& name, SourceLocation where) {
+  return Reflector(ast, /*pointers=*/true).describe(type.getCanonicalType().getUnqualifiedType(), name, where);
+}
+
+Entry begin_entry(const FunctionDecl& kernel, std::string name) {
   const ASTContext& ast = kernel.getASTContext();
   PresumedLoc place = ast.getSourceManager().getPresumedLoc(kernel.getLocation());
   Entry entry{.info = {.name = std::move(name), .where = {place.getFilename(), place.getLine()}}};
   if (!kernel.getReturnType()->isVoidType() || kernel.isVariadic())
     report(ast, kernel.getLocation(),
            "a kernel returns void and has a fixed list of parameters; write results to a span");
-  for (const AnnotateAttr* attribute : kernel.specific_attrs<AnnotateAttr>()) read_attribute(ast, *attribute, entry);
-
+  entry.checked = !is_marked(kernel, "treadle.unchecked");
+  for (int64_t groups : marked_values(kernel, "treadle.resident")) entry.resident_groups = groups;
+  read_group(kernel, entry.info);
   entry.info.block_bytes = sizeof(abi::Header);
+  return entry;
+}
+
+std::string parameter_name(const FunctionDecl& kernel, const ParmVarDecl& parameter) {
+  std::string name = parameter.getNameAsString();
+  // The members of a parameter pack share one name.
+  if (!name.empty() && llvm::count_if(kernel.parameters(), [&](auto* other) { return other->getName() == name; }) == 1)
+    return name;
+  return fmt::format("{}{}", name.empty() ? "argument" : name,
+                     llvm::find(kernel.parameters(), &parameter) - kernel.param_begin());
+}
+
+void place_parameter(const ASTContext& ast, SourceLocation where, KernelInfo& info, std::string name, Layout type) {
+  try {
+    add_parameter(info, std::move(name), std::move(type));
+  } catch (const BlockFull& full) {
+    report(ast, where, full.problem);
+  }
+}
+
+Entry reflect(const FunctionDecl& kernel, std::string name) {
+  const ASTContext& ast = kernel.getASTContext();
+  Entry entry = begin_entry(kernel, std::move(name));
   for (const ParmVarDecl* parameter : kernel.parameters()) {
     QualType type = parameter->getType();
     if (type->isLValueReferenceType() && type.getNonReferenceType().isConstQualified())
       type = type.getNonReferenceType();
-    std::string parameter_name = parameter->getNameAsString();
-    // The members of a parameter pack share one name.
-    if (parameter_name.empty() ||
-        llvm::count_if(kernel.parameters(), [&](auto* other) { return other->getName() == parameter->getName(); }) > 1)
-      parameter_name =
-          fmt::format("{}{}", parameter_name.empty() ? "argument" : parameter_name, entry.info.parameters.size());
-    Layout layout = Reflector(ast).describe(type, parameter_name, parameter->getLocation());
-    try {
-      add_parameter(entry.info, parameter_name, std::move(layout));
-    } catch (const BlockFull& full) {
-      report(ast, parameter->getLocation(), full.problem);
-      break;
-    }
+    std::string path = parameter_name(kernel, *parameter);
+    place_parameter(ast, parameter->getLocation(), entry.info, path,
+                    Reflector(ast).describe(type, path, parameter->getLocation()));
   }
   return entry;
 }

@@ -8,6 +8,7 @@
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/passes/bounds/bounds.hpp"
 #include "compiler/passes/bounds/keep_accesses.hpp"
@@ -29,12 +30,14 @@ void make_prologue(Function& function) {
 
 /// Where the checks go.
 struct Plan {
-  std::vector<LoopChecks> loops;
+  /// The accesses to leave out where they are bad, in a kernel that reports no faults.
+  Checks optional{};
+  std::vector<LoopChecks> loops{};
   std::vector<Gathers> gathers{};
   std::vector<Run> runs{};
 };
 
-Plan make_plan(Function& function, Regions& regions, bool overlaps_loads) {
+Plan make_plan(Function& function, Regions& regions, bool reports_faults, bool overlaps_loads) {
   TargetLibraryInfoImpl library_functions(function.getParent()->getTargetTriple());
   TargetLibraryInfo library(library_functions);
   AssumptionCache assumptions(function);
@@ -45,12 +48,28 @@ Plan make_plan(Function& function, Regions& regions, bool overlaps_loads) {
   Analyses analyses{dominators, loops, evolution, values};
 
   const Checks all = find_checks(function, regions, analyses);
+  if (!reports_faults) return {.optional = all};
   Checks checks = all;
   drop_implied(checks, dominators);
   Plan plan{.loops = take_loop_checks(checks, analyses)};
   if (overlaps_loads) plan.gathers = take_gathers(checks, all, analyses);
   plan.runs = form_runs(checks, dominators, overlaps_loads);
   return plan;
+}
+
+/// The rule of shaders: a bad read gives zero, and a bad write is dropped.
+void skip_if_bad(const Check& check) {
+  Instruction& access = *check.access;
+  IRBuilder<> builder(&access);
+  BasicBlock* before = access.getParent();
+  Instruction* end = SplitBlockAndInsertIfThen(builder.CreateNot(any_fails(builder, {&check, 1})), &access, false);
+  builder.SetInsertPoint(access.getNextNode());
+  access.moveBefore(end->getIterator());
+  if (access.use_empty()) return;
+  PHINode* result = builder.CreatePHI(access.getType(), 2);
+  access.replaceAllUsesWith(result);
+  result->addIncoming(&access, end->getParent());
+  result->addIncoming(Constant::getNullValue(access.getType()), before);
 }
 
 }  // namespace
@@ -60,13 +79,16 @@ void check_bounds(const Unit& unit) {
   make_prologue(unit.function);
   Regions regions(unit);
   // A GPU overlaps the loads of consecutive `if`s and iterations, unless checks part them. SIMD lanes gain nothing.
-  Plan plan = make_plan(unit.function, regions, /*overlaps_loads=*/unit.image.backend != Feature::cpu);
+  Plan plan =
+      make_plan(unit.function, regions, unit.reports_faults, /*overlaps_loads=*/unit.image.backend != Feature::cpu);
   if (!plan.loops.empty() || !plan.gathers.empty() || !plan.runs.empty()) {
     Reporter reporter(unit);
     for (const LoopChecks& loop : plan.loops) guard_loop(loop, reporter);
     for (const Run& run : plan.runs) reporter.guard(run.checks, *run.at);
     for (const Gathers& gathers : plan.gathers) guard_gathers(gathers, reporter);
   }
+  // Last first, since a check may use the value that an earlier access loads.
+  for (const Check& check : reverse(plan.optional)) skip_if_bad(check);
   remove_argument_roots(unit.function);
   run_llvm(unit.function, "early-cse,instsimplify,adce");
   normalize(unit.function);

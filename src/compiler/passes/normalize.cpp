@@ -19,6 +19,7 @@ void normalize(Function& function) {
   split_accesses(function);
   resolve_pointers(function);
   scalarize(function);
+  lower_halves(function);
   widen_integers(function);
   for (BasicBlock& block : function)
     if (isa<UnreachableInst>(block.getTerminator())) {

@@ -65,6 +65,9 @@ void scalarize(llvm::Function& function);
 /// Splits loads and stores of odd sizes, or wider than their alignment, into natural ones.
 void split_accesses(llvm::Function& function);
 
+/// Holds each `half` as the i16 of its bits, and computes with it as a float. Needs code without vectors.
+void lower_halves(llvm::Function& function);
+
 /// Holds each integer of an odd width in the next of i8, i16, i32 and i64, with its upper bits zero.
 void widen_integers(llvm::Function& function);
 
@@ -76,6 +79,10 @@ void resolve_pointers(llvm::Function& function);
 
 /// Brings a flattened kernel back to hub form after any of LLVM's passes have run on it.
 void normalize(llvm::Function& function);
+
+/// Gives a kernel subgroups of 32 lanes, by way of workgroup memory where the device's may be of another width. Needs
+/// `normalize` afterwards.
+void emulate_warps(const Unit& unit);
 
 /// Guards every access that may leave its root, adding to `unit.image.sites`. Takes and leaves hub form. The kernel's
 /// parameters 1 and 2 are `abi::Header::fault_claim` and `fault`; its buffers follow in the order of `info.buffers`.

@@ -52,9 +52,8 @@ void check_type(const Type& whole, const Instruction& user) {
   const Type& type = *whole.getScalarType();
   if (type.isIntegerTy() && type.getIntegerBitWidth() > 64)
     fail(user, "a kernel cannot use integers wider than 64 bits");
-  if (type.isHalfTy() || type.isBFloatTy())
-    fail(user, "a kernel cannot use the host's 16-bit floats; use treadle::f16 or bf16");
-  if (type.isFloatingPointTy() && !type.isFloatTy() && !type.isDoubleTy())
+  if (type.isBFloatTy()) fail(user, "a kernel cannot use the host's __bf16; use treadle::bf16");
+  if (type.isFloatingPointTy() && !type.isHalfTy() && !type.isFloatTy() && !type.isDoubleTy())
     fail(user, "a kernel cannot use long double");
 }
 

@@ -2,8 +2,7 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include <treadle/kernel/builtins.hpp>
-
+#include "compiler/passes/combine_words.hpp"
 #include "compiler/targets/cuda/cuda.hpp"
 
 namespace treadle::compiler::cuda {
@@ -31,24 +30,11 @@ struct Warp {
                              builder.CreateBinaryIntrinsic(Intrinsic::ctlz, lanes, builder.getFalse()));
   }
 
-  Value* combine(Combine how, Value* a, Value* b) const {
-    constexpr Intrinsic::ID intrinsics[] = {0, Intrinsic::smin,   Intrinsic::smax,  Intrinsic::umin, Intrinsic::umax,
-                                            0, Intrinsic::minnum, Intrinsic::maxnum};
-    Type* type = how >= Combine::add_f32 ? builder.getFloatTy() : builder.getInt32Ty();
-    a = builder.CreateBitCast(a, type);
-    b = builder.CreateBitCast(b, type);
-    Value* result = how == Combine::add ? builder.CreateAdd(a, b)
-                    : how == Combine::add_f32
-                        ? builder.CreateFAdd(a, b)
-                        : builder.CreateBinaryIntrinsic(intrinsics[static_cast<size_t>(how)], a, b);
-    return builder.CreateBitCast(result, builder.getInt32Ty());
-  }
-
   Value* of_all_lanes(Combine how, Value* word, bool scan) const {
     for (uint32_t step = 1; step < warp_size; step *= 2) {
       Value* other = shuffle(scan ? Intrinsic::nvvm_shfl_sync_up_i32 : Intrinsic::nvvm_shfl_sync_bfly_i32, word,
                              builder.getInt32(step));
-      Value* both = combine(how, other, word);
+      Value* both = combine_words(builder, how, other, word);
       word = scan ? builder.CreateSelect(
                         builder.CreateICmpUGE(builder.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_laneid, {}),
                                               builder.getInt32(step)),
@@ -64,7 +50,7 @@ struct Warp {
         highest_lane(builder.CreateAnd(mask, builder.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_lanemask_lt, {})));
     for (uint32_t step = 1; step < warp_size; step *= 2) {
       Value* linked = builder.CreateIsNotNeg(link);
-      word = builder.CreateSelect(linked, combine(how, from(word, link), word), word);
+      word = builder.CreateSelect(linked, combine_words(builder, how, from(word, link), word), word);
       link = builder.CreateSelect(linked, from(link, link), link);
     }
     return scan ? word : from(word, highest_lane(mask));

@@ -1,0 +1,85 @@
+// CUDA's warps. The compiler gives these kernels subgroups of 32 lanes on every device.
+#pragma once
+
+#include <treadle/dialects/cuda/threads.hpp>
+#include <treadle/dialects/lanes.hpp>
+
+namespace treadle::dialects::cuda {
+
+inline constexpr int warpSize = 32;
+inline constexpr unsigned whole_warp = ~0U;
+
+/// A distance between lanes, of which CUDA takes five bits. HIP code that needs more was written for 64 lanes.
+inline unsigned within_warp(unsigned distance, [[maybe_unused]] int width) {
+#ifdef __HIPCC__
+  if (width > warpSize || distance >= warpSize) TREADLE_FAULT(warp_of_64_lanes);
+#endif
+  return distance % warpSize;
+}
+
+// A mask says which lanes meet; those that reach a call together always do.
+#define TREADLE_SHUFFLE(name, ...)                                          \
+  template <class T>                                                        \
+  T name(T value, int n, int width = warpSize) {                            \
+    return __VA_ARGS__;                                                     \
+  }                                                                         \
+  template <class T>                                                        \
+  T name##_sync(unsigned long long, T value, int n, int width = warpSize) { \
+    return name(value, n, width);                                           \
+  }
+TREADLE_SHUFFLE(__shfl, from_lane(value, within_warp(n & 63, width), width))
+TREADLE_SHUFFLE(__shfl_up, from_below(value, within_warp(n, width), width))
+TREADLE_SHUFFLE(__shfl_down, from_above(value, within_warp(n, width), width))
+TREADLE_SHUFFLE(__shfl_xor, from_opposite(value, within_warp(n, width), width))
+#undef TREADLE_SHUFFLE
+
+#ifdef __HIPCC__
+using LaneMask = unsigned long long;
+#else
+using LaneMask = unsigned;
+#endif
+
+inline LaneMask __ballot(int condition) { return subgroup::ballot(condition != 0); }
+inline int __any(int condition) { return subgroup::any(condition != 0); }
+inline int __all(int condition) { return subgroup::all(condition != 0); }
+inline LaneMask __activemask() { return __ballot(1); }
+inline LaneMask __ballot_sync(LaneMask mask, int condition) { return __ballot(condition) & mask; }
+inline int __any_sync(LaneMask mask, int condition) { return __ballot_sync(mask, condition) != 0; }
+inline int __all_sync(LaneMask mask, int condition) { return __ballot_sync(mask, !condition) == 0; }
+inline int __uni_sync(LaneMask mask, int condition) {
+  return __all_sync(mask, condition) | !__any_sync(mask, condition);
+}
+inline void __syncwarp(LaneMask = whole_warp) { subgroup::barrier(); }
+inline unsigned __lane_id() { return subgroup::lane(); }
+
+template <class T>
+unsigned __match_any_sync(unsigned mask, T value) {
+  return fold_lanes(mask, std::bit_cast<detail::WordOf<T>>(value), 0U,
+                    [&](unsigned found, auto other, unsigned source) {
+                      return found | unsigned{other == std::bit_cast<detail::WordOf<T>>(value)} << source;
+                    });
+}
+
+template <class T>
+unsigned __match_all_sync(unsigned mask, T value, int* same) {
+  *same = __match_any_sync(mask, value) == __ballot_sync(mask, 1);
+  return *same ? mask : 0;
+}
+
+#define TREADLE_REDUCE(name, whole, start, ...)                                                              \
+  template <std::integral T>                                                                                 \
+  T __reduce_##name##_sync(unsigned mask, T value) {                                                         \
+    const auto fold = [&] {                                                                                  \
+      return fold_lanes(mask, value, static_cast<T>(start), [](T a, T b, unsigned) { return __VA_ARGS__; }); \
+    };                                                                                                       \
+    return mask == whole_warp ? whole : fold();                                                              \
+  }
+TREADLE_REDUCE(add, subgroup::sum(value), 0, static_cast<unsigned>(a) + b)
+TREADLE_REDUCE(min, subgroup::min(value), value, b < a ? b : a)
+TREADLE_REDUCE(max, subgroup::max(value), value, a < b ? b : a)
+TREADLE_REDUCE(and, fold(), value, a& b)
+TREADLE_REDUCE(or, fold(), 0, a | b)
+TREADLE_REDUCE(xor, fold(), 0, a ^ b)
+#undef TREADLE_REDUCE
+
+}  // namespace treadle::dialects::cuda
