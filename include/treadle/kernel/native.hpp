@@ -5,6 +5,14 @@
 // `$N` stands for operand N, and `$$` for a dollar sign. An array operand expands to its elements with commas between.
 // The text is PTX on CUDA and GLSL on Vulkan. A statement is never removed, repeated or reordered with another, nor
 // with an access to memory that another thread or a pointer operand can reach.
+//
+// In GLSL a pointer is an address in a buffer, or an array of `uvec4`, a comma and an index; `$&N` is that array alone.
+// A line may also be one of these:
+//
+//   #extension NAME     enables an extension
+//   #global TEXT        a declaration at file scope, made once
+//   #start TEXT         statements that every thread runs once, before the kernel's own
+//   #variable TYPE      declares a variable and writes its handle to the one operand; `$&N` is a handle's variable
 #pragma once
 
 #include <algorithm>

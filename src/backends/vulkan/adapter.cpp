@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "backends/vulkan/matrices.hpp"
 #include "runtime/discovery.hpp"
 #include "runtime/pool.hpp"
 #include "runtime/system.hpp"
@@ -31,7 +32,8 @@ Adapter::Adapter(const Instance& instance, VkPhysicalDevice handle) : instance(i
   for (const VkMemoryHeap& heap : std::span(memory.memoryHeaps, memory.memoryHeapCount))
     if (heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) info.memory_bytes = std::max(info.memory_bytes, heap.size);
 
-  require(properties.properties.apiVersion >= VK_API_VERSION_1_2, "Vulkan 1.2");
+  version_ = properties.properties.apiVersion;
+  require(version_ >= VK_API_VERSION_1_2, "Vulkan 1.2");
   if (!info.usable) return;
   offered_ = enumerate<VkExtensionProperties>([&](uint32_t* count, VkExtensionProperties* items) {
     check(instance.vkEnumerateDeviceExtensionProperties(handle, nullptr, count, items), "listing extensions");
@@ -165,27 +167,15 @@ void Adapter::name_features(const VkPhysicalDeviceVulkan12Properties& properties
   add_if(Feature::float_atomics, float_atomics_.shaderBufferFloat32AtomicAdd);
   add_if(Feature::packed_dot, dot_.shaderIntegerDotProduct);
   if (!matrix_.cooperativeMatrix || !v12_.shaderFloat16 || !properties.shaderRoundingModeRTEFloat16) return;
-
-  auto shapes = enumerate<VkCooperativeMatrixPropertiesKHR>(
-      [&](uint32_t* count, VkCooperativeMatrixPropertiesKHR* items) {
-        check(instance.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR(handle, count, items),
-              "listing matrix shapes");
-      },
-      {VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
-  auto has_shape = [&](uint32_t size, VkComponentTypeKHR type) {
-    return std::ranges::any_of(shapes, [&](const auto& shape) {
-      return shape.MSize == size && shape.NSize == size && shape.KSize == size && shape.AType == type &&
-             shape.BType == type && shape.CType == VK_COMPONENT_TYPE_FLOAT32_KHR && shape.ResultType == shape.CType &&
-             shape.scope == VK_SCOPE_SUBGROUP_KHR;
-    });
-  };
-  add_if(Feature::cooperative_matrix, has_shape(16, VK_COMPONENT_TYPE_FLOAT16_KHR));
-  add_if(Feature::cooperative_matrix8, has_shape(8, VK_COMPONENT_TYPE_FLOAT16_KHR));
+  add_if(Feature::cooperative_matrix, has_subgroup_matrices(*this, 16, VK_COMPONENT_TYPE_FLOAT16_KHR));
+  add_if(Feature::cooperative_matrix8, has_subgroup_matrices(*this, 8, VK_COMPONENT_TYPE_FLOAT16_KHR));
   add_if(Feature::cooperative_bf16, bfloat16_.shaderBFloat16Type && bfloat16_.shaderBFloat16CooperativeMatrix &&
-                                        has_shape(16, VK_COMPONENT_TYPE_BFLOAT16_KHR));
-  add_if(Feature::cooperative_matrix2, matrix2_.cooperativeMatrixWorkgroupScope &&
+                                        has_subgroup_matrices(*this, 16, VK_COMPONENT_TYPE_BFLOAT16_KHR));
+  // Their code is SPIR-V 1.6, for Vulkan 1.3, and gives its workgroup's size in a way that needs maintenance4.
+  add_if(Feature::cooperative_matrix2, version_ >= VK_API_VERSION_1_3 && maintenance4_.maintenance4 &&
+                                           matrix2_.cooperativeMatrixWorkgroupScope &&
                                            matrix2_.cooperativeMatrixFlexibleDimensions &&
-                                           matrix2_.cooperativeMatrixTensorAddressing);
+                                           matrix2_.cooperativeMatrixTensorAddressing && has_workgroup_matrices(*this));
 }
 
 void Adapter::query_queues() {

@@ -39,6 +39,7 @@ class Adapter {
   void name_features(const VkPhysicalDeviceVulkan12Properties& properties);
   void require(bool present, const char* what);
 
+  uint32_t version_ = 0;
   std::vector<VkExtensionProperties> offered_;
   VkPhysicalDeviceVulkan11Features v11_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};
   VkPhysicalDeviceVulkan12Features v12_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};

@@ -7,18 +7,21 @@
 #include <cstdint>
 #include <vector>
 
-#define TREADLE_VULKAN_INSTANCE_FUNCTIONS(X)                                                               \
-  X(vkEnumeratePhysicalDevices)                                                                            \
-  X(vkEnumerateDeviceExtensionProperties)                                                                  \
-  X(vkGetPhysicalDeviceProperties2) X(vkGetPhysicalDeviceFeatures2) X(vkGetPhysicalDeviceMemoryProperties) \
-      X(vkGetPhysicalDeviceQueueFamilyProperties) X(vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR)     \
-          X(vkCreateDebugUtilsMessengerEXT) X(vkCreateDevice) X(vkGetDeviceProcAddr)
+#define TREADLE_VULKAN_INSTANCE_FUNCTIONS(X)                                                                         \
+  X(vkEnumeratePhysicalDevices)                                                                                      \
+  X(vkEnumerateDeviceExtensionProperties)                                                                            \
+  X(vkGetPhysicalDeviceProperties2)                                                                                  \
+  X(vkGetPhysicalDeviceFeatures2) X(vkGetPhysicalDeviceMemoryProperties) X(vkGetPhysicalDeviceQueueFamilyProperties) \
+      X(vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR)                                                           \
+          X(vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV) X(vkCreateDebugUtilsMessengerEXT)    \
+              X(vkCreateDevice) X(vkGetDeviceProcAddr)
 
 #define TREADLE_VULKAN_DEVICE_FUNCTIONS(X)                                                                             \
   X(vkDestroyDevice)                                                                                                   \
   X(vkGetDeviceQueue)                                                                                                  \
-  X(vkQueueSubmit) X(vkCreateBuffer) X(vkDestroyBuffer) X(vkGetBufferMemoryRequirements) X(vkAllocateMemory)           \
-      X(vkFreeMemory) X(vkBindBufferMemory) X(vkMapMemory) X(vkGetBufferDeviceAddress) X(vkCreateDescriptorSetLayout)  \
+  X(vkQueueSubmit)                                                                                                     \
+  X(vkCreateBuffer) X(vkDestroyBuffer) X(vkGetBufferMemoryRequirements) X(vkAllocateMemory) X(vkFreeMemory)            \
+      X(vkBindBufferMemory) X(vkMapMemory) X(vkGetBufferDeviceAddress) X(vkCreateDescriptorSetLayout)                  \
           X(vkDestroyDescriptorSetLayout) X(vkCreateDescriptorPool) X(vkDestroyDescriptorPool)                         \
               X(vkAllocateDescriptorSets) X(vkUpdateDescriptorSets) X(vkCreatePipelineLayout)                          \
                   X(vkDestroyPipelineLayout) X(vkCreateShaderModule) X(vkDestroyShaderModule)                          \

@@ -117,8 +117,10 @@ VulkanProgram::VulkanProgram(const Context& vk, const KernelInfo& info, const bu
                                   {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                    .codeSize = words.size() * sizeof(uint32_t),
                                    .pCode = words.data()});
-  VkSpecializationMapEntry entry{0, 0, sizeof shared_bytes};
-  VkSpecializationInfo constants{1, &entry, sizeof shared_bytes, &shared_bytes};
+  // Generated code's `dynamic_bytes` and `on_software`.
+  const uint32_t values[] = {shared_bytes, vk.adapter->info.kind == DeviceKind::software};
+  const VkSpecializationMapEntry entries[] = {{0, 0, sizeof(uint32_t)}, {1, sizeof(uint32_t), sizeof(uint32_t)}};
+  const VkSpecializationInfo constants{image.native ? 0U : 2U, entries, sizeof values, values};
   VkComputePipelineCreateInfo create{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
                                      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                                                .stage = VK_SHADER_STAGE_COMPUTE_BIT,

@@ -53,6 +53,8 @@ class Dialect {
     fail(call, "this target has no native statements: put them behind target::has or target::require");
   }
 
+  /// What opens an endless loop. The driver should not unroll one that is `rolled`.
+  virtual std::string loop(bool /*rolled*/) { return "while (true) {"; }
   /// What opens and closes a statement that runs once and that `break` leaves.
   virtual std::pair<std::string, std::string> once() = 0;
   /// Declares an array. Returns the declaration if it belongs inside the kernel.

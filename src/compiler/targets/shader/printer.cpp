@@ -1,6 +1,7 @@
 // Every value becomes a variable that is assigned where the value is computed. Drivers turn them back into registers.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/targets/shader/dialect.hpp"
@@ -63,6 +64,17 @@ const llvm::GetElementPtrInst* in_buffer(const Value& pointer) {
   return element && space_of(*element->getPointerOperand()) == Space::device ? element : nullptr;
 }
 
+// Whether the source forbids unrolling a loop. Its first code is its header, and LLVM marks the branch back to that.
+bool is_rolled(const Statement& loop) {
+  const Statement* first = &loop;
+  while (first->kind != Kind::code)
+    first = &*llvm::find_if(first->body, [](const Statement& inner) { return inner.kind != Kind::set; });
+  return llvm::any_of(llvm::predecessors(first->block), [](llvm::BasicBlock* from) {
+    llvm::MDNode* options = from->getTerminator()->getMetadata(llvm::LLVMContext::MD_loop);
+    return llvm::findOptionMDForLoopID(options, "llvm.loop.unroll.disable") != nullptr;
+  });
+}
+
 class Printer {
  public:
   explicit Printer(Dialect& dialect) : dialect_(dialect) {}
@@ -108,7 +120,7 @@ class Printer {
                  statement.otherwise.empty() ? "}" : "");
           if (!statement.otherwise.empty()) nested("} else {", statement.otherwise);
           break;
-        case Kind::loop: nested("while (true) {", statement.body); break;
+        case Kind::loop: nested(dialect_.loop(is_rolled(statement)), statement.body); break;
         case Kind::once: nested(dialect_.once().first, statement.body, dialect_.once().second); break;
         case Kind::leave: line("break;"); break;
         case Kind::stop: line("return;"); break;

@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <llvm/IR/InstIterator.h>
+
+#include "bundle/abi.hpp"
 
 namespace treadle::compiler::vulkan {
 namespace {
@@ -13,17 +14,8 @@ void add_once(std::vector<std::string>& lines, const std::string& line) {
 
 }  // namespace
 
-Glsl::Glsl(const Unit& unit) : unit_(unit) {
-  const bool writes = std::ranges::any_of(unit.info.buffers, &BufferInfo::writes);
-  shares_buffers_ =
-      writes && llvm::any_of(llvm::instructions(unit.function), [](llvm::Instruction& instruction) {
-        const auto builtin = builtin_of(instruction);
-        if (builtin == Builtin::barrier || builtin == Builtin::subgroup_barrier || builtin == Builtin::group_fence)
-          return true;
-        return isa<llvm::FenceInst>(instruction);
-      });
-  declare_native_variables();
-}
+Glsl::Glsl(const Unit& unit, std::string variables)
+    : unit_(unit), ordering_(find_buffer_ordering(unit.function)), start_(std::move(variables)) {}
 
 void Glsl::extension(const std::string& name) { add_once(extensions_, "#extension " + name + " : require"); }
 
@@ -85,11 +77,18 @@ std::string Glsl::is_nan(const std::string& value) { return fmt::format("isnan({
 std::string Glsl::in_buffer(const llvm::Argument&, const std::string& address, llvm::Instruction& access) {
   const llvm::Type& type = accessed_type(access);
   const std::string element = type_name(type);
-  const char* qualifier = access.isVolatile() && !access.isAtomic() ? "volatile" : shares_buffers_ ? "nonprivate" : "";
+  const char* qualifier = access.isVolatile() && !access.isAtomic() ? "volatile"
+                          : ordering_.empty()                       ? ""
+                                                                    : "nonprivate";
   const std::string reference = fmt::format("at_{}{}{}", qualifier, *qualifier ? "_" : "", element);
   global(fmt::format("layout(buffer_reference, scalar, buffer_reference_align = {}) {} buffer {} {{ {} value; }};",
                      type.getPrimitiveSizeInBits().getFixedValue() / 8, qualifier, reference, element));
-  return fmt::format("{}({}).value", reference, address);
+  return fmt::format("{}({}{}).value", reference, address, isa<llvm::LoadInst>(access) ? " + spread" : "");
+}
+
+std::string Glsl::loop(bool rolled) {
+  if (rolled) extension("GL_EXT_control_flow_attributes");
+  return (rolled ? "[[dont_unroll]] " : "") + Dialect::loop(rolled);
 }
 
 std::pair<std::string, std::string> Glsl::once() { return {"do {", "} while (false);"}; }
@@ -100,6 +99,12 @@ std::string Glsl::declare(const shader::Array& array, const std::string& name) {
   if (array.space == Space::local) return declaration;
   if (array.space == Space::block) {
     global(fmt::format("layout(set = 0, binding = 0, std140) uniform Arguments {{ {}; }};", declaration));
+    // lavapipe reads an address that all lanes share even if none is active, so there a zero makes them seem to differ.
+    constexpr size_t zero = offsetof(abi::Header, zero) / sizeof(uint32_t);
+    extension("GL_KHR_shader_subgroup_basic");
+    global("layout(constant_id = 1) const bool on_software = false;");
+    start_ += fmt::format("  uint spread = on_software ? gl_SubgroupInvocationID & {}[{}][{}] : 0u;\n", name, zero / 4,
+                          zero % 4);
   } else if (array.space == Space::constant) {
     std::vector<std::string> values(array.values.size());
     for (auto [text, value] : llvm::zip(values, array.values)) text = literal(*value);
@@ -123,7 +128,7 @@ std::string Glsl::program(const std::string& body) {
   return fmt::format(
       "#version 460\n#pragma use_vulkan_memory_model\n{}\n\n"
       "layout(local_size_x = {}, local_size_y = {}, local_size_z = {}) in;\n{}\n\nvoid main() {{\n{}{}}}\n",
-      fmt::join(extensions_, "\n"), size[0], size[1], size[2], fmt::join(globals_, "\n"), native_variables_, body);
+      fmt::join(extensions_, "\n"), size[0], size[1], size[2], fmt::join(globals_, "\n"), start_, body);
 }
 
 }  // namespace treadle::compiler::vulkan

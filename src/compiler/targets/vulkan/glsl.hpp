@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/targets/shader/dialect.hpp"
+#include "compiler/targets/vulkan/passes.hpp"
 
 namespace treadle::compiler::vulkan {
 
@@ -13,8 +14,8 @@ using shader::Operands;
 /// Spells one kernel. glsl.cpp has its types and memory, glsl_calls.cpp its functions, and glsl_native.cpp the rest.
 class Glsl final : public shader::Dialect {
  public:
-  /// Takes the kernel while it is still in hub form, and resolves the variables of its native statements.
-  explicit Glsl(const Unit& unit);
+  /// Takes a legalized kernel, and what `declare_native_variables` gave.
+  Glsl(const Unit& unit, std::string variables);
 
   std::string literal(const llvm::Constant& value) override;
   std::string declare(const llvm::Type& type, const std::string& name, bool exact) override;
@@ -26,6 +27,7 @@ class Glsl final : public shader::Dialect {
   std::string call(const llvm::CallInst& call, Operands arguments) override;
   std::string atomic(llvm::Instruction& instruction, Operands operands) override;
   std::string native(const llvm::CallInst& call, Operands operands) override;
+  std::string loop(bool rolled) override;
   std::pair<std::string, std::string> once() override;
   std::string declare(const shader::Array& array, const std::string& name) override;
   std::string program(const std::string& body) override;
@@ -34,17 +36,16 @@ class Glsl final : public shader::Dialect {
   static std::string type_name(const llvm::Type& type, bool is_signed = false);
   static const llvm::Type& accessed_type(const llvm::Instruction& access);
   std::string intrinsic(const llvm::CallInst& call, Operands arguments);
-  std::string synchronise(const char* function, const char* scopes) const;
-  void declare_native_variables();
+  std::string synchronise(const llvm::Instruction& instruction, const char* function, const char* scopes) const;
   /// Each adds a line at file scope unless it is there already.
   void extension(const std::string& name);
   void global(const std::string& declaration);
 
   const Unit& unit_;
-  /// Whether threads may pass data to each other through buffers, which fences and barriers must then order.
-  bool shares_buffers_ = false;
+  const InstructionSet ordering_;
   std::vector<std::string> extensions_, globals_;
-  std::string native_variables_;
+  /// What comes first in the kernel.
+  std::string start_;
 };
 
 }  // namespace treadle::compiler::vulkan

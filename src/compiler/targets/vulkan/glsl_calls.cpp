@@ -45,10 +45,11 @@ const char* approximation(const llvm::CallInst& call) {
 
 }  // namespace
 
-std::string Glsl::synchronise(const char* function, const char* scopes) const {
+std::string Glsl::synchronise(const llvm::Instruction& instruction, const char* function, const char* scopes) const {
+  const bool buffers = ordering_.contains(&instruction);
   return fmt::format("{}({}, gl_StorageSemanticsShared{}, gl_SemanticsAcquireRelease{})", function, scopes,
-                     shares_buffers_ ? " | gl_StorageSemanticsBuffer" : "",
-                     shares_buffers_ ? " | gl_SemanticsMakeAvailable | gl_SemanticsMakeVisible" : "");
+                     buffers ? " | gl_StorageSemanticsBuffer" : "",
+                     buffers ? " | gl_SemanticsMakeAvailable | gl_SemanticsMakeVisible" : "");
 }
 
 std::string Glsl::intrinsic(const llvm::CallInst& call, Operands arguments) {
@@ -94,10 +95,10 @@ std::string Glsl::call(const llvm::CallInst& call, Operands arguments) {
   switch (*builtin) {
     case Builtin::hardware_group_id: return fmt::format("gl_WorkGroupID[{}]", arguments[0]);
     case Builtin::local_id: return fmt::format("gl_LocalInvocationID[{}]", arguments[0]);
-    case Builtin::barrier: return synchronise("controlBarrier", "gl_ScopeWorkgroup, gl_ScopeWorkgroup");
+    case Builtin::barrier: return synchronise(call, "controlBarrier", "gl_ScopeWorkgroup, gl_ScopeWorkgroup");
     case Builtin::subgroup_barrier:
-      return subgroup("basic", synchronise("controlBarrier", "gl_ScopeSubgroup, gl_ScopeSubgroup"));
-    case Builtin::group_fence: return synchronise("memoryBarrier", "gl_ScopeWorkgroup");
+      return subgroup("basic", synchronise(call, "controlBarrier", "gl_ScopeSubgroup, gl_ScopeSubgroup"));
+    case Builtin::group_fence: return synchronise(call, "memoryBarrier", "gl_ScopeWorkgroup");
     case Builtin::subgroup_size: return subgroup("basic", "gl_SubgroupSize");
     case Builtin::subgroup_lane: return subgroup("basic", "gl_SubgroupInvocationID");
     case Builtin::subgroup_id: return subgroup("basic", "gl_SubgroupID");
@@ -120,7 +121,7 @@ std::string Glsl::call(const llvm::CallInst& call, Operands arguments) {
 }
 
 std::string Glsl::atomic(llvm::Instruction& instruction, Operands x) {
-  if (isa<llvm::FenceInst>(instruction)) return synchronise("memoryBarrier", "gl_ScopeQueueFamily");
+  if (isa<llvm::FenceInst>(instruction)) return synchronise(instruction, "memoryBarrier", "gl_ScopeQueueFamily");
   const char* scope =
       space_of(shader::root_of(instruction)) == Space::shared ? "gl_ScopeWorkgroup" : "gl_ScopeQueueFamily";
   const llvm::Type& type = accessed_type(instruction);

@@ -46,7 +46,7 @@ void add_float_controls(std::vector<uint32_t>& words) {
 
 }  // namespace
 
-std::string to_spirv(const std::string& glsl, const std::string& kernel) {
+std::string to_spirv(const std::string& glsl, const std::string& kernel, bool for_vulkan_1_3) {
   [[maybe_unused]] static const bool started = glslang::InitializeProcess();
   // The runtime knows the device's own limits.
   TBuiltInResource limits = *GetDefaultResources();
@@ -57,8 +57,9 @@ std::string to_spirv(const std::string& glsl, const std::string& kernel) {
   const char* text = glsl.c_str();
   shader.setStrings(&text, 1);
   shader.setEnvInput(glslang::EShSourceGlsl, EShLangCompute, glslang::EShClientVulkan, 100);
-  shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_2);
-  shader.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_5);
+  shader.setEnvClient(glslang::EShClientVulkan,
+                      for_vulkan_1_3 ? glslang::EShTargetVulkan_1_3 : glslang::EShTargetVulkan_1_2);
+  shader.setEnvTarget(glslang::EShTargetSpv, for_vulkan_1_3 ? glslang::EShTargetSpv_1_6 : glslang::EShTargetSpv_1_5);
   const auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);
   glslang::TProgram program;
   program.addShader(&shader);

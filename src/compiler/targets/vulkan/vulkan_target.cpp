@@ -21,13 +21,15 @@ std::string emit(const Unit& unit, const Profile& profile) {
   const bool optional = profile.name != portable;
   const shader::Abilities abilities{
       .float_atomics = optional, .f16_rounding = profile.features != Features{}, .packed_dot = optional};
-  vulkan::Glsl dialect(unit);
+  std::string variables = vulkan::declare_native_variables(unit.function);
   const std::vector<shader::Array> arrays = shader::legalize(unit, abilities);
+  vulkan::hide_idioms(unit.function);
   for (const shader::Array& array : arrays)
     if (array.space == Space::shared)
       unit.image.shared_bytes += array.count * array.element->getPrimitiveSizeInBits().getFixedValue() / 8;
+  vulkan::Glsl dialect(unit, std::move(variables));
   std::string glsl = shader::print(unit.function, arrays, dialect);
-  unit.image.code = vulkan::to_spirv(glsl, unit.info.name);
+  unit.image.code = vulkan::to_spirv(glsl, unit.info.name, profile.features.has(Feature::cooperative_matrix2));
   return glsl;
 }
 
@@ -36,7 +38,7 @@ std::string emit(const Unit& unit, const Profile& profile) {
 Target vulkan_target() {
   using enum Feature;
   return {vulkan,
-          {{"cooperative_matrix2", {cooperative_matrix2, cooperative_matrix}, true},
+          {{"cooperative_matrix2", {cooperative_matrix2}, true},
            {"cooperative_bf16", {cooperative_bf16, cooperative_matrix}, true},
            {"cooperative_matrix", {cooperative_matrix}, true},
            {"cooperative_matrix8", {cooperative_matrix8}, true},

@@ -1,0 +1,58 @@
+// Code that a shader's printer, or the driver that compiles its text, is known to get wrong.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "drivers.treadle.hpp"
+#include "support/devices.hpp"
+
+namespace {
+
+using testing::ElementsAre;
+
+using Drivers = treadle::test::OnEachDevice;
+TREADLE_ON_EACH_DEVICE(Drivers);
+
+TEST_P(Drivers, SwapTwoBytes) {
+  const std::vector<uint16_t> in{0xdf24, 0x0180};
+  std::vector<uint16_t> out(6);
+  treadle::run(device(), kernels::swap_bytes, in.size(), in, out);
+  EXPECT_THAT(out, ElementsAre(0x24df, 0x24df, 0x24df, 0x8001, 0x8001, 0x8001));
+}
+
+TEST_P(Drivers, TestsForOverflowBesideAWideConversion) {
+  const std::vector<uint32_t> in{0, 5, 65537, 65535, 65538, 65535, INT32_MAX, 1};
+  std::vector<int64_t> out(in.size());
+  treadle::run(device(), kernels::overflows, in.size() / 2, in, out);
+  constexpr int64_t unit = -(int64_t{1} << 40);
+  EXPECT_THAT(out, ElementsAre(0, 5 * unit, 1000, 255 * unit, 11110, 255 * unit, 1, unit));
+}
+
+TEST_P(Drivers, ReadsBeforeABarrierMissWritesAfterIt) {
+  std::vector<uint32_t> values(8192), expected(values.size());
+  for (uint32_t i = 0; i < values.size(); ++i) values[i] = i % 251, expected[i ^ 255] = i % 251;
+  for (const auto& kernel : {kernels::reverse, kernels::reverse_low_bytes}) {
+    const auto buffer = device().upload(values);
+    treadle::run(device(), kernel, values.size(), buffer, buffer);
+    EXPECT_EQ(buffer.read().get(), expected) << kernel.info().name;
+  }
+}
+
+TEST_P(Drivers, ThreadsMeetAfterGoingRoundByDifferentWays) {
+  constexpr uint32_t turns = 5;
+  std::vector<uint32_t> values(64);
+  std::iota(values.begin(), values.end(), 0);
+  std::vector<uint32_t> expected = values, ring = values;
+  for (uint32_t turn = 1; turn <= turns; ++turn) {
+    std::ranges::rotate(ring, ring.begin() + 1);
+    for (size_t i = 0; i < ring.size(); ++i) {
+      if (ring[i] % 3 != 0) expected[i] += ring[i];
+      if (ring[i] % 3 == 2) ring[i] += turn;
+    }
+  }
+  treadle::run(device(), kernels::pass_round, values.size(), values, turns);
+  EXPECT_EQ(values, expected);
+}
+
+}  // namespace
