@@ -44,7 +44,7 @@ struct MatrixLayout {
 };
 
 /// The instructions that do a GEMM's arithmetic, best first.
-enum class GemmMethod : uint8_t { wgmma, mma_sync, cooperative_matrix2, cooperative_matrix, cpu_tiles, portable };
+enum class GemmMethod : uint8_t { wgmma, mma_sync, cooperative_matrix, cooperative_matrix2, cpu_tiles, portable };
 
 /// One way to run a GEMM: a method, and the part of the product that a workgroup takes at a time.
 struct GemmVariant {

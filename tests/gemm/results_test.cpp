@@ -35,6 +35,14 @@ TEST_P(GemmResults, DeepProductsWrapThePipeline) {
     Trial(types, {.m = 24, .n = 40, .k = 2056, .transpose_rhs = true}).check(device());
 }
 
+TEST_P(GemmResults, DeepAndRaggedInEveryTransposition) {
+  // Larger than the largest tile each way, and deeper than one turn of any unrolled loop.
+  for (const int turned : {0, 1, 2, 3})
+    Trial(all_types[1 + turned],
+          {.m = 131, .n = 269, .k = 301, .transpose_lhs = turned % 2 == 1, .transpose_rhs = turned / 2 == 1})
+        .check(device());
+}
+
 TEST_P(GemmResults, ManySmallProducts) {
   // More tiles than any GPU has multiprocessors, so that a persistent group takes several.
   for (const Types types : {all_types[0], all_types[1]})

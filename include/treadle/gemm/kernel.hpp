@@ -7,6 +7,8 @@
 //   TREADLE_GEMM(clamped_gemm, Clamp, treadle::f16);
 #pragma once
 
+#include <treadle/gemm/cooperative_matrix.hpp>
+#include <treadle/gemm/cooperative_matrix2.hpp>
 #include <treadle/gemm/cpu_tiles.hpp>
 #include <treadle/gemm/mma_sync.hpp>
 #include <treadle/gemm/portable.hpp>
@@ -50,6 +52,9 @@ constexpr auto kernels_for() {
     add(Slot::mma_sync_large, MmaSync<128, 256, 4>{});
     add(Slot::mma_sync_medium, MmaSync<128, 128, 4>{});
     add(Slot::mma_sync_small, MmaSync<64, 64, 1>{});
+    add(Slot::cooperative_large, CooperativeSubgroups<128, 128, 4, 4>{});
+    add(Slot::cooperative_small, CooperativeSubgroups<64, 64, 2, 2>{});
+    add(Slot::cooperative_workgroup, CooperativeWorkgroup{});
   }
   return kernels;
 }

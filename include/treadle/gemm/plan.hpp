@@ -1,6 +1,7 @@
 // What the host tells a GEMM kernel. Fit for both sides.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -13,6 +14,9 @@ enum class Slot : uint8_t {
   mma_sync_large,
   mma_sync_medium,
   mma_sync_small,
+  cooperative_large,
+  cooperative_small,
+  cooperative_workgroup,
   cpu_tiles,
   portable_large,
   portable_medium,
@@ -32,6 +36,15 @@ inline constexpr uint32_t mma_sync_stages = 3;
 /// The workgroup memory through which each multiplying warp of the `wgmma` kernel stores: two 16 x 64 blocks.
 inline constexpr uint32_t wgmma_staging_bytes = 2 * 16 * 64 * 2;
 
+/// The cooperative matrices along K in a slice. Four of 16 make each of its rows a whole cache line of 128 bytes.
+inline constexpr uint32_t cooperative_steps = 4;
+
+/// The workgroup memory of a kernel on cooperative matrices of `side` x `side`: a slice with 16 spare bytes to a row,
+/// or else the most that its sums take on their way out.
+constexpr uint32_t cooperative_shared_bytes(uint32_t tile_m, uint32_t tile_n, uint32_t side) {
+  return std::max((tile_m + tile_n) * (cooperative_steps * side * 2 + 16), 24U * 1024);
+}
+
 /// The tallest tile on a CPU. Copying the right operand costs as much as multiplying about ten rows by it: 1% of this.
 inline constexpr uint32_t cpu_max_tile_m = 1024;
 
@@ -44,6 +57,8 @@ struct Layout {
   uint32_t alignment;
   /// For an operand: nonzero if a row runs along K, as in an M x K left operand or an N x K right one.
   uint32_t k_major;
+  /// How many elements the first lies past a multiple of 16 bytes.
+  uint32_t skew;
 };
 
 /// The description of a matrix that Hopper's copy engine reads.

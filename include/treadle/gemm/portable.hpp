@@ -28,19 +28,23 @@ class SliceLoader {
 
   /// Starts reading the slice at `k`, which must follow the last one.
   void fetch(uint32_t k) {
-    if (k < vector_end_) {
-      held_ = matrix_.template load_vectors<pieces, 4>(next_, start_.row_step * matrix_.layout.stride);
+    const bool vectors = k < vector_end_;
+    const size_t distance = start_.row_step * matrix_.layout.stride;
+    if (defers_edges()) {
+      held_ = matrix_.template load_vectors<pieces, 4>(vectors ? next_ : matrix_.data - matrix_.layout.skew,
+                                                       vectors ? distance : 0);
+      next_ += advance_;
+    } else if (vectors) {
+      held_ = matrix_.template load_vectors<pieces, 4>(next_, distance);
       next_ += advance_;
     } else {
-      Lattice where = start_;
-      where.first.column += matrix_.layout.k_major ? k : 0;
-      where.first.row += matrix_.layout.k_major ? 0 : k;
-      held_ = matrix_.template load_elements<pieces, 4>(where);
+      fetch_elements(k);
     }
   }
 
-  /// Writes what was fetched.
-  void stash(Slice& slice) const {
+  /// Writes the slice at `k`, which was the last fetched.
+  void stash(Slice& slice, uint32_t k) {
+    if (defers_edges() && k >= vector_end_) fetch_elements(k);
     if (matrix_.layout.k_major) {
       for_each_element<pieces, 4>([&](uint32_t i, uint32_t j) {
         reinterpret_cast<float*>(slice[quad_ * 4 + j])[row_ + i * k_major_step] = held_[i][j];
@@ -52,6 +56,17 @@ class SliceLoader {
   }
 
  private:
+  /// NVIDIA's Vulkan driver waits for a load at the end of the branch that it is in. So there `fetch` always reads
+  /// vectors, useless ones at an edge, and leaves that edge to `stash`.
+  static bool defers_edges() { return target::has(Feature::vulkan); }
+
+  void fetch_elements(uint32_t k) {
+    Lattice where = start_;
+    where.first.column += matrix_.layout.k_major ? k : 0;
+    where.first.row += matrix_.layout.k_major ? 0 : k;
+    held_ = matrix_.template load_elements<pieces, 4>(where);
+  }
+
   static constexpr uint32_t pieces = Extent * Depth / 4 / Threads;
   static constexpr uint32_t k_major_step = Threads / (Depth / 4), k_minor_step = Threads / (Extent / 4);
 
@@ -93,10 +108,10 @@ struct Portable {
     // first in the loop, or LLVM would sink the products below them and keep every factor in a register until then.
     Sums sums{};
     Factors pending{};
-    left.fetch(0), right.fetch(0);
+    if (plan.k != 0) left.fetch(0), right.fetch(0);
     for (uint32_t k = 0, buffer = 0; k < plan.k; k += depth, buffer ^= buffers - 1) {
       if (buffers == 1) barrier();
-      left.stash(left_slices[buffer]), right.stash(right_slices[buffer]);
+      left.stash(left_slices[buffer], k), right.stash(right_slices[buffer], k);
       left.fetch(k + depth), right.fetch(k + depth);
       barrier();
 #pragma unroll

@@ -14,6 +14,8 @@
 #pragma once
 
 #include <treadle/kernel/target.hpp>
+#include <treadle/kernel/threads.hpp>
+#include <treadle/kernel/tile/cooperative.hpp>
 #include <treadle/kernel/tile/mma_sync.hpp>
 #include <treadle/kernel/tile/plain.hpp>
 #include <treadle/mdspan.hpp>
@@ -35,8 +37,12 @@ namespace detail {
 /// Calls `visit` with the form that this target gives tiles of `T`.
 template <class T>
 void with_tile_form(auto visit) {
-  if constexpr (sizeof(T) == 2)
+  if constexpr (sizeof(T) == 2) {
     if (target::has(Feature::sm_80)) return visit(MmaSyncTiles{});
+    // Vulkan allows cooperative matrices only where every subgroup of the group is full.
+    const bool full = group_size().x * group_size().y * group_size().z % vulkan::matrix_lanes<tile_size> == 0;
+    if (full && vulkan::with_matrix_side<T>([&](auto side) { visit(CooperativeTiles<side>{}); })) return;
+  }
   visit(PlainTiles{});
 }
 

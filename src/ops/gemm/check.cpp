@@ -63,6 +63,7 @@ AnyBuffer place(const char* argument, const Operand& operand, DType type, const 
   layout.batch_stride = batch > 1 && !empty ? batch_stride : 0;
   const uint64_t bits = used.alignment() | (layout.stride | layout.batch_stride) * element | 16;
   layout.alignment = static_cast<uint32_t>(bits & -bits);
+  layout.skew = used.region().address % 16 / element;
   return used;
 }
 

@@ -6,11 +6,12 @@
 #include <algorithm>
 
 #include "ops/gemm/cuda.hpp"
+#include "ops/gemm/vulkan.hpp"
 
 namespace treadle {
 
 std::string GemmVariant::name() const {
-  constexpr const char* methods[] = {"wgmma",     "mma_sync", "cooperative_matrix2", "cooperative_matrix",
+  constexpr const char* methods[] = {"wgmma",     "mma_sync", "cooperative_matrix", "cooperative_matrix2",
                                      "cpu_tiles", "portable"};
   const auto index = static_cast<size_t>(method);
   return fmt::format("{} {}x{}", index < std::size(methods) ? methods[index] : "unknown", tile_m, tile_n);
@@ -40,6 +41,21 @@ bool has_mma_sync(const DeviceInfo& device, DType input) {
          device.limits.shared_bytes >= mma_sync_shared_bytes(TileM, TileN);
 }
 
+template <uint32_t TileM, uint32_t TileN>
+bool has_cooperative(const DeviceInfo& device, DType input) {
+  const auto has = [&](DType type, Feature feature, uint32_t side) {
+    return input == type && device.features.has(feature) &&
+           device.limits.shared_bytes >= cooperative_shared_bytes(TileM, TileN, side);
+  };
+  return has(DType::f16, Feature::cooperative_matrix, 16) || has(DType::f16, Feature::cooperative_matrix8, 8) ||
+         has(DType::bf16, Feature::cooperative_bf16, 16);
+}
+
+bool has_cooperative2(const DeviceInfo& device, DType input) {
+  return device.features.has(Feature::cooperative_matrix2) &&
+         (input == DType::f16 || (input == DType::bf16 && device.features.has(Feature::cooperative_bf16)));
+}
+
 using enum GemmMethod;
 
 constexpr Variant table[] = {
@@ -55,6 +71,10 @@ constexpr Variant table[] = {
     {{mma_sync, 128, 256}, Slot::mma_sync_large, has_mma_sync<128, 256>, 1.0, prepare_mma_sync},
     {{mma_sync, 128, 128}, Slot::mma_sync_medium, has_mma_sync<128, 128>, 0.95, prepare_mma_sync},
     {{mma_sync, 64, 64}, Slot::mma_sync_small, has_mma_sync<64, 64>, 0.5, prepare_mma_sync},
+    // Every operand passes through registers and workgroup memory, so a tile's time follows its rows plus columns.
+    {{cooperative_matrix, 128, 128}, Slot::cooperative_large, has_cooperative<128, 128>, 1.0, prepare_cooperative},
+    {{cooperative_matrix, 64, 64}, Slot::cooperative_small, has_cooperative<64, 64>, 0.62, prepare_cooperative},
+    {{cooperative_matrix2, 128, 256}, Slot::cooperative_workgroup, has_cooperative2, 1.0, prepare_cooperative2},
     {{cpu_tiles, cpu_max_tile_m, 256}, Slot::cpu_tiles, is_cpu, 1.0, group_per_tile},
     {{cpu_tiles, 256, 256}, Slot::cpu_tiles, is_cpu, 1.0, group_per_tile},
     {{cpu_tiles, 128, 128}, Slot::cpu_tiles, is_cpu, 1.0, group_per_tile},

@@ -21,6 +21,7 @@ template <class T, TileRole Role>
 struct Tile {
   static_assert(std::same_as<T, float> || std::same_as<T, f16> || std::same_as<T, bf16>,
                 "a tile holds float, f16 or bf16");
+  static constexpr TileRole role = Role;
   using Element = std::conditional_t<Role == TileRole::sum, float, T>;
   /// Room for a subgroup of one lane. What a wider one leaves unused, the compiler drops.
   std::array<Element, tile_size * tile_size> elements{};

@@ -1,0 +1,185 @@
+// The product on KHR_cooperative_matrix: slices go through registers into workgroup memory, and subgroups multiply
+// them.
+#pragma once
+
+#include <algorithm>
+
+#include <treadle/gemm/epilogue.hpp>
+#include <treadle/kernel/vulkan/cooperative_matrix.hpp>
+
+namespace treadle::gemm {
+
+/// Calls `visit` with `std::true_type` or `std::false_type` for each operand, as its rows run along K or not.
+void with_orientations(const Plan& plan, auto visit) {
+  constexpr std::true_type yes;
+  constexpr std::false_type no;
+  if (plan.lhs.k_major)
+    plan.rhs.k_major ? visit(yes, yes) : visit(yes, no);
+  else
+    plan.rhs.k_major ? visit(no, yes) : visit(no, no);
+}
+
+/// Calls `visit(i)` for each `i` below `Count`, with no loop.
+template <size_t Count>
+void unrolled(auto visit) {
+#pragma unroll
+  for (uint32_t i = 0; i < Count; ++i) visit(i);
+}
+
+/// Copies an operand's `Extent` x `Depth` slices, as they are stored, into a panel in workgroup memory. The operand's
+/// rows must be aligned to 16 bytes, and each of its matrices must hold fewer than 2^32 such pieces.
+template <class In, uint32_t Extent, uint32_t Depth, uint32_t Threads>
+class PieceLoader {
+  using Piece = vulkan::Piece;
+
+ public:
+  /// The pieces from one row of the panel to the next. An odd number puts eight rows in different banks.
+  static constexpr uint32_t stride(bool k_major) { return across(k_major) + 1; }
+  static constexpr uint32_t panel_pieces = std::max(Extent * stride(true), Depth* stride(false));
+
+  /// `origin` is the tile's first row of the left operand, or its first column of the right one.
+  PieceLoader(Matrix<const In> matrix, uint32_t batch, uint32_t origin, uint32_t thread, Piece* panel)
+      : layout_(matrix.layout), data_(reinterpret_cast<const Piece*>(matrix.address({batch, 0, 0}))), panel_(panel) {
+    const bool k_major = layout_.k_major;
+    const uint32_t row = k_major ? thread / across(true) : thread / across(false);
+    const uint32_t piece = k_major ? thread % across(true) : thread % across(false);
+    own_ = row * stride(k_major) + piece;
+    // Past the tile's edge a thread repeats data, whose products are never stored.
+    row_ = row + (k_major ? origin : 0);
+    piece_ = k_major ? piece : std::min(origin / 8 + piece, (layout_.columns - 1) / 8);
+  }
+
+  /// Reads the slice at `k`, with zeros past the end of K.
+  void fetch_last(uint32_t k) {
+    const bool k_major = layout_.k_major;
+    const uint32_t piece = piece_ + (k_major ? k / 8 : 0), inside = layout_.columns - piece * 8;
+    unrolled<pieces>([&](uint32_t i) {
+      const uint32_t row = row_ + i * row_step(k_major) + (k_major ? 0 : k);
+      held_[i] = {};
+      if ((row < layout_.rows) & (piece * 8 < layout_.columns)) held_[i] = data_[row * row_pieces() + piece];
+      unrolled<4>([&](uint32_t j) { held_[i][j] &= inside > 2 * j + 1 ? ~0U : inside > 2 * j ? 0xffff : 0; });
+    });
+  }
+
+  /// Reads the slice at `k`, which lies within K. Indices of 32 bits take half as many registers as addresses.
+  void fetch(bool k_major, uint32_t k) {
+    const uint32_t first = piece_ + (k_major ? k / 8 : k * row_pieces());
+    unrolled<pieces>([&](uint32_t i) {
+      const uint32_t row = row_ + i * row_step(k_major);
+      held_[i] = data_[first + (k_major ? std::min(row, layout_.rows - 1) : row) * row_pieces()];
+    });
+  }
+
+  /// Writes what was fetched.
+  void stash(bool k_major) const {
+    unrolled<pieces>([&](uint32_t i) { (panel_ + own_)[i * row_step(k_major) * stride(k_major)] = held_[i]; });
+  }
+
+  /// Where the panel holds step `k` of row or column `outer + more` of the tile. All are multiples of 8.
+  const Piece* place(bool k_major, uint32_t k, uint32_t outer, uint32_t more) const {
+    if (k_major) return panel_ + outer * stride(true) + (more * stride(true) + k / 8);
+    return panel_ + outer / 8 + (k * stride(false) + more / 8);
+  }
+
+ private:
+  static constexpr uint32_t pieces = Extent * Depth / 8 / Threads;
+  static_assert(pieces * Threads * 8 == Extent * Depth, "the threads must divide a slice evenly");
+  static constexpr uint32_t across(bool k_major) { return (k_major ? Depth : Extent) / 8; }
+  static constexpr uint32_t row_step(bool k_major) {
+    return k_major ? Threads / across(true) : Threads / across(false);
+  }
+  uint32_t row_pieces() const { return layout_.stride / 8; }
+
+  Layout layout_;
+  const Piece* data_;
+  Piece* panel_;
+  uint32_t own_, row_, piece_;
+  std::array<Piece, pieces> held_;
+};
+
+/// A `TileM` x `TileN` tile in parts of `Down` x `Across` matrices, each part summed by a subgroup.
+template <uint32_t TileM, uint32_t TileN, uint32_t Down, uint32_t Across>
+struct CooperativeSubgroups {
+  /// Either size of matrix gives each lane eight sums.
+  static constexpr uint32_t threads = TileM * TileN / (Down * Across * 8), resident = 1;
+
+  template <class In>
+  static void run(const Plan& plan, Matrix<const In> lhs, Matrix<const In> rhs, const auto& epilogue) {
+    if (!vulkan::with_matrix_side<In>([&](auto side) { run_with<side>(plan, lhs, rhs, epilogue); }))
+      target::require(std::same_as<In, f16> ? Feature::cooperative_matrix : Feature::cooperative_bf16);
+  }
+
+ private:
+  template <uint32_t Side, class In>
+  static void run_with(const Plan& plan, Matrix<const In> lhs, Matrix<const In> rhs, const auto& epilogue) {
+    constexpr uint32_t lanes = vulkan::matrix_lanes<Side>, parts = threads / lanes, parts_m = TileM / (Down * Side);
+    using LeftLoader = PieceLoader<In, TileM, cooperative_steps * Side, threads>;
+    using RightLoader = PieceLoader<In, TileN, cooperative_steps * Side, threads>;
+    // Eight spare floats shift each row of staged sums by eight banks.
+    constexpr uint32_t staging_stride = Across * Side / 4 + 2, staging_pieces = Side * staging_stride;
+    TREADLE_SHARED vulkan::Piece
+        memory[std::max(LeftLoader::panel_pieces + RightLoader::panel_pieces, parts * staging_pieces)];
+    static_assert(sizeof memory <= cooperative_shared_bytes(TileM, TileN, Side), "the host expects less memory");
+
+    const Position corner = own_tile_corner(plan);
+    const uint32_t part = subgroup::id() % parts, lane = subgroup::lane() % lanes;
+    const uint32_t row = part % parts_m * Down * Side, column = part / parts_m * Across * Side;
+    LeftLoader left(lhs, corner.batch, corner.row, part * lanes + lane, memory);
+    RightLoader right(rhs, corner.batch, corner.column, part * lanes + lane, memory + LeftLoader::panel_pieces);
+    vulkan::CooperativeMatrix<float, TileRole::sum, Side> sums[Down][Across];
+    for_each_element<Down, Across>([&](uint32_t i, uint32_t j) { sums[i][j].clear(); });
+    if (plan.k != 0) multiply<Side, In>(sums, plan, left, right, row, column);
+
+    // A row of matrices at a time goes through workgroup memory, where its elements have known places.
+    vulkan::Piece* staging = memory + part * staging_pieces;
+#pragma nounroll
+    for (uint32_t strip = 0; strip < Down; ++strip) {
+      unrolled<Down>([&](uint32_t i) {
+        if (i == strip) unrolled<Across>([&](uint32_t j) { sums[i][j].store(staging + j * Side / 4, staging_stride); });
+      });
+      vulkan::shared_barrier<vulkan::Scope::subgroup>();
+      epilogue.template finish_staged<Side, Across * Side, lanes>(
+          {corner.batch, corner.row + row + strip * Side, corner.column + column},
+          reinterpret_cast<const float*>(staging), staging_stride * 4, lane);
+      vulkan::shared_barrier<vulkan::Scope::subgroup>();
+    }
+  }
+
+  /// The last slice, which alone may be ragged, goes first so that the loop tests no edges.
+  template <uint32_t Side, class In>
+  static void multiply(auto& sums, const Plan& plan, auto& left, auto& right, uint32_t row, uint32_t column) {
+    constexpr uint32_t depth = cooperative_steps * Side;
+    const uint32_t last = (plan.k - 1) / depth * depth;
+    left.fetch_last(last), right.fetch_last(last);
+    // The drivers with small matrices run on a CPU, and take minutes to compile what is unrolled for a GPU.
+    constexpr bool compact = Side < 16;
+    const auto loop = [&](bool left_k_major, bool right_k_major) {
+      vulkan::CooperativeMatrix<In, TileRole::left, Side> a[Down];
+      vulkan::CooperativeMatrix<In, TileRole::right, Side> b[Across];
+#pragma nounroll
+      for (uint32_t k = 0; k <= last; k += depth) {
+        left.stash(left_k_major), right.stash(right_k_major);
+        vulkan::shared_barrier<vulkan::Scope::workgroup>();
+        if (k < last) left.fetch(left_k_major, k), right.fetch(right_k_major, k);
+#pragma unroll compact ? 1 : cooperative_steps
+        for (uint32_t step = 0; step < depth; step += Side) {
+          unrolled<Down>([&](uint32_t i) {
+            a[i].load(left.place(left_k_major, step, row, i * Side), left.stride(left_k_major), !left_k_major);
+          });
+          unrolled<Across>([&](uint32_t j) {
+            b[j].load(right.place(right_k_major, step, column, j * Side), right.stride(right_k_major), right_k_major);
+          });
+          // The last products hide the next slice's stores.
+          if (step + Side == depth) vulkan::shared_barrier<vulkan::Scope::workgroup>();
+          for_each_element<Down, Across>([&](uint32_t i, uint32_t j) { sums[i][j].accumulate(a[i], b[j]); });
+        }
+      }
+    };
+    if constexpr (compact)
+      loop(plan.lhs.k_major, plan.rhs.k_major);
+    else
+      with_orientations(plan, loop);
+  }
+};
+
+}  // namespace treadle::gemm
