@@ -40,6 +40,24 @@ add_peer_if_found(opencl.user opencl_c CL/cl.h OpenCL)
 set_source_files_properties(pocl.cpp opencl_c.cpp PROPERTIES COMPILE_DEFINITIONS
                             BENCH_OPENCL_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/opencl.cl")
 
+find_program(glslang glslang NO_CACHE)
+if(glslang)
+  add_peer_if_found(vulkan.user glsl vulkan/vulkan.h vulkan)
+endif()
+if(TARGET peer_glsl)
+  foreach(kernel saxpy stencil blur histogram n_body black_scholes spmv tiled_matmul reduction transpose)
+    add_custom_command(
+      OUTPUT ${kernel}.words
+      COMMAND ${glslang} --quiet --target-env vulkan1.2 -D${kernel} -x -o ${kernel}.words ${CMAKE_CURRENT_SOURCE_DIR}/glsl.comp
+      DEPENDS glsl.comp
+      VERBATIM)
+    target_sources(peer_glsl PRIVATE ${kernel}.words)
+    string(APPEND shaders "{\"${kernel}\", {\n#include \"${kernel}.words\"\n}},\n")
+  endforeach()
+  file(GENERATE OUTPUT glsl_shaders.inc CONTENT "${shaders}")
+  target_include_directories(peer_glsl PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endif()
+
 find_package(OpenMP QUIET COMPONENTS CXX)
 if(OpenMP_FOUND)
   add_peer(cpu.user openmp OpenMP::OpenMP_CXX)
