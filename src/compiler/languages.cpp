@@ -35,11 +35,11 @@ const std::vector<Row>& rows() {
 
       {Language::Dxil, "DXIL", nullptr, {".dxil", ".cso"}, {"DXBC", "DXIL"}, "target triple = \"dxil"},
 
-      {Language::Llvm, "LLVM IR", nullptr, {".bc", ".ll"}, {"BC\xC0\xDE", "\xDE\xC0\x17\x0B"}, "^(target triple =|define .*@)"},
+      {Language::Llvm, "LLVM IR", parse_llvm, {".bc", ".ll"}, {"BC\xC0\xDE", "\xDE\xC0\x17\x0B"}, "^(target triple =|define .*@)"},
 
-      {Language::Ptx, "PTX", nullptr, {".ptx"}, {}, "^[ \t]*\\.target[ \t]+sm_"},
+      {Language::Ptx, "PTX", parse_ptx, {".ptx"}, {}, "^[ \t]*\\.target[ \t]+sm_"},
 
-      {Language::Cubin, "cubin", nullptr, {".cubin"}, {"\177ELF"}, ""},
+      {Language::Cubin, "cubin", parse_cubin, {".cubin"}, {"\177ELF"}, ""},
 
       {Language::Wgsl, "WGSL", nullptr, {".wgsl"}, {}, "@(compute|workgroup_size)"},
 
