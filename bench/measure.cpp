@@ -7,7 +7,8 @@
 #include <chrono>
 #include <cmath>
 #include <cstring>
-#include <ctime>
+#include <filesystem>
+#include <fstream>
 #include <limits>
 #include <thread>
 
@@ -65,15 +66,20 @@ double error_of(const Bytes& output, DType type, std::span<const std::pair<size_
   return worst / scale;
 }
 
+/// How many of this process's threads are running or ready to. Its CPU time would not tell on a busy machine, nor
+/// where that is counted in ticks.
+size_t running_threads() {
+  return std::ranges::count_if(std::filesystem::directory_iterator("/proc/self/task"), [](const auto& task) {
+    std::string status;
+    std::getline(std::ifstream(task.path() / "stat"), status);
+    return status.find(") R ") != std::string::npos;
+  });
+}
+
 /// Waits for the last contender's worker threads to stop spinning, so that the next has every core.
 void wait_until_idle() {
   using namespace std::chrono_literals;
-  constexpr std::clock_t a_quarter_of_the_nap = CLOCKS_PER_SEC / 4000;
-  for (int naps = 0; naps < 300; ++naps) {
-    std::clock_t before = std::clock();
-    std::this_thread::sleep_for(1ms);
-    if (std::clock() - before < a_quarter_of_the_nap) return;
-  }
+  for (int naps = 0; naps < 300 && running_threads() > 1; ++naps) std::this_thread::sleep_for(1ms);
 }
 
 /// A batch that lasts long enough to time.

@@ -1,3 +1,4 @@
+#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include "compiler/targets/cpu/passes.hpp"

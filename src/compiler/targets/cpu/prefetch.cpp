@@ -5,6 +5,8 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include <cmath>
+
 #include "compiler/targets/cpu/passes.hpp"
 #include "compiler/targets/cpu/schedule.hpp"
 #include "compiler/targets/cpu/shapes.hpp"
@@ -18,7 +20,7 @@ namespace {
 constexpr unsigned threads_ahead = 1024;
 
 // Steps of a power of two fall in one set of the cache, which has eight ways or more.
-constexpr unsigned iterations_ahead = 4;
+constexpr unsigned iterations_ahead = 6;
 
 // Shorter steps than this make one stream.
 constexpr double far_bytes = 512;

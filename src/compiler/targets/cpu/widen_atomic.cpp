@@ -69,22 +69,27 @@ void update_all(Widening& widening, AtomicRMWInst& update) {
   IRBuilder<>& builder = widening.builder;
   auto* address = cast<GetElementPtrInst>(update.getPointerOperand());
   for (unsigned part = 0; part < widening.gang.parts(); ++part) {
-    // Loading a lane takes one operation and extracting it two or three, which `volatile` keeps LLVM from preferring.
-    const auto spill = [&](Value* vector) {
+    // Loading lanes takes fewer operations than extracting them, which `volatile` keeps LLVM from preferring.
+    const auto spill = [&](Value* vector, Type* type) {
       Value* memory = widening.temporary(vector->getType());
       builder.CreateStore(vector, memory);
-      return [&builder, memory, type = vector->getType()->getScalarType()](unsigned lane) {
-        return builder.CreateLoad(type, builder.CreateConstGEP1_32(type, memory, lane), /*isVolatile=*/true);
+      return [&builder, memory, type](unsigned index) {
+        return builder.CreateLoad(type, builder.CreateConstGEP1_32(type, memory, index), /*isVolatile=*/true);
       };
     };
-    const auto offset = spill(
-        builder.CreateTrunc(widening.vector(address->getOperand(1), part), widening.vector_of(builder.getInt32Ty())));
-    const auto value = spill(widening.vector(update.getValOperand(), part));
+    Value* offsets = widening.vector(address->getOperand(1), part);
+    const auto pair =
+        spill(builder.CreateTrunc(offsets, widening.vector_of(builder.getInt32Ty())), builder.getInt64Ty());
+    const auto value = spill(widening.vector(update.getValOperand(), part), update.getType());
+    // A load that is known to follow a store waits for the address of every store before it. So the offsets come
+    // first, two to a register, or each would wait for the one before.
+    SmallVector<Value*, 8> pairs;
+    for (unsigned lane = 0; lane < widening.gang.lanes; lane += 2) pairs.push_back(pair(lane / 2));
     for (unsigned lane = 0; lane < widening.gang.lanes; ++lane)
       repeat(builder, update, [&](Value* operand) -> Value* {
         if (operand != address) return widening.shapes(operand).scalar() ? widening.first(operand, part) : value(lane);
-        return builder.CreatePtrAdd(widening.first(address->getPointerOperand()),
-                                    builder.CreateZExt(offset(lane), builder.getInt64Ty()));
+        Value* offset = builder.CreateAnd(builder.CreateLShr(pairs[lane / 2], lane % 2 * 32), UINT32_MAX);
+        return builder.CreatePtrAdd(widening.first(address->getPointerOperand()), offset);
       });
   }
 }
@@ -148,7 +153,7 @@ void widen_atomic(Widening& widening, Instruction& instruction) {
     results = {repeat(widening.builder, instruction, [&](Value* operand) { return widening.first(operand); })};
   else if (one_address && update && can_combine(*update))
     results = combine(widening, *update);
-  else if (update && update->use_empty() && in_scratch(update->getPointerOperand()))
+  else if (update && update->use_empty() && widening.gang.lanes > 1 && in_scratch(update->getPointerOperand()))
     update_scratch(widening, *update);
   else
     results = one_by_one(widening, instruction);
