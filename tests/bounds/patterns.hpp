@@ -31,7 +31,7 @@ inline constexpr uint32_t threads = 40;
 
 /// `wrap(array, name)` gives something to index in the array's place.
 template <Pattern Which, class Index>
-void run(auto in, auto out, const Walk& walk, uint32_t thread, auto wrap) {
+void run(const auto& in, const auto& out, const Walk& walk, uint32_t thread, auto wrap) {
   const auto start = static_cast<Index>(walk.start), step = static_cast<Index>(walk.step);
   const auto count = static_cast<Index>(walk.count), own = static_cast<Index>(thread);
   uint32_t sum = 0;

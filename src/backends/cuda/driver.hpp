@@ -26,7 +26,7 @@ namespace treadle::detail::cuda {
 
 /// The driver's entry points.
 struct Driver {
-#define TREADLE_MEMBER(name) decltype(&::name) name;
+#define TREADLE_MEMBER(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses): a declarator
   TREADLE_CUDA_FUNCTIONS(TREADLE_MEMBER)
 #undef TREADLE_MEMBER
   /// The form whose edges let kernels overlap; null before CUDA 12.3.

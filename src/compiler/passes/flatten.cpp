@@ -64,7 +64,8 @@ class Flattener {
         continue;
       }
       if (done_.insert(&callee).second) inline_calls(callee);
-      if ((size += callee.getInstructionCount()) > max_instructions)
+      size += callee.getInstructionCount();
+      if (size > max_instructions)
         fail(*call, "the kernel has more than " + std::to_string(max_instructions) +
                         " instructions once every call is inlined");
       assume_alignments(*call);
