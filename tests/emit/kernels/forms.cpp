@@ -13,6 +13,7 @@ TREADLE_KERNEL void integers(std::span<const uint32_t> in, std::span<uint16_t> s
   constexpr std::array<uint8_t, 5> primes{2, 3, 5, 7, 11};
   const uint32_t i = thread_id().x, x = in[i];
   std::array<int8_t, 7> own{};
+#pragma nounroll
   for (uint32_t turn = 0; turn < x % 9; ++turn) own[(x >> turn) % 7] -= primes[(x + turn) % 5];
   shorts[i] = static_cast<uint16_t>(uint32_t{shorts[i]} * static_cast<uint16_t>(x));
   out[i] = out[i] / (x | 1) + std::max<int8_t>(own[x % 7], -4) + std::popcount(x) + std::countl_zero(x >> i % 32) +

@@ -136,6 +136,8 @@ std::string CDialect::pointer(const std::string& type, const std::string& place,
   return fmt::format("(volatile {} {}*)&{}", keyword(shared ? Space::shared : Space::device), type, place);
 }
 
+std::string CDialect::loop(bool rolled) { return (rolled ? "_Pragma(\"unroll 1\") " : "") + Dialect::loop(rolled); }
+
 std::pair<std::string, std::string> CDialect::once() { return {"do {", "} while (false);"}; }
 
 std::string CDialect::declare(const Array& array, const std::string& name) {

@@ -34,6 +34,7 @@ class CDialect : public Dialect {
   std::string is_nan(const std::string& value) override;
   std::string component(const std::string& vector, const llvm::Value& index, const std::string& position) override;
   std::string in_buffer(const llvm::Argument& root, const std::string& position, llvm::Instruction& access) override;
+  std::string loop(bool rolled) override;
   std::pair<std::string, std::string> once() override;
   std::string declare(const Array& array, const std::string& name) override;
 
