@@ -18,6 +18,9 @@ CudaProgram::CudaProgram(const KernelInfo& info, const bundle::Image& image, CUc
   void* values[] = {log, reinterpret_cast<void*>(sizeof log - 1)};
   CUmodule module = nullptr;
   CUresult result = cu.cuModuleLoadDataEx(&module, code.c_str(), std::size(options), options, values);
+  if (image.native && (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION))
+    throw Unsupported("kernel " + info.name, image.profile, "a device and a driver that run this code",
+                      result == CUDA_ERROR_NO_BINARY_FOR_GPU ? "another architecture" : "an older driver");
   if (result == CUDA_ERROR_INVALID_PTX || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
     throw CompileError("the CUDA driver rejected kernel " + info.name + " (" + image.profile + "): " + log);
   check(result, "loading a kernel");
@@ -33,6 +36,15 @@ CudaProgram::CudaProgram(const KernelInfo& info, const bundle::Image& image, CUc
 }
 
 CUDA_KERNEL_NODE_PARAMS kernel_params(const Launch& launch, void** block) {
+  // The user's own PTX takes each parameter by itself, and a span's first word is its address. The list lasts until
+  // this thread's next call.
+  if (launch.program->image.native) {
+    thread_local std::vector<void*> each;
+    each.clear();
+    for (const TypeInfo& parameter : launch.program->info.parameters)
+      each.push_back(static_cast<std::byte*>(*block) + parameter.offset);
+    block = each.data();
+  }
   const auto& size = launch.program->info.group_size;
   return {.func = static_cast<const CudaProgram*>(launch.program)->function,
           .gridDimX = launch.groups[0],

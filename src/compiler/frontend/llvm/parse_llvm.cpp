@@ -4,6 +4,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 
+#include "compiler/frontend/dialects/dialects.hpp"
 #include "compiler/frontend/foreign.hpp"
 #include "compiler/frontend/interface.hpp"
 #include "compiler/frontend/llvm/retarget.hpp"
@@ -73,21 +74,16 @@ void build_entry(Function& kernel, Entry& entry) {
   builder.CreateRetVoid();
 }
 
-// A kernel that knows nothing of its group runs any number of threads.
-void settle_group(Entry& entry, bool size_given) {
-  using enum Builtin;
-  if (entry.info.whole_groups) return;
-  for (Builtin builtin : {local_id, group_id, group_size, group_count, barrier})
-    entry.info.whole_groups |= !calls_of(*entry.function, builtin).empty();
-  entry.info.group_guessed = entry.info.whole_groups && !size_given;
-}
-
 }  // namespace
 
 Program parse_llvm(const Source& source, const Options& options, LLVMContext& context, Output& output) {
   std::unique_ptr<Module> module = read_ir(source, context);
   std::vector<std::string> symbols = find_kernels(*module);
+  // The linker leaves out what is inline and unused.
   for (const std::string& symbol : symbols) module->getFunction(symbol)->setLinkage(GlobalValue::ExternalLinkage);
+  Language language = module->getTargetTriple().isNVPTX() ? Language::Cuda : Language::OpenCl;
+  dialects::adopt_module(*module, {}, output.warnings);
+  if (language == Language::Cuda) dialects::lower_inline_ptx(*module);
   Program program = parse_cpp({source.path, "#include <treadle/dialects/bitcode.hpp>\n"}, {}, context, output);
   link_ir(std::move(module), *program.module);
   for (auto [symbol, name] : zip(symbols, kernel_names(symbols))) {
@@ -95,8 +91,9 @@ Program parse_llvm(const Source& source, const Options& options, LLVMContext& co
     Entry& entry = program.entries.emplace_back(Entry{.info = {.name = name, .where = {source.path, 0}}});
     if (DISubprogram* place = kernel.getSubprogram()) entry.info.where = {place->getFilename().str(), place->getLine()};
     if (auto size = declared_group(kernel)) entry.info.group_size = *size, entry.info.whole_groups = true;
-    entry.finish = [given = chosen_group_size(entry.info, options).has_value()](Entry& flat, std::string&) {
-      settle_group(flat, given);
+    entry.finish = [&options, language](Entry& flat, std::string& warnings) {
+      flat.warps = dialects::keep_in_step(*flat.function);
+      dialects::settle_group(flat, 0, language, options, warnings);
     };
     build_entry(kernel, entry);
   }

@@ -1,5 +1,6 @@
 #include "compiler/frontend/llvm/retarget.hpp"
 
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/Verifier.h>
@@ -11,7 +12,6 @@
 #include <treadle/error.hpp>
 
 #include "compiler/frontend/foreign.hpp"
-#include "compiler/hub.hpp"
 
 namespace treadle::compiler {
 
@@ -41,22 +41,11 @@ void mark_workgroup_memory(Module& module, const std::string& file) {
           parameter.getType()->getPointerAddressSpace() == workgroup_space)
         throw CompileError(file + ": error: " + function.getName().str() +
                            " takes a local pointer, which needs its OpenCL C source");
-  GlobalVariable* dynamic = nullptr;
-  for (GlobalVariable& global : make_early_inc_range(module.globals())) {
-    if (global.getAddressSpace() != workgroup_space) continue;
-    global.setSection(shared_section);
-    if (global.hasInitializer()) {
-      global.setInitializer(Constant::getNullValue(global.getValueType()));
-      continue;
-    }
-    // All the arrays that are sized at launch are one memory.
-    if (!dynamic)
-      dynamic = new GlobalVariable(module, ArrayType::get(Type::getInt8Ty(module.getContext()), 0), false,
-                                   GlobalValue::ExternalLinkage, nullptr, dynamic_shared_name, &global,
-                                   GlobalValue::NotThreadLocal, workgroup_space);
-    global.replaceAllUsesWith(dynamic);
-    global.eraseFromParent();
-  }
+  // Once address spaces are gone, a variable with no set value is workgroup memory.
+  for (GlobalVariable& global : module.globals())
+    if (global.hasInitializer() && (global.getAddressSpace() == workgroup_space || isa<UndefValue>(global.getInitializer())))
+      global.setInitializer(global.getAddressSpace() == workgroup_space ? UndefValue::get(global.getValueType())
+                                                                        : Constant::getNullValue(global.getValueType()));
 }
 
 // An address space is part of a type, and of every type and intrinsic made from it. The parser rebuilds all of those.
@@ -83,13 +72,10 @@ std::string plain_name(const Function& declaration) {
 }
 
 void forget_target(Function& function) {
-  function.setCallingConv(CallingConv::C);
   for (StringRef name : {"target-cpu", "target-features", "tune-cpu", "denormal-fp-math", "denormal-fp-math-f32"})
     function.removeFnAttr(name);
   for (Attribute::AttrKind kind : {Attribute::OptimizeNone, Attribute::NoInline, Attribute::NoBuiltin})
     function.removeFnAttr(kind);
-  for (User* user : function.users())
-    if (auto* call = dyn_cast<CallInst>(user)) call->setCallingConv(CallingConv::C);
 }
 
 }  // namespace
@@ -122,8 +108,6 @@ void link_ir(std::unique_ptr<Module> module, Module& library) {
     if (!definition) callee->setDoesNotAccessMemory();
     if (callee != &function) function.replaceAllUsesWith(callee), function.eraseFromParent();
   }
-  module->setTargetTriple(library.getTargetTriple());
-  module->setDataLayout(library.getDataLayout());
   // Such flags as the size of `wchar_t` mean nothing here, and the linker refuses any that differ.
   if (NamedMDNode* flags = module->getModuleFlagsMetadata()) flags->eraseFromParent();
   std::string problem;

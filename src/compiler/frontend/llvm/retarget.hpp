@@ -5,7 +5,7 @@
 
 namespace treadle::compiler {
 
-/// Reads bitcode or its text, with workgroup variables marked as the hub wants and every pointer in address space 0.
+/// Reads bitcode or its text, with every pointer in address space 0, as `dialects::adopt_module` takes it.
 /// Throws `CompileError`.
 std::unique_ptr<llvm::Module> read_ir(const Source& source, llvm::LLVMContext& context);
 
