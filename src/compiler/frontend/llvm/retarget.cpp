@@ -43,9 +43,11 @@ void mark_workgroup_memory(Module& module, const std::string& file) {
                            " takes a local pointer, which needs its OpenCL C source");
   // Once address spaces are gone, a variable with no set value is workgroup memory.
   for (GlobalVariable& global : module.globals())
-    if (global.hasInitializer() && (global.getAddressSpace() == workgroup_space || isa<UndefValue>(global.getInitializer())))
-      global.setInitializer(global.getAddressSpace() == workgroup_space ? UndefValue::get(global.getValueType())
-                                                                        : Constant::getNullValue(global.getValueType()));
+    if (global.hasInitializer() &&
+        (global.getAddressSpace() == workgroup_space || isa<UndefValue>(global.getInitializer())))
+      global.setInitializer(global.getAddressSpace() == workgroup_space
+                                ? UndefValue::get(global.getValueType())
+                                : Constant::getNullValue(global.getValueType()));
 }
 
 // An address space is part of a type, and of every type and intrinsic made from it. The parser rebuilds all of those.

@@ -1,0 +1,5 @@
+struct Particle {
+  float3 position;
+  float mass;
+  float2 spin;
+};
