@@ -37,8 +37,11 @@ add_peer_if_found(cpu.gemm openblas cblas.h openblas)
 add_peer_if_found(vulkan.gemm ggml ggml-vulkan.h ggml-vulkan ggml-base)
 add_peer_if_found(cpu.user pocl CL/cl.h OpenCL)
 add_peer_if_found(opencl.user opencl_c CL/cl.h OpenCL)
-set_source_files_properties(pocl.cpp opencl_c.cpp PROPERTIES COMPILE_DEFINITIONS
-                            BENCH_OPENCL_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/opencl.cl")
+# Their source is embedded, so that a kit needs no file of this tree.
+file(READ opencl.cl source)
+file(CONFIGURE OUTPUT opencl_source.inc CONTENT "R\"cl(@source@)cl\"" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS opencl.cl)
+set_source_files_properties(pocl.cpp opencl_c.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 find_program(glslang glslang NO_CACHE)
 if(glslang)

@@ -4,8 +4,6 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
-#include <fstream>
-#include <iterator>
 #include <stdexcept>
 
 #include "peers/host.hpp"
@@ -45,9 +43,9 @@ inline std::vector<std::pair<cl_device_id, std::string>> devices() {
 /// after losing its first.
 struct Session {
   explicit Session(cl_device_id chosen) : device(chosen) {
-    std::ifstream file(BENCH_OPENCL_SOURCE);
-    std::string source(std::istreambuf_iterator<char>(file), {});
-    const char* text = source.c_str();
+    const char* text =
+#include "opencl_source.inc"
+        ;
     program = own(clReleaseProgram, clCreateProgramWithSource, context.get(), 1, &text, nullptr);
     check(clBuildProgram(program.get(), 1, &device, "", nullptr, nullptr));
   }
