@@ -24,7 +24,8 @@ void transpose_lanes(vec<float, Lanes>& square) {
   });
 }
 
-/// Starts bringing a buffer's element to the second-level cache. The address need not be valid.
+/// Starts bringing a buffer's element to the second-level cache, or a thread's own to the first.
+/// The address need not be valid.
 template <class T>
 void prefetch(const T* element) {
   native::emit<"prefetch $0">(native::in(element));
@@ -165,7 +166,9 @@ class CpuTile {
     for (size_t row = 0; row < rows_; row += block_rows) {
       size_t vector = 0;
       for (; vector + block_vectors <= vectors(); vector += block_vectors)
-        multiply_block<block_vectors>(row, vector, row_step, k_step);
+        // Constant steps leave the inner loop no address arithmetic to take the multipliers' turns.
+        k_major ? multiply_block<block_vectors>(row, vector, strip_stride, 1)
+                : multiply_block<block_vectors>(row, vector, 1, strip_rows);
       if constexpr (block_vectors > 2)
         if (vector + 2 <= vectors()) multiply_block<2>(row, std::exchange(vector, vector + 2), row_step, k_step);
       if (vector < vectors()) multiply_block<1>(row, vector, row_step, k_step);
@@ -178,14 +181,17 @@ class CpuTile {
     const float *left = &strip_[row * row_step], *right = &panels_[panel_index(vector, 0)];
     Patch<float, block_rows, Vectors> block{};
     first_fetched_ = std::exchange(last_fetched_, std::min(last_fetched_ + fetched_by_block_, strip_rows));
-    for (uint32_t k = 0; k < depth_;) {
+    for (uint32_t k = 0; k < depth_; k += line_depth) {
       prefetch_strip(k);
-      const uint32_t end = std::min(k + line_depth, depth_);
+      const float* const end = right + std::min(line_depth, depth_ - k) * block_vectors;
       do {
         for_each_element<block_rows, Vectors>(
             [&](uint32_t i, uint32_t j) { block[i][j] += left[i * row_step] * right[j]; });
+        // The second-level cache is some 20 cycles away: two turns of this loop, and twice that when it is busy.
+        for_each_element<Vectors * Lanes / line_depth, 1>(
+            [&](uint32_t line, uint32_t) { prefetch(right + 4 * block_vectors + line * line_depth / Lanes); });
         left += k_step, right += block_vectors;
-      } while (++k != end);
+      } while (right < end);
     }
     const auto each = [&](auto visit) {
       for_each_element<block_rows, Vectors>(

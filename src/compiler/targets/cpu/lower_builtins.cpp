@@ -67,8 +67,8 @@ void lower(IRBuilderBase& builder, CallInst& call, Builtin builtin, const Machin
     case Builtin::group_fence: call.eraseFromParent(); return;
     case Builtin::native:
       if (native_statement(call).text != "prefetch $0" || call.arg_size() != 1 || !call.use_empty() ||
-          !last->getType()->isPointerTy() || locate(last).space != Space::device)
-        fail(call, "the CPU's one native statement is \"prefetch $0\", of a buffer: put others behind target::has");
+          !last->getType()->isPointerTy())
+        fail(call, "the CPU's one native statement is \"prefetch $0\": put others behind target::has");
       call_op(builder, Op::prefetch, {last});
       call.eraseFromParent();
       return;

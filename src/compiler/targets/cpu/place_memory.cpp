@@ -16,6 +16,12 @@ struct Array {
 
 uint64_t bytes_of(const Access& access) { return access.type->getScalarSizeInBits() / 8; }
 
+// An access, or a prefetch, which needs its address placed in the same way.
+std::optional<Access> use_of_memory(Instruction& instruction) {
+  if (op_of(instruction) != Op::prefetch) return access_of(instruction);
+  return Access{&instruction.getOperandUse(0), Type::getInt32Ty(instruction.getContext()), Align(4), false, false};
+}
+
 // Where byte `offset` of a thread's array lies among the copies of its gang.
 Value* interleave(IRBuilderBase& builder, Value* offset, const Access& access, uint64_t grain, const Gang& gang) {
   if (gang.threads() == 1) return offset;
@@ -45,7 +51,7 @@ uint32_t place_memory(Function& function, const Gang& gang, Scratch& scratch) {
   std::vector<std::tuple<Instruction*, Access, Location>> accesses;
   MapVector<Value*, Array> arrays;
   for (Instruction& instruction : instructions(function))
-    if (const auto access = access_of(instruction)) {
+    if (const auto access = use_of_memory(instruction)) {
       const Location location = locate(access->pointer->get());
       accesses.emplace_back(&instruction, *access, location);
       uint64_t& grain = arrays[location.root].grain;
@@ -68,7 +74,7 @@ uint32_t place_memory(Function& function, const Gang& gang, Scratch& scratch) {
     IRBuilder<> builder(instruction);
     Value* offset = location.offset;
     if (location.space != Space::shared && location.space != Space::local) {
-      access.pointer->set(builder.CreateInBoundsPtrAdd(location.root, offset));
+      if (!op_of(*instruction)) access.pointer->set(builder.CreateInBoundsPtrAdd(location.root, offset));
       continue;
     }
     const Array array = arrays[location.root];

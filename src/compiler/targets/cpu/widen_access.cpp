@@ -224,9 +224,10 @@ void widen_prefetch(Widening& widening, Value* pointer) {
   IRBuilder<>& builder = widening.builder;
   const Shape shape = widening.shapes(pointer);
   const auto fetch = [&](Value* address) {
-    // For reading, into the second-level cache, which can wait for more lines at once than the first.
+    // For reading. The second-level cache can wait for more lines at once than the first, and holds the working memory.
+    const unsigned locality = in_scratch(pointer) ? 3 : 2;
     builder.CreateIntrinsic(Intrinsic::prefetch, {address->getType()},
-                            {address, builder.getInt32(0), builder.getInt32(2), builder.getInt32(1)});
+                            {address, builder.getInt32(0), builder.getInt32(locality), builder.getInt32(1)});
   };
   // Parts that share a line need it once.
   const bool one_line = shape.stride * widening.gang.lanes * widening.gang.parts_x <= int64_t{Scratch::cache_line};

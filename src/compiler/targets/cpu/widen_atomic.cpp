@@ -7,9 +7,12 @@ namespace treadle::compiler::cpu {
 using namespace llvm;
 namespace {
 
+// The address of an atomic or volatile access: the first operand of all but a store.
+Value* address_of(Instruction& instruction) { return instruction.getOperand(isa<StoreInst>(instruction) ? 1 : 0); }
+
 // Repeats `instruction` with other operands, and gives the value that it read.
 Value* repeat(IRBuilder<>& builder, Instruction& instruction, function_ref<Value*(Value*)> operand) {
-  const bool exclusive = in_scratch(access_of(instruction)->pointer->get());
+  const bool exclusive = in_scratch(address_of(instruction));
   Values operands;
   for (Value* original : instruction.operands()) operands.push_back(operand(original));
   // Working memory belongs to one thread of the processor, which needs no lock.
@@ -104,7 +107,7 @@ Values one_by_one(Widening& widening, Instruction& instruction) {
       Value* whole = widening.whole(operand);
       builder.CreateStore(whole, arrays[operand] = widening.temporary(whole->getType()));
     }
-  Type* type = access_of(instruction)->type;
+  Type* type = isa<AtomicCmpXchgInst>(instruction) ? instruction.getOperand(1)->getType() : instruction.getType();
   Value* results = instruction.use_empty() ? nullptr : widening.temporary(FixedVectorType::get(type, threads));
   Value* all =
       widening.active(0) ? widening.bits(widening.whole(widening.mask)) : builder.getInt(APInt::getAllOnes(threads));
@@ -128,8 +131,9 @@ Values one_by_one(Widening& widening, Instruction& instruction) {
 
   builder.SetInsertPoint(after);
   Values vectors;
+  if (!results) return vectors;
   VectorType* vector = widening.vector_of(type);
-  for (unsigned part = 0; results && part < widening.gang.parts(); ++part)
+  for (unsigned part = 0; part < widening.gang.parts(); ++part)
     vectors.push_back(builder.CreateLoad(vector, builder.CreateConstGEP1_32(vector, results, part)));
   return vectors;
 }
@@ -147,7 +151,7 @@ void update_scratch(Widening& widening, AtomicRMWInst& update) {
 
 void widen_atomic(Widening& widening, Instruction& instruction) {
   auto* update = dyn_cast<AtomicRMWInst>(&instruction);
-  const bool one_address = widening.shapes(access_of(instruction)->pointer->get()).uniform();
+  const bool one_address = widening.shapes(address_of(instruction)).uniform();
   Values results;
   if (one_address && isa<LoadInst>(instruction))
     results = {repeat(widening.builder, instruction, [&](Value* operand) { return widening.first(operand); })};
