@@ -59,9 +59,10 @@ struct Settings {
   std::span<const uint32_t> table;
 };
 
-/// Has names that Metal or the generated code uses.
+/// Has names that Metal or the generated code uses, and tells two buffers apart.
 TREADLE_KERNEL void vertex(std::span<uint32_t> half, Settings settings, uint16_t constant, std::span<const uint8_t> v1,
                            std::span<const uint32_t> min, std::span<const uint32_t> größe) {
   const uint32_t i = thread_id().x;
-  half[i] = std::min(min[i], größe[i]) + settings.device + settings.steps[v1[i] % 5] + settings.table[i] + constant;
+  half[i] = std::min(min[i], größe[i]) + settings.device + settings.steps[v1[i] % 5] + settings.table[i] + constant +
+            (min.data() == größe.data());
 }

@@ -1,4 +1,5 @@
-// A Metal program launches the kernel itself, so what the runtime would put in the block's header comes from Metal.
+// A Metal program launches the kernel itself. What the runtime would put in the block, its header and the addresses of
+// buffers, therefore comes from Metal, by way of a local array.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <llvm/ADT/StringExtras.h>
@@ -8,7 +9,6 @@
 
 #include "bundle/abi.hpp"
 #include "compiler/target.hpp"
-#include "compiler/targets/metal/interface.hpp"
 #include "compiler/targets/metal/msl.hpp"
 
 namespace treadle::compiler {
@@ -20,20 +20,48 @@ constexpr unsigned header_vectors = sizeof(abi::Header) / 16;
 // The entries of a kernel's table of buffers, on every Metal device.
 constexpr size_t most_buffers = 31;
 
-// Moves the reads of the block's header to a local array, which it returns, and the rest to where they lie without it.
-llvm::Value* split_off_header(llvm::Function& function) {
+// Moves the reads of the block's header, and of what `redirect_addresses` put after its `vectors`, to a local array,
+// which it returns. The other reads go to where they lie without the header.
+llvm::Value* split_off_header(llvm::Function& function, uint32_t vectors) {
   llvm::IRBuilder<> builder(&function.getEntryBlock().front());
-  llvm::Value* header = builder.CreateAlloca(builder.getInt8Ty(), builder.getInt32(sizeof(abi::Header)));
+  llvm::Value* header = builder.CreateAlloca(builder.getInt8Ty());
   for (llvm::User* user : llvm::to_vector(function.getArg(0)->users())) {
     auto& element = cast<llvm::GetElementPtrInst>(*user);
     builder.SetInsertPoint(&element);
     const auto* index = dyn_cast<llvm::ConstantInt>(element.getOperand(2));
-    if (index && index->getZExtValue() < header_vectors)
-      element.setOperand(0, header);
-    else
-      element.setOperand(2, builder.CreateSub(element.getOperand(2), builder.getInt32(header_vectors)));
+    const bool in_header = index && index->getZExtValue() < header_vectors;
+    const bool is_address = index && index->getZExtValue() >= vectors;
+    const uint32_t skipped = in_header ? 0 : is_address ? vectors - header_vectors : header_vectors;
+    if (in_header || is_address) element.setOperand(0, header);
+    element.setOperand(2, builder.CreateSub(element.getOperand(2), builder.getInt32(skipped)));
   }
   return header;
+}
+
+// Each load from a known place in the block, with that place.
+std::vector<std::pair<llvm::LoadInst*, uint64_t>> block_loads(llvm::Function& function) {
+  std::vector<std::pair<llvm::LoadInst*, uint64_t>> loads;
+  for (llvm::Instruction& instruction : llvm::instructions(function))
+    if (auto* load = dyn_cast<llvm::LoadInst>(&instruction)) {
+      const Location at = locate(load->getPointerOperand());
+      const auto* offset = dyn_cast<llvm::ConstantInt>(at.offset);
+      if (at.space == Space::block && offset) loads.emplace_back(load, offset->getZExtValue());
+    }
+  return loads;
+}
+
+// Gives each address that the kernel reads, to compare pointers, a vector after the block's end. Returns their buffers.
+std::vector<size_t> redirect_addresses(const Unit& unit) {
+  std::vector<size_t> addressed;
+  for (const auto& [load, offset] : block_loads(unit.function))
+    for (const auto [index, buffer] : llvm::enumerate(unit.info.buffers))
+      if (const uint64_t within = offset - buffer.offset; within < sizeof(abi::Span::address)) {
+        llvm::IRBuilder<> builder(load);
+        const uint64_t place = unit.info.block_bytes + 16 * addressed.size() + within;
+        load->setOperand(0, builder.CreatePtrAdd(unit.function.getArg(0), builder.getInt64(place)));
+        addressed.push_back(index);
+      }
+  return addressed;
 }
 
 [[noreturn]] void refuse(const SourceLine& where, const std::string& message) {
@@ -44,27 +72,23 @@ llvm::Value* split_off_header(llvm::Function& function) {
 
 Msl::Msl(const Unit& unit)
     : CDialect(unit, Names().add(unit.info.name), {"constant", "device", "threadgroup", "constant", "thread"},
-               "metal::") {
+               "metal::"),
+      interface_(interface_of(unit.info)),
+      addressed_(redirect_addresses(unit)) {
   for (const bundle::Requirement& requirement : unit.image.requirements)
     if (requirement.feature == Feature::f64 || requirement.feature == Feature::atomic64)
       refuse(requirement.where, fmt::format("kernel {} needs {}, which Metal lacks", unit.info.name,
                                             name_of(requirement.feature)));
-  for (llvm::Instruction& instruction : llvm::instructions(unit.function)) {
-    has_device_fence_ |= isa<llvm::FenceInst>(instruction);
-    if (auto* load = dyn_cast<llvm::LoadInst>(&instruction)) {
-      const Location at = locate(load->getPointerOperand());
-      const auto* offset = dyn_cast<llvm::ConstantInt>(at.offset);
-      asks_dynamic_bytes_ |=
-          at.space == Space::block && offset && offset->equalsInt(offsetof(abi::Header, dynamic_shared_bytes));
-    }
-  }
+  for (const auto& [load, offset] : block_loads(unit.function))
+    asks_dynamic_bytes_ |= offset == offsetof(abi::Header, dynamic_shared_bytes);
   // A fence orders only those accesses that the whole device can see.
-  if (has_device_fence_) keywords_.device = "coherent(device) device";
+  if (llvm::any_of(llvm::instructions(unit.function), llvm::IsaPred<llvm::FenceInst>))
+    keywords_.device = "coherent(device) device";
 }
 
 std::string Msl::write() {
   std::vector<shader::Array> arrays = prepare({.float_atomics = true, .f16_rounding = true});
-  header_ = split_off_header(unit_.function);
+  header_ = split_off_header(unit_.function, unit_.info.block_bytes / 16);
   std::erase_if(arrays, [](const shader::Array& array) { return array.root->use_empty(); });
   if (!header_->use_empty()) arrays.push_back({header_, Space::local});
   return shader::print(unit_.function, arrays, *this);
@@ -91,8 +115,12 @@ std::string Msl::declare(const shader::Array& array, const std::string& name) {
   }
   // The header's zero holds subgroup operations in their loops, so no compiler may know it.
   const char* zero = unit_.info.whole_groups ? "threadgroups_per_grid.z >> 31" : "0u";
-  return fmt::format("uint4 {}[] = {{uint4({}, {}), uint4({}, 0u), uint4(0u, 0u, 0u, {}), uint4(0u)}}", name, groups,
-                     asks_dynamic_bytes_ ? "dynamic_bytes" : "0u", trim, zero);
+  std::string addresses;
+  for (const size_t index : addressed_)
+    addresses += fmt::format(", uint4(as_type<uint2>((ulong){} + arguments.{}), 0u, 0u)", interface_.buffers[index].name,
+                             interface_.buffers[index].offset);
+  return fmt::format("uint4 {}[] = {{uint4({}, {}), uint4({}, 0u), uint4(0u, 0u, 0u, {}), uint4(0u){}}}", name, groups,
+                     asks_dynamic_bytes_ ? "dynamic_bytes" : "0u", trim, zero, addresses);
 }
 
 std::string Msl::instructions() const {
@@ -111,20 +139,19 @@ std::string Msl::instructions() const {
 }
 
 std::string Msl::program(const std::string& body) {
-  const Interface interface = interface_of(unit_.info);
   std::vector<std::string> parameters;
   const auto bind = [&](const std::string& parameter) {
     parameters.push_back(fmt::format("{} [[buffer({})]]", parameter, parameters.size()));
   };
   std::string start;
-  for (const auto [index, buffer] : llvm::enumerate(interface.buffers)) {
+  for (const auto [index, buffer] : llvm::enumerate(interface_.buffers)) {
     const llvm::Argument& root = *unit_.function.getArg(first_buffer_parameter + index);
     bind(fmt::format("{} {}{}* {}", keywords_.device, root.hasAttribute(const_attribute) ? "const " : "", buffer.element,
                      buffer.name));
     if (!root.use_empty()) start += buffer_start(root, buffer.name + " + arguments." + buffer.offset);
   }
-  if (!interface.members.empty()) {
-    file_scope_ += fmt::format("\nstruct alignas(16) {}_arguments {{\n{}}};\n", entry_, interface.members);
+  if (!interface_.members.empty()) {
+    file_scope_ += fmt::format("\nstruct alignas(16) {}_arguments {{\n{}}};\n", entry_, interface_.members);
     bind(fmt::format("constant {}_arguments& arguments", entry_));
     start += fmt::format("  constant uint4* {} = (constant uint4*)&arguments;\n", block_words);
   }

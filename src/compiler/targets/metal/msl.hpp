@@ -1,6 +1,7 @@
 // The Metal Shading Language, for programs that have Metal code of their own. No back end runs it.
 #pragma once
 
+#include "compiler/targets/metal/interface.hpp"
 #include "compiler/targets/shader/c_dialect.hpp"
 
 namespace treadle::compiler::metal {
@@ -30,9 +31,12 @@ class Msl final : public shader::CDialect {
   std::string group_size() const;
   std::string instructions() const;
 
-  /// The local array that stands for the block's header.
+  const Interface interface_;
+  /// The buffers whose addresses the kernel reads.
+  const std::vector<size_t> addressed_;
+  /// The local array that holds the block's header, and then those addresses.
   llvm::Value* header_ = nullptr;
-  bool asks_dynamic_bytes_ = false, has_device_fence_ = false;
+  bool asks_dynamic_bytes_ = false;
   std::vector<std::string> inputs_;
 };
 
