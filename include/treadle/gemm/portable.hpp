@@ -2,6 +2,7 @@
 #pragma once
 
 #include <treadle/gemm/epilogue.hpp>
+#include <treadle/kernel/vulkan/cooperative_matrix.hpp>
 
 namespace treadle::gemm {
 
@@ -110,10 +111,10 @@ struct Portable {
     Factors pending{};
     if (plan.k != 0) left.fetch(0), right.fetch(0);
     for (uint32_t k = 0, buffer = 0; k < plan.k; k += depth, buffer ^= buffers - 1) {
-      if (buffers == 1) barrier();
+      if (buffers == 1) wait();
       left.stash(left_slices[buffer], k), right.stash(right_slices[buffer], k);
       left.fetch(k + depth), right.fetch(k + depth);
-      barrier();
+      wait();
 #pragma unroll
       for (uint32_t step = 0; step < depth; ++step) {
         const Factors next{Matrix<float>::load_vectors<blocks_m, 4>(&left_slices[buffer][step][y].x, block),
@@ -138,6 +139,9 @@ struct Portable {
     Patch<float, blocks_m, 4> left;
     Patch<float, blocks_n, 4> right;
   };
+
+  /// Vulkan's barrier would also wait for the slice that is on its way.
+  static void wait() { target::has(Feature::vulkan) ? vulkan::shared_barrier<vulkan::Scope::workgroup>() : barrier(); }
 
   static void accumulate(Sums& sums, const Factors& factors) {
     for_each_element<blocks_m * 4, blocks_n * 4>([&](uint32_t i, uint32_t j) {
