@@ -26,6 +26,7 @@ constexpr size_t max_calls = 1000;
 /// Rounds go on until each contender has had this long, within these limits.
 constexpr double contender_us = 60000;
 constexpr size_t min_rounds = 5, max_rounds = 15;
+const auto loaded = std::chrono::steady_clock::now();
 
 template <class T>
 double read(const Bytes& bytes, size_t index) {
@@ -101,6 +102,19 @@ Calibrated calibrate(const Contender& contender, size_t copies) {
   return result;
 }
 
+/// A Vulkan device that has idled for some seconds, as while a peer compiles, drops to a sixth of its clock rate, and
+/// only steady work brings it back.
+void wake(const Contender& contender, size_t copies) {
+  using namespace std::chrono_literals;
+  constexpr auto now = std::chrono::steady_clock::now;
+  static auto last_busy = loaded;
+  if (now() - last_busy > 2s) {
+    const Batch batch = calibrate(contender, copies).batch;
+    for (const auto end = now() + 500ms; now() < end;) batch();
+  }
+  last_busy = now();
+}
+
 }  // namespace
 
 double element(const Bytes& bytes, DType type, size_t index) {
@@ -133,8 +147,10 @@ std::vector<Timing> measure(const Contenders& contenders, size_t copies, const R
     if (samples.empty()) samples = sample(reference, output.size() / size_of(contender.output_type));
     double error = error_of(output, contender.output_type, samples);
     timings.push_back({.name = contender.name, .error = error, .right = error <= reference.tolerance});
-    batches.push_back(calibrate(contender, copies));
   }
+  wake(contenders.front(), copies);
+  batches.reserve(contenders.size());
+  for (const Contender& contender : contenders) batches.push_back(calibrate(contender, copies));
 
   std::vector<std::vector<double>> times(contenders.size());
   double left_us = contender_us * static_cast<double>(contenders.size());
