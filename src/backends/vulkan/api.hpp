@@ -7,32 +7,27 @@
 #include <cstdint>
 #include <vector>
 
-#define TREADLE_VULKAN_INSTANCE_FUNCTIONS(X)                                                                         \
-  X(vkEnumeratePhysicalDevices)                                                                                      \
-  X(vkEnumerateDeviceExtensionProperties)                                                                            \
-  X(vkGetPhysicalDeviceProperties2)                                                                                  \
+// clang-format off
+#define TREADLE_VULKAN_INSTANCE_FUNCTIONS(X) \
+  X(vkEnumeratePhysicalDevices) X(vkEnumerateDeviceExtensionProperties) X(vkGetPhysicalDeviceProperties2) \
   X(vkGetPhysicalDeviceFeatures2) X(vkGetPhysicalDeviceMemoryProperties) X(vkGetPhysicalDeviceQueueFamilyProperties) \
-      X(vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR)                                                           \
-          X(vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV) X(vkCreateDebugUtilsMessengerEXT)    \
-              X(vkCreateDevice) X(vkGetDeviceProcAddr)
+  X(vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR) \
+  X(vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV) X(vkCreateDebugUtilsMessengerEXT) \
+  X(vkCreateDevice) X(vkGetDeviceProcAddr)
 
-#define TREADLE_VULKAN_DEVICE_FUNCTIONS(X)                                                                             \
-  X(vkDestroyDevice)                                                                                                   \
-  X(vkGetDeviceQueue)                                                                                                  \
-  X(vkQueueSubmit)                                                                                                     \
-  X(vkCreateBuffer) X(vkDestroyBuffer) X(vkGetBufferMemoryRequirements) X(vkAllocateMemory) X(vkFreeMemory)            \
-      X(vkBindBufferMemory) X(vkMapMemory) X(vkGetBufferDeviceAddress) X(vkCreateDescriptorSetLayout)                  \
-          X(vkDestroyDescriptorSetLayout) X(vkCreateDescriptorPool) X(vkDestroyDescriptorPool)                         \
-              X(vkAllocateDescriptorSets) X(vkUpdateDescriptorSets) X(vkCreatePipelineLayout)                          \
-                  X(vkDestroyPipelineLayout) X(vkCreateShaderModule) X(vkDestroyShaderModule)                          \
-                      X(vkCreateComputePipelines) X(vkDestroyPipeline) X(vkCreateSemaphore) X(vkDestroySemaphore)      \
-                          X(vkWaitSemaphores) X(vkGetSemaphoreCounterValue) X(vkCreateQueryPool) X(vkDestroyQueryPool) \
-                              X(vkGetQueryPoolResults) X(vkCreateCommandPool) X(vkDestroyCommandPool)                  \
-                                  X(vkAllocateCommandBuffers) X(vkBeginCommandBuffer) X(vkEndCommandBuffer)            \
-                                      X(vkCmdPipelineBarrier) X(vkCmdBindPipeline) X(vkCmdBindDescriptorSets)          \
-                                          X(vkCmdDispatch) X(vkCmdDispatchIndirect) X(vkCmdCopyBuffer)                 \
-                                              X(vkCmdFillBuffer) X(vkCmdUpdateBuffer) X(vkCmdResetQueryPool)           \
-                                                  X(vkCmdWriteTimestamp)
+#define TREADLE_VULKAN_DEVICE_FUNCTIONS(X) \
+  X(vkDestroyDevice) X(vkGetDeviceQueue) X(vkQueueSubmit) X(vkCreateBuffer) X(vkDestroyBuffer) \
+  X(vkGetBufferMemoryRequirements) X(vkAllocateMemory) X(vkFreeMemory) X(vkBindBufferMemory) X(vkMapMemory) \
+  X(vkGetBufferDeviceAddress) X(vkCreateDescriptorSetLayout) X(vkDestroyDescriptorSetLayout) \
+  X(vkCreateDescriptorPool) X(vkDestroyDescriptorPool) X(vkAllocateDescriptorSets) X(vkUpdateDescriptorSets) \
+  X(vkCreatePipelineLayout) X(vkDestroyPipelineLayout) X(vkCreateShaderModule) X(vkDestroyShaderModule) \
+  X(vkCreateComputePipelines) X(vkDestroyPipeline) X(vkCreateSemaphore) X(vkDestroySemaphore) X(vkWaitSemaphores) \
+  X(vkGetSemaphoreCounterValue) X(vkCreateQueryPool) X(vkDestroyQueryPool) X(vkGetQueryPoolResults) \
+  X(vkCreateCommandPool) X(vkDestroyCommandPool) X(vkAllocateCommandBuffers) X(vkBeginCommandBuffer) \
+  X(vkEndCommandBuffer) X(vkCmdPipelineBarrier) X(vkCmdBindPipeline) X(vkCmdBindDescriptorSets) X(vkCmdDispatch) \
+  X(vkCmdDispatchIndirect) X(vkCmdCopyBuffer) X(vkCmdFillBuffer) X(vkCmdUpdateBuffer) X(vkCmdResetQueryPool) \
+  X(vkCmdWriteTimestamp)
+// clang-format on
 
 #define TREADLE_VULKAN_MEMBER(name) PFN_##name name = nullptr;
 

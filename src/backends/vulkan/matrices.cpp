@@ -7,10 +7,11 @@ namespace {
 
 /// Whether `list` gives a shape for products of `type` in `scope` that `fits`.
 template <class Shape>
-bool lists(const Adapter& adapter, auto list, Shape blank, VkComponentTypeKHR type, VkScopeKHR scope, auto fits) {
+bool lists(const Adapter& adapter, auto list, VkStructureType tag, VkComponentTypeKHR type, VkScopeKHR scope,
+           auto fits) {
   const auto shapes = enumerate<Shape>(
       [&](uint32_t* count, Shape* items) { check(list(adapter.handle, count, items), "listing matrix shapes"); },
-      blank);
+      Shape{.sType = tag, .scope = scope});
   return std::ranges::any_of(shapes, [&](const Shape& shape) {
     return shape.AType == type && shape.BType == type && shape.CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
            shape.ResultType == shape.CType && shape.scope == scope && fits(shape);
@@ -21,10 +22,10 @@ bool lists(const Adapter& adapter, auto list, Shape blank, VkComponentTypeKHR ty
 
 bool has_subgroup_matrices(const Adapter& adapter, uint32_t side, VkComponentTypeKHR type) {
   return adapter.fills_subgroups && adapter.info.limits.subgroup_width * 8 == side * side &&
-         lists(adapter, adapter.instance.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR,
-               VkCooperativeMatrixPropertiesKHR{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR}, type,
-               VK_SCOPE_SUBGROUP_KHR,
-               [&](const auto& shape) { return shape.MSize == side && shape.NSize == side && shape.KSize == side; });
+         lists<VkCooperativeMatrixPropertiesKHR>(
+             adapter, adapter.instance.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR,
+             VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR, type, VK_SCOPE_SUBGROUP_KHR,
+             [&](const auto& shape) { return shape.MSize == side && shape.NSize == side && shape.KSize == side; });
 }
 
 bool has_workgroup_matrices(const Adapter& adapter) {
@@ -34,13 +35,13 @@ bool has_workgroup_matrices(const Adapter& adapter) {
   adapter.instance.vkGetPhysicalDeviceProperties2(adapter.handle, &all);
   return limits.cooperativeMatrixFlexibleDimensionsMaxDimension >= 256 &&
          limits.cooperativeMatrixWorkgroupScopeReservedSharedMemory + 24 * 1024 <= adapter.info.limits.shared_bytes &&
-         lists(adapter, adapter.instance.vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV,
-               VkCooperativeMatrixFlexibleDimensionsPropertiesNV{
-                   VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_FLEXIBLE_DIMENSIONS_PROPERTIES_NV},
-               VK_COMPONENT_TYPE_FLOAT16_KHR, VK_SCOPE_WORKGROUP_KHR, [](const auto& shape) {
-                 return shape.workgroupInvocations == 256 && 128 % shape.MGranularity == 0 &&
-                        256 % shape.NGranularity == 0 && 32 % shape.KGranularity == 0;
-               });
+         lists<VkCooperativeMatrixFlexibleDimensionsPropertiesNV>(
+             adapter, adapter.instance.vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV,
+             VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_FLEXIBLE_DIMENSIONS_PROPERTIES_NV, VK_COMPONENT_TYPE_FLOAT16_KHR,
+             VK_SCOPE_WORKGROUP_KHR, [](const auto& shape) {
+               return shape.workgroupInvocations == 256 && 128 % shape.MGranularity == 0 &&
+                      256 % shape.NGranularity == 0 && 32 % shape.KGranularity == 0;
+             });
 }
 
 }  // namespace treadle::detail::vulkan
