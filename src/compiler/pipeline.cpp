@@ -78,7 +78,8 @@ void lower_to_hub(const Unit& unit, bool checked) {
   promote_locals(kernel);
   normalize(kernel);
   run_llvm(kernel, (tidy + ",adce").str());
-  if (unit.warps) emulate_warps(unit);
+  bool may_have_one_lane = is_contained({Feature::webgpu, Feature::opencl}, unit.image.backend);
+  if (unit.warps || (may_have_one_lane && kernel.hasFnAttribute(quads_attribute))) emulate_warps(unit);
   for (CallInst* call : calls_of(kernel, Builtin::zero)) {
     IRBuilder<> builder(call);
     call->replaceAllUsesWith(load_argument(builder, call->getType(), offsetof(abi::Header, zero)));
@@ -88,6 +89,7 @@ void lower_to_hub(const Unit& unit, bool checked) {
   // Before the bounds checks, whose report reads an atomic of its own.
   relax_atomics(kernel);
   if (checked) check_bounds(unit);
+  if (!unit.reports_faults) hoist_guards(kernel);
 }
 
 // Records what the code does to its buffers and needs of a device.

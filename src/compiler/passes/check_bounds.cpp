@@ -8,6 +8,7 @@
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/passes/bounds/bounds.hpp"
@@ -62,7 +63,8 @@ void skip_if_bad(const Check& check) {
   Instruction& access = *check.access;
   IRBuilder<> builder(&access);
   BasicBlock* before = access.getParent();
-  Instruction* end = SplitBlockAndInsertIfThen(builder.CreateNot(any_fails(builder, {&check, 1})), &access, false);
+  Instruction* end = SplitBlockAndInsertIfThen(builder.CreateNot(any_fails(builder, {&check, 1})), &access, false,
+                                               MDBuilder(access.getContext()).createLikelyBranchWeights());
   builder.SetInsertPoint(access.getNextNode());
   access.moveBefore(end->getIterator());
   if (access.use_empty()) return;

@@ -84,10 +84,17 @@ void normalize(llvm::Function& function);
 /// `normalize` afterwards.
 void emulate_warps(const Unit& unit);
 
+/// The attribute of a kernel that needs subgroups of four lanes or more, and gets warps where they may be narrower.
+inline constexpr llvm::StringLiteral quads_attribute = "treadle-quads";
+
 /// Guards every access that may leave its root, adding to `unit.image.sites`. Takes and leaves hub form. The kernel's
 /// parameters 1 and 2 are `abi::Header::fault_claim` and `fault`; its buffers follow in the order of `info.buffers`.
 /// A workgroup, local or constant root carries its name in the source as its own name, up to the first '.'.
 void check_bounds(const Unit& unit);
+
+/// Gives a counted loop a second copy without the branches that have a likely way, for the threads that can be shown
+/// before it starts always to go that way. Takes and leaves hub form.
+void hoist_guards(llvm::Function& function);
 
 /// Gives a parameter that holds an array a root of its own, in place of its part of the argument block, so that
 /// `check_bounds` knows where it ends. The root is a constant with no initialiser. Null for any other parameter.

@@ -1,6 +1,7 @@
 // Each thread has a slot in workgroup memory. For a subgroup operation all threads post a word, pass a barrier, and
 // read what they need of their warp's 32 slots. Operations take turns at two sets of slots, so that one barrier will
 // do.
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -160,6 +161,8 @@ void prefer_on_real_warps(Function& function, Function& original) {
   Value* width = call_builtin(builder, Builtin::subgroup_size, builder.getInt32Ty());
   builder.CreateCondBr(builder.CreateICmpEQ(width, builder.getInt32(warp_size)), real, emulated);
   builder.SetInsertPoint(real);
+  if (DISubprogram* kernel = function.getSubprogram())
+    builder.SetCurrentDebugLocation(DILocation::get(function.getContext(), 0, 0, kernel));
   CallInst* call = builder.CreateCall(&original, to_vector_of<Value*>(make_pointer_range(function.args())));
   builder.CreateRetVoid();
   InlineFunctionInfo inlined;
