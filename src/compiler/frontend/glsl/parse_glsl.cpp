@@ -14,6 +14,10 @@ namespace treadle::compiler {
 
 namespace {
 
+// glslang sets no limit, and a file may include itself. This is GCC's.
+constexpr size_t max_depth = 200;
+constexpr std::string_view too_deep = "includes nest more than 200 deep";
+
 class Includer : public glslang::TShader::Includer {
  public:
   Includer(const Options& options, Output& output) : options_(options), output_(output) {}
@@ -23,6 +27,7 @@ class Includer : public glslang::TShader::Includer {
   }
 
   IncludeResult* includeSystem(const char* name, const char*, size_t depth) override {
+    if (depth > max_depth) return &results_.emplace_back("", too_deep.data(), too_deep.size(), nullptr);
     for (const std::string& folder : options_.include_paths)
       if (IncludeResult* found = open(std::filesystem::path(folder) / name, depth)) return found;
     return nullptr;
@@ -32,16 +37,13 @@ class Includer : public glslang::TShader::Includer {
 
  private:
   IncludeResult* open(const std::filesystem::path& file, size_t depth) {
-    // glslang sets no limit, and a file may include itself. This is GCC's.
-    constexpr size_t max_depth = 200;
-    if (depth > max_depth) return &results_.emplace_back("", too_deep_.data(), too_deep_.size(), nullptr);
-    if (!std::filesystem::is_regular_file(file)) return nullptr;
-    const std::string& text = texts_.emplace_back(read_source(file, Language::Glsl).text);
+    if (depth > max_depth || !std::filesystem::is_regular_file(file)) return nullptr;
+    llvm::StringRef text = texts_.emplace_back(read_source(file).text);
+    text.consume_front("\xEF\xBB\xBF");
     output_.dependencies.push_back(std::filesystem::absolute(file).string());
     return &results_.emplace_back(file.lexically_normal().string(), text.data(), text.size(), nullptr);
   }
 
-  static constexpr std::string_view too_deep_ = "includes nest more than 200 deep";
   const Options& options_;
   Output& output_;
   std::deque<std::string> texts_;

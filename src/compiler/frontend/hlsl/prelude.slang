@@ -64,10 +64,32 @@ ON_MATRICES(asdouble, double, uint)
 ON_MATRICES(and, bool, bool)
 ON_MATRICES(or, bool, bool)
 
-#define UNSIGNED_SIGN(T) \
+// Slang takes the `abs` of an unsigned number as that of a signed one.
+#define UNSIGNED(T) \
+  T abs(T x) { return x; } \
+  vector<T, N> abs<let N : int>(vector<T, N> x) { return x; } \
   int sign(T x) { return int(x != 0); } \
   vector<int, N> sign<let N : int>(vector<T, N> x) { return vector<int, N>(x != 0); }
-UNSIGNED_SIGN(uint16_t) UNSIGNED_SIGN(uint) UNSIGNED_SIGN(uint64_t)
+UNSIGNED(uint16_t) UNSIGNED(uint) UNSIGNED(uint64_t)
+
+// Slang makes a floating-point instruction of these.
+#define MAD(T) \
+  T mad(T x, T y, T z) { return x * y + z; } \
+  vector<T, N> mad<let N : int>(vector<T, N> x, vector<T, N> y, vector<T, N> z) { return x * y + z; }
+MAD(int16_t) MAD(uint16_t) MAD(int) MAD(uint) MAD(int64_t) MAD(uint64_t)
+
+// Slang's own is wrong unless the matrix is square.
+matrix<bool, C, R> transpose<let R : int, let C : int>(matrix<bool, R, C> x) {
+  matrix<bool, C, R> result = false;
+  EACH(R * C, result[i % C][i / C] = x[i / C][i % C])
+  return result;
+}
+
+// Without the third argument, Slang compares these as signed.
+extension RWByteAddressBuffer {
+  [OverloadRank(1)] void InterlockedMin64(uint at, uint64_t x) { uint64_t earlier; InterlockedMin64(at, x, earlier); }
+  [OverloadRank(1)] void InterlockedMax64(uint at, uint64_t x) { uint64_t earlier; InterlockedMax64(at, x, earlier); }
+}
 
 uint2 AddUint64(uint2 a, uint2 b) { return a + b + uint2(0, uint(a.x + b.x < a.x)); }
 uint4 AddUint64(uint4 a, uint4 b) { return uint4(AddUint64(a.xy, b.xy), AddUint64(a.zw, b.zw)); }

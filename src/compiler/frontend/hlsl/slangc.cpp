@@ -1,6 +1,7 @@
 #include "compiler/frontend/hlsl/slangc.hpp"
 
-#include <llvm/ADT/StringExtras.h>
+#include <fmt/format.h>
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Program.h>
 #include <llvm/Support/Regex.h>
@@ -61,6 +62,16 @@ std::string replaced(std::string text, const std::string& from, const std::strin
 
 bool mentions(const std::string& text, const char* pattern) { return llvm::Regex(pattern).match(text); }
 
+// Slang would pass over `row_major` or `column_major` before the structs of thin_matrices.slang.
+void refuse_own_layout(const Source& file, bool row_major) {
+  llvm::Regex form(std::string(row_major ? "column" : "row") +
+                   "_major[[:space:]]+(half|double|float([0-9]+_t)?)(1x[2-4]|[2-4]x1)");
+  if (llvm::SmallVector<llvm::StringRef> found; form.match(file.text, &found))
+    throw CompileError(
+        fmt::format("{}:{}: error: a matrix of one row or column has the file's layout, and cannot be '{}'",
+                    file.path.string(), 1 + std::count(file.text.data(), found[0].data(), '\n'), found[0].str()));
+}
+
 // One run of slangc, in a folder of its own. The source may be in no file, so it is written there too.
 class Job {
  public:
@@ -75,9 +86,10 @@ class Job {
     add({folder_ / "shader.slang", "-target", "spirv", "-O0", "-g1", "-diagnostic-color", "never", "-o",
          folder_ / "code", "-reflection-json", folder_ / "reflection", "-depfile", folder_ / "rule"});
     // Direct3D's layout and enums, and every declared resource.
-    add({"-fvk-use-dx-layout", "-matrix-layout-column-major", "-unscoped-enum", "-preserve-params"});
-    // Neither a `register` without a Vulkan binding, nor two at one binding, is a fault here.
-    add({"-warnings-disable", "39001,39029", "-I", fs::absolute(source.path).parent_path()});
+    add({"-fvk-use-dx-layout", "-matrix-layout-column-major", "-unscoped-enum", "-preserve-params",
+         "-fvk-use-entrypoint-name"});
+    // A `register` without a Vulkan binding, two at one binding, and implicit conversions are all ordinary HLSL.
+    add({"-warnings-disable", "39001,39029,30081", "-I", fs::absolute(source.path).parent_path()});
     for (const std::string& path : options.include_paths) add({"-I", path});
     for (const std::string& definition : options.definitions)
       add({"-D" + definition + (definition.find('=') == std::string::npos ? "=1" : "")});
@@ -105,13 +117,12 @@ class Job {
   }
 
   Compiled result(Output& output) const {
-    if (!fs::exists(folder_ / "code"))
-      throw CompileError(source_.path.string() + ": error: there is no compute shader; give a function [numthreads]");
     output.dependencies.push_back(words_[0]);
     for (const std::string& file : prerequisites(read("rule")))
       if (fs::exists(file) && !fs::equivalent(fs::absolute(file).parent_path(), folder_))
         output.dependencies.push_back(fs::absolute(file));
-    Compiled compiled{{spirv::words_of(read_source(folder_ / "code")), source_.path},
+    // Slang leaves vectors of bools in buffers, which SPIR-V forbids and the reader lays out as HLSL does.
+    Compiled compiled{{spirv::words_of(read_source(folder_ / "code")), source_.path, /*validate=*/false},
                       nlohmann::json::parse(read("reflection"))};
     for (auto& [id, file] : compiled.binary.strings) {
       fs::path name = fs::path(file).filename();
@@ -140,26 +151,27 @@ class Job {
 
 Compiled run_slangc(const Source& source, const Options& options, Output& output) {
   Job job(source, options);
-  bool good = job.run(), again = false;
-  // What Slang says of the two things that it passes over shows them in included files too.
-  if (mentions(job.messages, "pack_matrix *\\( *row_major")) {
-    if (mentions(job.messages, "pack_matrix *\\( *column_major"))
-      throw CompileError(job.messages + source.path.string() +
-                         ": error: #pragma pack_matrix applies to the whole file; use row_major on single matrices");
-    job.add({"-matrix-layout-row-major"});
-    again = true;
-  }
-  if (mentions(job.messages, "matrices with 1 column or row")) {
-    job.import("treadle_thin_matrices", {thin_matrices, sizeof thin_matrices});
-    again = true;
-  }
-  if (again) {
-    job.add({"-warnings-disable", "15601"});
-    good = job.run();
-  }
+  bool good = job.run();
+  // Slang's messages show these two wherever they are, and only where no `#if` rules them out.
+  bool row_major = mentions(job.messages, "pack_matrix *\\( *row_major");
+  bool thin = mentions(job.messages, "matrices with 1 column or row");
+  if (row_major && mentions(job.messages, "pack_matrix *\\( *column_major"))
+    throw CompileError(job.messages + source.path.string() +
+                       ": error: #pragma pack_matrix sets the whole file's layout, and cannot change it");
+  if (row_major) job.add({"-matrix-layout-row-major", "-D__ROW_MAJOR", "-warnings-disable", "15601"});
+  if (thin) job.import("treadle_thin_matrices", {thin_matrices, sizeof thin_matrices});
+  if (row_major || thin) good = job.run();
+  if (mentions(job.messages, "contains no exported symbols"))
+    throw CompileError(source.path.string() + ": error: there is no compute shader; give a function [numthreads]");
   if (!good) throw CompileError(llvm::StringRef(job.messages).rtrim().str());
   output.warnings += job.messages;
-  return job.result(output);
+  Compiled compiled = job.result(output);
+  if (thin) {
+    refuse_own_layout(source, row_major);
+    for (const std::string& file : llvm::drop_begin(output.dependencies))
+      refuse_own_layout(read_source(file), row_major);
+  }
+  return compiled;
 }
 
 }  // namespace treadle::compiler::hlsl

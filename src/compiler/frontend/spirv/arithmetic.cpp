@@ -26,9 +26,7 @@ const std::map<Op, Binop> operators = {{Op::OpIAdd, Binop::Add},
                                        {Op::OpLogicalOr, Binop::Or},
                                        {Op::OpShiftLeftLogical, Binop::Shl},
                                        {Op::OpShiftRightLogical, Binop::LShr},
-                                       {Op::OpShiftRightArithmetic, Binop::AShr},
-                                       {Op::OpVectorTimesScalar, Binop::FMul},
-                                       {Op::OpMatrixTimesScalar, Binop::FMul}};
+                                       {Op::OpShiftRightArithmetic, Binop::AShr}};
 
 const std::map<Op, CmpInst::Predicate> comparisons = {{Op::OpIEqual, CmpInst::ICMP_EQ},
                                                       {Op::OpINotEqual, CmpInst::ICMP_NE},

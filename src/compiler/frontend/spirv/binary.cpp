@@ -11,8 +11,8 @@ namespace treadle::compiler::spirv {
 
 namespace {
 
-std::vector<std::pair<Instruction, std::vector<Id>>> decode(const std::vector<uint32_t>& words,
-                                                            const std::string& path) {
+std::vector<std::pair<Instruction, std::vector<Id>>> decode(const std::vector<uint32_t>& words, const std::string& path,
+                                                            bool validate) {
   spvtools::SpirvTools tools(SPV_ENV_UNIVERSAL_1_6);
   std::string problem;
   tools.SetMessageConsumer([&](spv_message_level_t level, const char*, const spv_position_t&, const char* message) {
@@ -35,7 +35,7 @@ std::vector<std::pair<Instruction, std::vector<Id>>> decode(const std::vector<ui
         std::move(mentions));
     return SPV_SUCCESS;
   };
-  if (!tools.Validate(words.data(), words.size(), rules) || !tools.Parse(words, header, add))
+  if ((validate && !tools.Validate(words.data(), words.size(), rules)) || !tools.Parse(words, header, add))
     throw CompileError(path + ": error: the SPIR-V is not valid: " + problem);
   return code;
 }
@@ -138,10 +138,11 @@ std::string Instruction::text(size_t index) const {
   return llvm::StringRef(reinterpret_cast<const char*>(bytes.data()), bytes.size()).split('\0').first.str();
 }
 
-Binary::Binary(const std::vector<uint32_t>& words, std::string path) : path(std::move(path)) {
+Binary::Binary(const std::vector<uint32_t>& words, std::string path, bool validate) : path(std::move(path)) {
   Sorter sorter(*this);
   try {
-    for (auto& [instruction, mentions] : decode(words, this->path)) sorter.add(std::move(instruction), mentions);
+    for (auto& [instruction, mentions] : decode(words, this->path, validate))
+      sorter.add(std::move(instruction), mentions);
   } catch (const Invalid& problem) {
     throw CompileError(this->path + ": error: " + problem.what());
   }

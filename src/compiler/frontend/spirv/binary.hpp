@@ -83,7 +83,7 @@ struct Binary {
   static constexpr uint32_t whole = UINT32_MAX;
 
   /// Throws `CompileError`, naming `path`, unless `words` are a valid module with a compute shader.
-  Binary(const std::vector<uint32_t>& words, std::string path);
+  Binary(const std::vector<uint32_t>& words, std::string path, bool validate = true);
 
   /// The first value of a decoration, or 0 if it takes none.
   std::optional<uint32_t> decoration(Id id, Decoration kind, uint32_t member = whole) const;
@@ -114,6 +114,8 @@ struct Binary {
   std::set<Id> library_files;
   /// Whether variables at one binding are different buffers unless they also share a name.
   bool bindings_may_collide = false;
+  /// Whether push constants have no padding, whatever their offsets say.
+  bool packs_push_constants = false;
 };
 
 }  // namespace treadle::compiler::spirv

@@ -38,8 +38,7 @@ class Geometry {
   Matrix matrix(Id id) {
     const Type& type = *r_[id].type;
     Scalars numbers = r_.numbers(id);
-    if (numbers.empty() || !numbers[0]->getType()->isFloatingPointTy())
-      throw Invalid("a vector or matrix is not of floats");
+    if (numbers.empty() || !type.held) throw Invalid("a vector or matrix is not of numbers");
     return {numbers, type.kind == Type::Kind::matrix ? type.element->count : numbers.size()};
   }
 
@@ -48,8 +47,8 @@ class Geometry {
     Scalars result;
     for (size_t column = 0; column < y.columns(); ++column)
       for (size_t row = 0; row < x.rows; ++row) {
-        Value* sum = b_.CreateFMul(x.at(row, 0), y.at(0, column));
-        for (size_t k = 1; k < y.rows; ++k) sum = b_.CreateFAdd(sum, b_.CreateFMul(x.at(row, k), y.at(k, column)));
+        Value* sum = multiply(x.at(row, 0), y.at(0, column));
+        for (size_t k = 1; k < y.rows; ++k) sum = add(sum, multiply(x.at(row, k), y.at(k, column)));
         result.push_back(sum);
       }
     return result;
@@ -58,7 +57,7 @@ class Geometry {
   Value* dot(const Scalars& x, const Scalars& y) { return product({x, 1}, {y, y.size()})[0]; }
   Value* length(const Scalars& x) { return x.size() == 1 ? r_.library("abs", x[0]) : r_.library("sqrt", dot(x, x)); }
   Scalars times(const Scalars& x, const Scalars& y) {
-    return each([&](Value* p, Value* q) { return b_.CreateFMul(p, q); }, x, y);
+    return each([&](Value* p, Value* q) { return multiply(p, q); }, x, y);
   }
   Scalars minus(const Scalars& x, const Scalars& y) {
     return each([&](Value* p, Value* q) { return b_.CreateFSub(p, q); }, x, y);
@@ -108,6 +107,10 @@ class Geometry {
   }
 
  private:
+  // Slang also has matrices of integers.
+  Value* add(Value* x, Value* y) { return x->getType()->isIntegerTy() ? b_.CreateAdd(x, y) : b_.CreateFAdd(x, y); }
+  Value* multiply(Value* x, Value* y) { return x->getType()->isIntegerTy() ? b_.CreateMul(x, y) : b_.CreateFMul(x, y); }
+
   static Value* real(const Value* like, double value) { return llvm::ConstantFP::get(like->getType(), value); }
 
   Value* cofactor(const Matrix& m, size_t row, size_t column) {
@@ -128,6 +131,8 @@ Result read_geometry(Reader& r, const Instruction& in) {
   switch (in.op) {
     case Op::OpTranspose: return matrix(0).transposed().numbers;
     case Op::OpDot: return g.dot(vector(0), vector(1));
+    case Op::OpVectorTimesScalar:
+    case Op::OpMatrixTimesScalar: return g.times(vector(0), vector(1));
     case Op::OpVectorTimesMatrix: return g.product(matrix(0).transposed(), matrix(1));
     case Op::OpOuterProduct: return g.product(matrix(0), matrix(1).transposed());
     case Op::OpMatrixTimesVector:

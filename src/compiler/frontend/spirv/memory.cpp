@@ -177,7 +177,8 @@ bool have_one_layout(const Pointee& a, const Pointee& b) {
     return x == y || (x && y && x->is_sequence() && x->kind == y->kind && x->dtype == y->dtype &&
                       std::tie(x->size, x->stride, x->open) == std::tie(y->size, y->stride, y->open));
   };
-  return same(a.type, b.type) && same(a.texels, b.texels);
+  return same(a.type, b.type) && same(a.texels, b.texels) &&
+         (a.memory == Memory::coherent) == (b.memory == Memory::coherent);
 }
 
 Scalars guarded(Reader& r, Value* condition, llvm::function_ref<Scalars()> access) {

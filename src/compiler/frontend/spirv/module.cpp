@@ -107,7 +107,6 @@ Entry Reader::read_entry(const EntryPoint& point) {
   resources = add_resources(variables_of(point), binary, types, info);
   variables_.clear();
   shared_blocks = nullptr;
-  uses_quads = false;
   work_ = 0;
 
   llvm::Function* kernel = declare_entry(module, info);
@@ -128,7 +127,7 @@ Entry Reader::read_entry(const EntryPoint& point) {
   std::string problems;
   if (llvm::raw_string_ostream stream(problems); llvm::verifyFunction(*kernel, &stream))
     throw Invalid("the shader is not well formed: " + llvm::StringRef(problems).split('\n').first.str());
-  return {.function = kernel, .info = info, .checked = false, .warps = uses_quads};
+  return {.function = kernel, .info = info, .checked = false, .reports_faults = false};
 }
 
 Program read_module(const Binary& binary, const Options& options, llvm::LLVMContext& context) {

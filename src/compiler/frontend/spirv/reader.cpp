@@ -9,7 +9,7 @@ namespace treadle::compiler::spirv {
 namespace {
 
 // Calls that each make two more can double the code at every level. A driver would take minutes over this much.
-constexpr size_t max_work = 2'000'000;
+constexpr size_t max_work = 500'000;
 
 }  // namespace
 
@@ -33,7 +33,11 @@ void Reader::translate(const Instruction& in) {
   move_to(in.position);
   builder.setFastMathFlags({});
   builder.getFastMathFlags().setAllowContract(!binary.decoration(in.result, Decoration::NoContraction));
-  if (in.type && types[in.type].missing) throw Missing(*types[in.type].missing);
+  if (in.type && types[in.type].missing) {
+    // The variable's own complaint has its name.
+    if (in.op == Op::OpLoad) (*this)[in[0]];
+    throw Missing(*types[in.type].missing);
+  }
   for (auto family : {read_memory, read_arithmetic, read_composite, read_conversion, read_constant, read_variable,
                       read_geometry, read_standard, read_synchronization, read_subgroup})
     if (Result result = family(*this, in))

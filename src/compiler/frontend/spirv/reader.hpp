@@ -96,8 +96,6 @@ class Reader {
   llvm::GlobalVariable* shared_blocks = nullptr;
   /// The loops that the instruction being read is written inside, as `anchor_subgroup_operations` takes them.
   std::vector<llvm::Metadata*> loops;
-  /// Whether the shader counts on subgroups of at least four lanes.
-  bool uses_quads = false;
 
  private:
   friend class Call;

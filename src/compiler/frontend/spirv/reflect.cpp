@@ -81,7 +81,7 @@ TypeInfo describe(const Type& type, Place place) {
   if (type.is_pointer()) throw Invalid("a buffer holds a pointer");
   if (type.kind == Kind::record) return describe_record(type, place);
   if (type.kind == Kind::scalar) return scalar_type(type.dtype == DType::boolean ? DType::u32 : type.dtype);
-  if (type.kind == Kind::matrix && type.element->stride > type.stride) {
+  if (type.is_row_major()) {
     Type row = sequence(Kind::vector, *type.element->element, type.count);
     return describe_sequence(sequence(Kind::matrix, row, type.element->count, type.element->stride), place);
   }

@@ -74,6 +74,7 @@ std::optional<View> view_of(const Instruction& variable, const Binary& binary, T
     return std::nullopt;
   } else if (storage == StorageClass::PushConstant && view.extents.empty()) {
     view.slot.kind = Slot::Kind::push_constant;
+    if (binary.packs_push_constants) view.contents = &types.packed(*type);
   } else if (storage == StorageClass::Uniform && !binary.decoration(type->id, Decoration::BufferBlock)) {
     view.slot.kind = Slot::Kind::uniform;
   } else if (storage != StorageClass::Uniform && storage != StorageClass::StorageBuffer) {
@@ -86,7 +87,7 @@ std::optional<View> view_of(const Instruction& variable, const Binary& binary, T
   view.coherent =
       is_storage && (type->coherent || decoration(Decoration::Coherent) || decoration(Decoration::Volatile));
   view.name = name_of(view, binary);
-  view.element = is_storage ? element_of(stated ? *stated : *view.contents) : reflect(*type);
+  view.element = is_storage ? element_of(stated ? *stated : *view.contents) : reflect(*view.contents);
   std::optional<Type::Member> array = open_array(*type);
   view.untyped = array && (stated || array->offset != 0);
   if (view.element.size == 0) return std::nullopt;

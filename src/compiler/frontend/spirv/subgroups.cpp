@@ -1,6 +1,7 @@
 // Subgroup operations, which HLSL calls wave operations.
 #include "compiler/frontend/spirv/reader.hpp"
 #include "compiler/passes/loop_marks.hpp"
+#include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler::spirv {
 
@@ -50,6 +51,7 @@ class Subgroup {
  public:
   explicit Subgroup(Reader& r) : r_(r), b_(r.builder) {}
 
+  void need_quads() { b_.GetInsertBlock()->getParent()->addFnAttr(quads_attribute); }
   Value* lane() { return r_.query(Builtin::subgroup_lane); }
   Value* word(Id id) { return b_.CreateZExtOrTrunc(r_.scalar(id), b_.getInt32Ty()); }
   Value* ballot(Value* condition) {
@@ -70,7 +72,7 @@ class Subgroup {
   }
 
   Scalars in_quad(const Scalars& values, Value* source) {
-    r_.uses_quads = true;
+    need_quads();
     return shuffle(values, source);
   }
 
@@ -103,7 +105,7 @@ class Subgroup {
     uint32_t mode = in[1];
     Value* among = nullptr;
     if (GroupOperation{mode} == GroupOperation::ClusteredReduce) {
-      r_.uses_quads = true;
+      need_quads();
       among = r_.library("lanes_between", {cluster(word(in[3])), b_.CreateAdd(cluster(word(in[3])), word(in[3]))});
       mode = static_cast<uint32_t>(GroupOperation::Reduce);
     } else if (mode >= static_cast<uint32_t>(GroupOperation::PartitionedReduceNV)) {
@@ -176,7 +178,7 @@ Result read_subgroup(Reader& r, const Instruction& in) {
     case Op::OpGroupNonUniformShuffleDown: return s.shuffle(values(1), b.CreateAdd(s.lane(), s.word(in[2])));
     case Op::OpGroupNonUniformRotateKHR: {
       Value* size = in.from(3).empty() ? r.query(Builtin::subgroup_size) : s.word(in[3]);
-      r.uses_quads |= !in.from(3).empty();
+      if (!in.from(3).empty()) s.need_quads();
       return s.shuffle(values(1), b.CreateOr(s.cluster(size), b.CreateAnd(b.CreateAdd(s.lane(), s.word(in[2])),
                                                                           b.CreateSub(size, b.getInt32(1)))));
     }
@@ -187,7 +189,7 @@ Result read_subgroup(Reader& r, const Instruction& in) {
       return s.in_quad(values(1), b.CreateXor(s.lane(), b.CreateAdd(s.word(in[2]), b.getInt32(1))));
     case Op::OpGroupNonUniformQuadAnyKHR:
     case Op::OpGroupNonUniformQuadAllKHR: {
-      r.uses_quads = true;
+      s.need_quads();
       bool all = in.op == Op::OpGroupNonUniformQuadAllKHR;
       Value* lanes = s.ballot(b.CreateXor(r.scalar(in[0]), b.getInt1(all)));
       Value* quad = b.CreateAnd(b.CreateLShr(lanes, b.CreateZExt(s.cluster(b.getInt32(4)), b.getInt64Ty())), 15);

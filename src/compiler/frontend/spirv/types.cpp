@@ -18,8 +18,8 @@ namespace {
 constexpr uint64_t max_bytes = uint64_t{1} << 30;
 // Each scalar of a value costs an instruction wherever the value goes.
 constexpr uint64_t max_scalars = 1 << 16;
-// Functions over types recurse.
-constexpr uint32_t max_depth = 64;
+// Functions over types recurse, and a few structs that each hold two of the last have millions of parts.
+constexpr uint32_t max_depth = 64, max_parts = 1 << 16;
 
 Type missing(std::string capability, std::string found) {
   return {.missing = Missing{std::move(capability), std::move(found)}};
@@ -32,10 +32,12 @@ void include(Type& whole, const Type& part, uint64_t count, uint64_t end) {
   whole.alignment = std::max(whole.alignment, part.alignment);
   whole.scalars = std::min(whole.scalars + count * part.scalars, max_bytes);
   whole.depth = std::max(whole.depth, part.depth + 1);
+  whole.parts += part.parts;
   whole.unsized |= part.unsized;
   if (part.missing) whole.missing = part.missing;
   if (whole.size > max_bytes) throw Invalid("a type takes more than 1 GiB");
-  if (whole.depth > max_depth) throw Invalid("types nest more than 64 deep");
+  if (whole.depth > max_depth || whole.parts > max_parts)
+    throw Invalid("a type nests more than 64 deep, or has more than 65536 parts");
 }
 
 void add_member(Type& record, const Type& type, std::optional<uint64_t> offset = {}, std::string name = {}) {
@@ -150,6 +152,21 @@ const Type& Types::with_matrix_layout(const Type& type, uint64_t stride, bool ro
   if (!row_major) return keep(sequence(Kind::matrix, *type.element, type.count, stride));
   const Type& column = keep(sequence(Kind::vector, *type.element->element, type.element->count, stride));
   return keep(sequence(Kind::matrix, column, type.count, type.grain));
+}
+
+const Type& Types::packed(const Type& type) {
+  if (type.kind == Kind::matrix)
+    return with_matrix_layout(type, type.grain * (type.is_row_major() ? type.count : type.element->count),
+                              type.is_row_major());
+  if (type.kind == Kind::array) {
+    const Type& element = packed(*type.element);
+    return keep(sequence(Kind::array, element, type.count, llvm::alignTo(element.size, element.grain)));
+  }
+  if (type.kind != Kind::record) return type;
+  Type record{.name = type.name};
+  for (const Type::Member& member : type.members)
+    add_member(record, packed(*member.type), llvm::alignTo(record.size, member.type->grain), member.name);
+  return keep(record);
 }
 
 Type Types::record(const Instruction& in) {

@@ -55,11 +55,13 @@ struct Type {
   /// The size of its largest scalar, and the alignment at which its vectors load whole.
   uint32_t grain = 1, alignment = 1;
   uint64_t scalars = 0;
-  uint32_t depth = 0;
+  /// How deep its parts nest, and how many there are if an array counts its element once.
+  uint32_t depth = 0, parts = 1;
   /// Why no value or variable can have the type.
   std::optional<Missing> missing;
 
   bool is_sequence() const { return kind == Kind::vector || kind == Kind::matrix || kind == Kind::array; }
+  bool is_row_major() const { return kind == Kind::matrix && element->stride > stride; }
   bool is_pointer() const { return kind == Kind::pointer || kind == Kind::texels; }
 };
 
@@ -84,6 +86,8 @@ class Types {
   const Type& operator[](Id id) const;
   /// An array of any length, of a typed or byte-address buffer's elements.
   const Type& buffer_of(Format format);
+  /// `type` with each number straight after the last, as far as its own alignment allows.
+  const Type& packed(const Type& type);
 
  private:
   const Type& keep(Type type);

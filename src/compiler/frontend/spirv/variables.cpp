@@ -83,7 +83,7 @@ Operand supplied(Reader& r, const Resource& resource, const Type& type) {
   if (resource.slot.kind == Slot::Kind::push_constant) {
     uint32_t offset = r.info.parameters[resource.slot.parameter].offset;
     return {whole(r, r.builder.CreatePtrAdd(kernel->getArg(0), r.builder.getInt64(offset))),
-            {&type, llvm::commonAlignment(llvm::Align(16), offset), Memory::constant}};
+            {resource.contents, llvm::commonAlignment(llvm::Align(16), offset), Memory::constant}};
   }
   bool is_constant = resource.slot.kind == Slot::Kind::uniform;
   Operand pointer({}, {&type, llvm::Align(r.info.buffers[resource.first_buffer].element_alignment),
@@ -109,7 +109,7 @@ Result read_variable(Reader& r, const Instruction& in) {
   if (type->missing) throw Missing{type->missing->capability, type->missing->found + " in '" + name + "'"};
   auto resource = r.resources.find(in.result);
   if (type->unsized && (resource == r.resources.end() || resource->second.slot.kind != Slot::Kind::storage))
-    throw Missing{"arrays of any length outside a storage buffer", "'" + name + "'"};
+    throw Missing{"arrays of buffers of any length", "'" + name + "'"};
   if (resource != r.resources.end()) return supplied(r, resource->second, *type);
 
   bool initialized = !in.from(1).empty();

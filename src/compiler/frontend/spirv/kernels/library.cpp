@@ -14,6 +14,14 @@ namespace math = detail::math;
 template <class T>
 constexpr bool is_real = std::is_floating_point_v<T>;
 
+// Direct3D requires, and GPUs give, the result for zero when a float is denormal.
+template <class T>
+T flushed(T x) {
+  if constexpr (math::is_float<T>)
+    if (target::has(Feature::cpu) && math::abs(x) < std::numeric_limits<T>::min()) return math::copysign(T{0}, x);
+  return x;
+}
+
 // Drivers multiply for small constant powers, and shaders have come to count on `pow(x, 2)` with a negative `x`.
 template <class T>
 T power(T x, T y) {
@@ -91,9 +99,10 @@ uint64_t lanes_below(uint32_t end) { return end >= 64 ? ~uint64_t{0} : (uint64_t
 #define TREADLE_REAL(...) TREADLE_FOR(f32, __VA_ARGS__) TREADLE_FOR(f64, __VA_ARGS__)
 #define TREADLE_WHOLE(...) TREADLE_FOR(u32, __VA_ARGS__) TREADLE_FOR(u64, __VA_ARGS__)
 #define TREADLE_ANY(...) TREADLE_REAL(__VA_ARGS__) TREADLE_WHOLE(__VA_ARGS__)
-#define TREADLE_EXACT(name) TREADLE_REAL(name, (T x), math::name(x))
+#define TREADLE_EXACT(name) TREADLE_REAL(name, (T x), math::name(flushed(x)))
 // Shader languages define these with the accuracy of the hardware's instructions.
-#define TREADLE_FAST(name) TREADLE_FOR(f32, name, (T x), fast::name(x)) TREADLE_FOR(f64, name, (T x), math::name(x))
+#define TREADLE_FAST(name) \
+  TREADLE_FOR(f32, name, (T x), fast::name(flushed(x))) TREADLE_FOR(f64, name, (T x), math::name(x))
 #define TREADLE_LANES (T x, T start, uint32_t mode, [[maybe_unused]] bool whole, uint64_t among)
 
 // clang-format off
@@ -105,21 +114,23 @@ namespace for_u32 { using T = uint32_t; using Signed = int32_t; }
 namespace for_u64 { using T = uint64_t; using Signed = int64_t; }
 
 TREADLE_FAST(exp) TREADLE_FAST(exp2) TREADLE_FAST(log) TREADLE_FAST(log2) TREADLE_FAST(sin) TREADLE_FAST(cos)
-TREADLE_EXACT(abs) TREADLE_EXACT(sqrt) TREADLE_EXACT(trunc) TREADLE_EXACT(tan)
+TREADLE_EXACT(sqrt) TREADLE_EXACT(tan)
 TREADLE_EXACT(asin) TREADLE_EXACT(acos) TREADLE_EXACT(atan)
 TREADLE_EXACT(sinh) TREADLE_EXACT(cosh) TREADLE_EXACT(tanh)
 TREADLE_EXACT(asinh) TREADLE_EXACT(acosh) TREADLE_EXACT(atanh)
-TREADLE_FOR(f32, rsqrt, (T x), fast::rsqrt(x))
+TREADLE_FOR(f32, rsqrt, (T x), fast::rsqrt(flushed(x)))
 TREADLE_FOR(f64, rsqrt, (T x), 1 / math::sqrt(x))
 TREADLE_REAL(atan2, (T y, T x), math::atan2(y, x))
 TREADLE_REAL(pow, (T x, T y), power(x, y))
+TREADLE_REAL(abs, (T x), math::abs(x))
+TREADLE_REAL(trunc, (T x), math::trunc(x))
 TREADLE_REAL(round, (T x), math::rint(x))
 TREADLE_REAL(floor, (T x), __builtin_elementwise_floor(x))
 TREADLE_REAL(ceil, (T x), __builtin_elementwise_ceil(x))
 TREADLE_REAL(fract, (T x), x - __builtin_elementwise_floor(x))
 TREADLE_REAL(sign, (T x), x > 0 ? T{1} : x < 0 ? T{-1} : T{0})
-TREADLE_REAL(radians, (T x), x * static_cast<T>(std::numbers::pi / 180))
-TREADLE_REAL(degrees, (T x), x * static_cast<T>(180 / std::numbers::pi))
+TREADLE_REAL(radians, (T x), flushed(x) * static_cast<T>(std::numbers::pi / 180))
+TREADLE_REAL(degrees, (T x), flushed(x) * static_cast<T>(180 / std::numbers::pi))
 TREADLE_REAL(min, (T x, T y), math::fmin(x, y))
 TREADLE_REAL(max, (T x, T y), math::fmax(x, y))
 TREADLE_REAL(clamp, (T x, T low, T high), math::fmin(math::fmax(x, low), high))
