@@ -100,7 +100,8 @@ TEST(RoundTrip, ArgumentsKeepTheirNamesAndPlaces) {
 TEST(RoundTrip, ABadAccessTouchesNothingAndSaysWhich) {
   const Scratch folder;
   ASSERT_EQ(folder.run(command + "compile '" ADD "' --emit msl -o add.metal").status, 0);
-  const std::string run = command + "run add.metal --device cpu --threads 3 a=1,2,3 b=10,20,30 out=zeros:3 fault=zeros:6";
+  const std::string run =
+      command + "run add.metal --device cpu --threads 3 a=1,2,3 b=10,20,30 out=zeros:3 fault=zeros:6";
   EXPECT_THAT(folder.run(run + " arguments=0,3,0,3,0,3"), FieldsAre(0, "out = 11 22 33\nfault = 0 0 0 0 0 0\n", ""));
   const Scratch::Result short_b = folder.run(run + " arguments=0,3,0,2,0,3");
   ASSERT_THAT(short_b.output, testing::MatchesRegex("out = 11 22 0\nfault = [12] 0 8 0 8 0\n"));

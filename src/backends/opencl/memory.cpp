@@ -31,8 +31,8 @@ std::unique_ptr<Memory> Allocator::allocate(size_t bytes, Placement placement) {
     memory->host = static_cast<std::byte*>(cl.clEnqueueMapBuffer(queue_, buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                                                  bytes, 0, nullptr, nullptr, &status));
   } else if (buffer) {
-    status = cl.clEnqueueMigrateMemObjects(queue_, 1, &buffer, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, nullptr,
-                                           nullptr);
+    status =
+        cl.clEnqueueMigrateMemObjects(queue_, 1, &buffer, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, nullptr, nullptr);
     if (status == CL_SUCCESS) status = cl.clFinish(queue_);
   }
   if (lacks_memory(status) || status == CL_OUT_OF_RESOURCES || status == CL_MAP_FAILURE) return nullptr;

@@ -29,7 +29,8 @@ TREADLE_KERNEL void reals(std::span<const int16_t> in, std::span<f16> halves, st
 }
 
 /// Leaves the same sums whatever the order.
-TREADLE_KERNEL TREADLE_GROUP(8, 4) void atomics(std::span<const uint32_t> in, std::span<int32_t> out, std::span<float> total) {
+TREADLE_KERNEL TREADLE_GROUP(8, 4) void atomics(std::span<const uint32_t> in, std::span<int32_t> out,
+                                                std::span<float> total) {
   TREADLE_SHARED float sum;
   const uint32_t local = local_id().x + 8 * local_id().y, x = in[32 * group_id().x + local];
   if (local == 0) std::atomic_ref(sum).store(0);

@@ -1,4 +1,5 @@
-// What a program of the user's own passes to a kernel in Metal's language, under the names that the kernel's source has.
+// What a program of the user's own passes to a kernel in Metal's language, under the names that the kernel's source
+// has.
 #pragma once
 
 #include <set>

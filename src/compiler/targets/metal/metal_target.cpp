@@ -77,8 +77,8 @@ Msl::Msl(const Unit& unit)
       addressed_(redirect_addresses(unit)) {
   for (const bundle::Requirement& requirement : unit.image.requirements)
     if (requirement.feature == Feature::f64 || requirement.feature == Feature::atomic64)
-      refuse(requirement.where, fmt::format("kernel {} needs {}, which Metal lacks", unit.info.name,
-                                            name_of(requirement.feature)));
+      refuse(requirement.where,
+             fmt::format("kernel {} needs {}, which Metal lacks", unit.info.name, name_of(requirement.feature)));
   for (const auto& [load, offset] : block_loads(unit.function))
     asks_dynamic_bytes_ |= offset == offsetof(abi::Header, dynamic_shared_bytes);
   // A fence orders only those accesses that the whole device can see.
@@ -117,18 +117,20 @@ std::string Msl::declare(const shader::Array& array, const std::string& name) {
   const char* zero = unit_.info.whole_groups ? "threadgroups_per_grid.z >> 31" : "0u";
   std::string addresses;
   for (const size_t index : addressed_)
-    addresses += fmt::format(", uint4(as_type<uint2>((ulong){} + arguments.{}), 0u, 0u)", interface_.buffers[index].name,
-                             interface_.buffers[index].offset);
+    addresses += fmt::format(", uint4(as_type<uint2>((ulong){} + arguments.{}), 0u, 0u)",
+                             interface_.buffers[index].name, interface_.buffers[index].offset);
   return fmt::format("uint4 {}[] = {{uint4({}, {}), uint4({}, 0u), uint4(0u, 0u, 0u, {}), uint4(0u){}}}", name, groups,
                      asks_dynamic_bytes_ ? "dynamic_bytes" : "0u", trim, zero, addresses);
 }
 
 std::string Msl::instructions() const {
-  std::string text = unit_.info.whole_groups
-                         ? fmt::format("// Dispatch whole threadgroups of {}.\n", fmt::join(unit_.info.group_size, " x "))
-                         : "// Dispatch exactly as many threads as should run, in threadgroups of any size.\n";
+  std::string text =
+      unit_.info.whole_groups
+          ? fmt::format("// Dispatch whole threadgroups of {}.\n", fmt::join(unit_.info.group_size, " x "))
+          : "// Dispatch exactly as many threads as should run, in threadgroups of any size.\n";
   if (unit_.image.sites.empty()) return text;
-  text += "// `fault` is six words, all zero at first. An access out of bounds touches nothing, and sets the first to:\n";
+  text +=
+      "// `fault` is six words, all zero at first. An access out of bounds touches nothing, and sets the first to:\n";
   llvm::raw_string_ostream stream(text);
   for (const auto [index, site] : llvm::enumerate(unit_.image.sites)) {
     stream << "//   " << index + 1 << ": ";
@@ -146,8 +148,8 @@ std::string Msl::program(const std::string& body) {
   std::string start;
   for (const auto [index, buffer] : llvm::enumerate(interface_.buffers)) {
     const llvm::Argument& root = *unit_.function.getArg(first_buffer_parameter + index);
-    bind(fmt::format("{} {}{}* {}", keywords_.device, root.hasAttribute(const_attribute) ? "const " : "", buffer.element,
-                     buffer.name));
+    bind(fmt::format("{} {}{}* {}", keywords_.device, root.hasAttribute(const_attribute) ? "const " : "",
+                     buffer.element, buffer.name));
     if (!root.use_empty()) start += buffer_start(root, buffer.name + " + arguments." + buffer.offset);
   }
   if (!interface_.members.empty()) {
@@ -163,7 +165,8 @@ std::string Msl::program(const std::string& body) {
   if (parameters.size() > most_buffers)
     refuse(unit_.info.where, fmt::format("kernel {} needs {} buffers, and Metal has {}", unit_.info.name,
                                          parameters.size(), most_buffers));
-  if (has_dynamic_memory_) parameters.push_back(fmt::format("threadgroup uint4* {} [[threadgroup(0)]]", dynamic_memory));
+  if (has_dynamic_memory_)
+    parameters.push_back(fmt::format("threadgroup uint4* {} [[threadgroup(0)]]", dynamic_memory));
   llvm::append_range(parameters, inputs_);
 
   const auto [x, y, z] = unit_.info.group_size;

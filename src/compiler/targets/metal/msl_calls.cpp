@@ -98,9 +98,10 @@ std::string Msl::atomic(llvm::Instruction& instruction, Operands x) {
   const auto* update = dyn_cast<llvm::AtomicRMWInst>(&instruction);
   if (!update) return fmt::format("{}({}, {}, {})", helper("swap_if", swap_if), cell(x[0]), x[1], x[2]);
   const auto [operation, is_signed] = atomic_operation(*update);
-  return fmt::format("metal::atomic_{}_explicit({}, {}, {})",
-                     update->getOperation() == llvm::AtomicRMWInst::Xchg ? "exchange" : "fetch_" + std::string(operation),
-                     cell(x[0], is_signed), is_signed ? convert(x[1], type, true) : x[1], relaxed);
+  return fmt::format(
+      "metal::atomic_{}_explicit({}, {}, {})",
+      update->getOperation() == llvm::AtomicRMWInst::Xchg ? "exchange" : "fetch_" + std::string(operation),
+      cell(x[0], is_signed), is_signed ? convert(x[1], type, true) : x[1], relaxed);
 }
 
 }  // namespace treadle::compiler::metal

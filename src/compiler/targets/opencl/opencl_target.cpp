@@ -67,7 +67,8 @@ class OpenclC final : public shader::CDialect {
                  {.device = "global", .shared = "local", .constant = "constant", .local = "private"}, "") {}
 
   std::string write() {
-    const std::vector<shader::Array> arrays = prepare({.subgroups = false, .float_atomics = true, .f16_rounding = true});
+    const std::vector<shader::Array> arrays =
+        prepare({.subgroups = false, .float_atomics = true, .f16_rounding = true});
     std::erase_if(unit_.image.requirements, [](const auto& need) { return need.feature == Feature::float_atomics; });
     for (const llvm::Argument& root : llvm::drop_begin(unit_.function.args()))
       if (!root.use_empty()) unit_.image.bindings.push_back(address_offset(root));
@@ -109,8 +110,9 @@ class OpenclC final : public shader::CDialect {
     const auto* update = dyn_cast<llvm::AtomicRMWInst>(&instruction);
     if (!update) return fmt::format("{}_cmpxchg({}, {}, {})", prefix, cell(x[0]), x[1], x[2]);
     const auto [operation, is_signed] = atomic_operation(*update);
-    return fmt::format("{}_{}({}, {})", prefix, update->getOperation() == llvm::AtomicRMWInst::Xchg ? "xchg" : operation,
-                       cell(x[0], is_signed), is_signed ? convert(x[1], type, true) : x[1]);
+    return fmt::format("{}_{}({}, {})", prefix,
+                       update->getOperation() == llvm::AtomicRMWInst::Xchg ? "xchg" : operation, cell(x[0], is_signed),
+                       is_signed ? convert(x[1], type, true) : x[1]);
   }
 
   std::string program(const std::string& body) override {
@@ -125,7 +127,8 @@ class OpenclC final : public shader::CDialect {
     std::vector<std::string> parameters{fmt::format("constant uint4* {}", block_words)};
     std::string start;
     if (takes_block_by_value(unit_)) {
-      file_scope_ += fmt::format("typedef struct {{ uint4 words[{}]; }} {}_block;\n", unit_.info.block_bytes / 16, entry_);
+      file_scope_ +=
+          fmt::format("typedef struct {{ uint4 words[{}]; }} {}_block;\n", unit_.info.block_bytes / 16, entry_);
       parameters = {entry_ + "_block block"};
       start = fmt::format("  const private uint4* {} = block.words;\n", block_words);
     }
@@ -134,8 +137,8 @@ class OpenclC final : public shader::CDialect {
       const uint32_t at = address_offset(*root);
       parameters.push_back("global uchar* " + binding);
       // A sum of integers, because compilers fold a pointer's offset into each access, and so add it many times.
-      start += buffer_start(*root, fmt::format("((uintptr_t){} + (uintptr_t)(as_ulong2({}[{}]).s{} & {:#x}ul))", binding,
-                                               block_words, at / 16, at / 8 % 2, abi::offset_mask));
+      start += buffer_start(*root, fmt::format("((uintptr_t){} + (uintptr_t)(as_ulong2({}[{}]).s{} & {:#x}ul))",
+                                               binding, block_words, at / 16, at / 8 % 2, abi::offset_mask));
     }
     if (has_dynamic_memory_) parameters.push_back(fmt::format("local uint4* {}", dynamic_memory));
     return fmt::format("{}{}\n__attribute__((reqd_work_group_size({})))\nkernel void {}({}) {{\n{}{}}}\n", head,
