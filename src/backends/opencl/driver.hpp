@@ -25,7 +25,7 @@ namespace treadle::detail::opencl {
 
 /// The loader's entry points.
 struct Driver {
-#define TREADLE_MEMBER(name) decltype(&::name) name;
+#define TREADLE_MEMBER(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses): a declarator
   TREADLE_OPENCL_FUNCTIONS(TREADLE_MEMBER)
 #undef TREADLE_MEMBER
 };

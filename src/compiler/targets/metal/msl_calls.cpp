@@ -88,7 +88,7 @@ std::string Msl::call(const llvm::CallInst& call, Operands x) {
 
 std::string Msl::atomic(llvm::Instruction& instruction, Operands x) {
   if (isa<llvm::FenceInst>(instruction)) return fence("device");
-  const llvm::Type& type = accessed_type(instruction);
+  const llvm::Type& type = shader::accessed_type(instruction);
   const auto cell = [&](const std::string& place, bool is_signed = false) {
     return pointer("metal::atomic_" + type_name(type, is_signed), place, instruction);
   };

@@ -99,7 +99,7 @@ class OpenclC final : public shader::CDialect {
 
   std::string atomic(llvm::Instruction& instruction, Operands x) override {
     if (isa<llvm::FenceInst>(instruction)) return helper("device_fence", device_fence) + "()";
-    const llvm::Type& type = accessed_type(instruction);
+    const llvm::Type& type = shader::accessed_type(instruction);
     const auto cell = [&](const std::string& place, bool is_signed = false) {
       return pointer(type_name(type, is_signed), place, instruction);
     };

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <llvm/ADT/Sequence.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -10,9 +12,6 @@
 
 namespace treadle::compiler::shader {
 namespace {
-
-// Arrays this aligned let a driver merge neighbouring accesses.
-constexpr unsigned array_alignment = 16;
 
 // C would multiply these as signed integers, whose overflow is undefined.
 void widen_short_products(llvm::Function& function) {
@@ -45,10 +44,7 @@ std::vector<Array> CDialect::prepare(Abilities abilities) {
   std::vector<Array> arrays = legalize(unit_, abilities);
   widen_short_products(unit_.function);
   unit_.image.entry = entry_;
-  for (const Array& array : arrays)
-    if (array.space == Space::shared)
-      unit_.image.shared_bytes +=
-          llvm::alignTo(array.count * array.element->getPrimitiveSizeInBits().getFixedValue() / 8, array_alignment);
+  unit_.image.shared_bytes = padded_shared_bytes(arrays);
   return arrays;
 }
 
@@ -56,8 +52,6 @@ const char* CDialect::keyword(Space space) const {
   return std::array{keywords_.block, keywords_.device, keywords_.shared, keywords_.constant,
                     keywords_.local}[static_cast<size_t>(space)];
 }
-
-const llvm::Type& CDialect::accessed_type(llvm::Instruction& access) { return *access_of(access).value().type; }
 
 std::string CDialect::type_name(const llvm::Type& type, bool is_signed) {
   const unsigned bits = type.getPrimitiveSizeInBits();
@@ -71,8 +65,8 @@ std::string CDialect::type_name(const llvm::Type& type, bool is_signed) {
 std::string CDialect::literal(const llvm::Constant& value) {
   const llvm::Type& type = *value.getType();
   if (const auto* vector = dyn_cast<llvm::FixedVectorType>(&type)) {
-    std::vector<std::string> words;
-    for (unsigned i = 0; i < vector->getNumElements(); ++i) words.push_back(literal(*value.getAggregateElement(i)));
+    const auto words = llvm::map_to_vector(llvm::seq(vector->getNumElements()),
+                                           [&](unsigned i) { return literal(*value.getAggregateElement(i)); });
     return fmt::format("{}({})", vector_maker(type), fmt::join(words, ", "));
   }
   if (const auto* real = dyn_cast<llvm::ConstantFP>(&value)) {
@@ -149,10 +143,10 @@ std::string CDialect::declare(const Array& array, const std::string& name) {
     return fmt::format("{0}* {1} = ({0}*){2}", element, name, dynamic_memory);
   }
   if (array.space == Space::local) return fmt::format("{} {}[{}]", type_name(*array.element), name, array.count);
+  // The alignment lets a driver merge neighbouring accesses.
   if (array.space == Space::shared)
-    return fmt::format("{} {}[{}] __attribute__((aligned({})))", element, name, array.count, array_alignment);
-  std::vector<std::string> values;
-  for (const llvm::Constant* value : array.values) values.push_back(literal(*value));
+    return fmt::format("{} {}[{}] __attribute__((aligned(16)))", element, name, array.count);
+  const auto values = llvm::map_to_vector(array.values, [&](const llvm::Constant* value) { return literal(*value); });
   file_scope_ += fmt::format("{} {}_{}[] = {{{}}};\n", element, entry_, name, fmt::join(values, ", "));
   return fmt::format("{0}* {1} = {2}_{1}", element, name, entry_);
 }

@@ -43,7 +43,6 @@ class CDialect : public Dialect {
   static constexpr const char *block_words = "block_words", *dynamic_memory = "dynamic_memory";
 
   static std::string type_name(const llvm::Type& type, bool is_signed = false);
-  static const llvm::Type& accessed_type(llvm::Instruction& access);
   /// What makes a vector of the components that follow in brackets.
   virtual std::string vector_maker(const llvm::Type& type) = 0;
 

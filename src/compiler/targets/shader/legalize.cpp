@@ -54,4 +54,17 @@ std::vector<Array> legalize(const Unit& unit, const Abilities& abilities) {
   return arrays;
 }
 
+uint32_t padded_shared_bytes(const std::vector<Array>& arrays) {
+  uint32_t bytes = 0;
+  for (const Array& array : arrays)
+    if (array.space == Space::shared)
+      bytes += llvm::alignTo(array.count * array.element->getPrimitiveSizeInBits() / 8, 16);
+  return bytes;
+}
+
+const llvm::Type& accessed_type(const llvm::Instruction& access) {
+  return isa<llvm::AtomicCmpXchgInst, llvm::AtomicRMWInst>(access) ? *access.getOperand(1)->getType()
+                                                                   : *llvm::getLoadStoreType(&access);
+}
+
 }  // namespace treadle::compiler::shader

@@ -71,6 +71,12 @@ void prove_barriers(llvm::Function& function, uint32_t threads);
 /// of two or four i32.
 std::vector<Array> lower_memory(const Unit& unit, Buffers buffers);
 
+/// The workgroup memory that `arrays` take if each is padded to a multiple of 16 bytes.
+uint32_t padded_shared_bytes(const std::vector<Array>& arrays);
+
+/// The type that a load, a store or an atomic reaches its memory at.
+const llvm::Type& accessed_type(const llvm::Instruction& access);
+
 /// The root that a load, a store or an atomic reaches after that.
 llvm::Value& root_of(llvm::Instruction& access);
 

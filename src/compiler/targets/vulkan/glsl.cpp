@@ -21,11 +21,6 @@ void Glsl::extension(const std::string& name) { add_once(extensions_, "#extensio
 
 void Glsl::global(const std::string& declaration) { add_once(globals_, declaration); }
 
-const llvm::Type& Glsl::accessed_type(const llvm::Instruction& access) {
-  return isa<llvm::AtomicCmpXchgInst, llvm::AtomicRMWInst>(access) ? *access.getOperand(1)->getType()
-                                                                   : *llvm::getLoadStoreType(&access);
-}
-
 std::string Glsl::type_name(const llvm::Type& type, bool is_signed) {
   const unsigned bits = type.getPrimitiveSizeInBits();
   if (type.isVectorTy()) return fmt::format("uvec{}", bits / 32);
@@ -75,7 +70,7 @@ std::string Glsl::select(Operands operands) {
 std::string Glsl::is_nan(const std::string& value) { return fmt::format("isnan({})", value); }
 
 std::string Glsl::in_buffer(const llvm::Argument&, const std::string& address, llvm::Instruction& access) {
-  const llvm::Type& type = accessed_type(access);
+  const llvm::Type& type = shader::accessed_type(access);
   const std::string element = type_name(type);
   const char* qualifier = access.isVolatile() && !access.isAtomic() ? "volatile"
                           : ordering_.empty()                       ? ""

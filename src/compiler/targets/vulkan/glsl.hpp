@@ -34,7 +34,6 @@ class Glsl final : public shader::Dialect {
 
  private:
   static std::string type_name(const llvm::Type& type, bool is_signed = false);
-  static const llvm::Type& accessed_type(const llvm::Instruction& access);
   std::string intrinsic(const llvm::CallInst& call, Operands arguments);
   std::string synchronise(const llvm::Instruction& instruction, const char* function, const char* scopes) const;
   /// Each adds a line at file scope unless it is there already.

@@ -124,7 +124,7 @@ std::string Glsl::atomic(llvm::Instruction& instruction, Operands x) {
   if (isa<llvm::FenceInst>(instruction)) return synchronise(instruction, "memoryBarrier", "gl_ScopeQueueFamily");
   const char* scope =
       space_of(shader::root_of(instruction)) == Space::shared ? "gl_ScopeWorkgroup" : "gl_ScopeQueueFamily";
-  const llvm::Type& type = accessed_type(instruction);
+  const llvm::Type& type = shader::accessed_type(instruction);
   if (type.isIntegerTy(64)) extension("GL_EXT_shader_atomic_int64");
   if (type.isFloatTy()) extension("GL_EXT_shader_atomic_float");
   // The zeros say that an access is relaxed, and orders no kind of storage.
