@@ -120,20 +120,24 @@ T convert_number(From x) {
   } else if constexpr (std::is_integral_v<T>) {
     const Working<From> whole = Mode == rte ? rint(x) : Mode == rtp ? ceil(x) : Mode == rtn ? floor(x) : x;
     return Saturate ? saturated<T>(whole) : static_cast<T>(whole);
+  } else if constexpr (Mode == none || Mode == rte) {
+    return static_cast<T>(x);
   } else {
-    const auto nearest = static_cast<T>(x);
-    if constexpr (Mode == none || Mode == rte) return nearest;
-    // Where the nearest number lies on the wrong side, its neighbour is the answer.
-    const From back = convert_number<From, true, none>(nearest);
-    bool above = back > x;
-    if constexpr (std::is_integral_v<From>)
-      above |=
-          static_cast<Working<T>>(nearest) >= 2 * static_cast<Working<T>>(std::numeric_limits<From>::max() / 2 + 1);
-    const bool below = back < x || (isinf(nearest) && nearest < 0 && std::is_integral_v<From>);
-    const bool down = above && (Mode == rtn || (Mode == rtz && x > 0)),
-               up = below && (Mode == rtp || (Mode == rtz && x < 0));
-    const int outward = top_bit(nearest) ? down - up : up - down;
-    return std::bit_cast<T>(static_cast<decltype(encoding(nearest))>(encoding(nearest) + outward));
+    // Start from a neighbour of `x`, and step to the other one if that is on the wrong side.
+    const bool outward = Mode == (x < 0 ? rtn : rtp);
+    T near;
+    int step = 0;
+    if constexpr (std::is_integral_v<From>) {
+      // On the bits, since some drivers take a conversion to float and back for no change.
+      constexpr int digits = sizeof(T) == 2 ? __FLT16_MANT_DIG__ : math::digits<Working<T>>;
+      const uint64_t size = bits_of(magnitude(x)), lost = (uint64_t{1} << std::bit_width(size >> digits)) - 1;
+      near = static_cast<T>(size & ~lost) * (x < 0 ? -1 : 1);
+      step = isinf(near) ? -!outward : outward && (size & lost) != 0;
+    } else {
+      near = static_cast<T>(x);
+      step = outward ? fabs(near) < fabs(x) : -(fabs(near) > fabs(x));
+    }
+    return std::bit_cast<T>(static_cast<decltype(encoding(near))>(encoding(near) + step));
   }
 }
 

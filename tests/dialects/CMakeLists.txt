@@ -1,0 +1,5 @@
+treadle_test(dialects DEVICE LINK treadle_test_support)
+treadle_add_kernels(test_dialects kernels/blocks.cu GROUP with_ptx=1 transpose=8,8 reverse=50 "scale<short, 3>=96")
+treadle_add_kernels(test_dialects kernels/warps.cu GROUP exchange=12,4)
+treadle_add_kernels(test_dialects kernels/items.cl GROUP count=40 lockstep_scan=32)
+treadle_add_kernels(test_dialects kernels/numbers.cu kernels/waves.hip kernels/vectors.cl kernels/shaders.metal)
