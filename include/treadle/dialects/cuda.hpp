@@ -24,7 +24,11 @@ __attribute__((device)) void __glibcxx_assert_fail();
 #include <optional>
 #pragma clang force_cuda_host_device begin
 #include <assert.h>
+#include <cmath>
+// CUDA files define a `lerp` of their own, so this header must not make the standard one global.
+#define lerp fabs
 #include <math.h>
+#undef lerp
 // clang-format on
 
 #include <treadle/dialects/cuda/functions.hpp>

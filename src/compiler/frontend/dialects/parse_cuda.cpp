@@ -24,6 +24,8 @@ std::map<std::string, std::string> headers() {
        "driver_functions.h", "device_functions.h", "device_launch_parameters.h", "vector_types.h", "vector_functions.h",
        "math_functions.h", "hip/hip_runtime.h", "hip/hip_runtime_api.h"},
       "");
+  add({"cublas_v2.h", "cublasLt.h", "cufft.h", "curand.h", "cusparse.h", "nvToolsExt.h", "nvtx3/nvToolsExt.h"},
+      "#include <treadle/dialects/cuda/libraries.hpp>\n");
   add({"assert.h"}, "#include <treadle/dialects/cuda/assert.hpp>\n");
   add({"math_constants.h"}, on_device("cuda/constants.hpp"));
   add({"cuda_fp16.h", "cuda_bf16.h", "hip/hip_fp16.h", "hip/hip_bf16.h"}, on_device("cuda/half.hpp"));
