@@ -12,7 +12,8 @@ using testing::HasSubstr;
 
 Module compile_text(const std::string& name, const std::string& text, const std::string& entry = {},
                     std::optional<std::array<uint32_t, 3>> group = {}) {
-  return compile(text, Language::Auto, entry, {.name = name, .backends = {"cuda"}, .group_size = group, .cache = ""}).get();
+  return compile(text, Language::Auto, entry, {.name = name, .backends = {"cuda"}, .group_size = group, .cache = ""})
+      .get();
 }
 
 struct Refusal {
@@ -33,9 +34,11 @@ INSTANTIATE_TEST_SUITE_P(
     , Refused,
     testing::Values(
         Refusal{"typo.cu", "__global__ void f(int* x) {\n x[threadId.x] = 1; }", "threadId"},
-        Refusal{"texture.cu", "texture<float> t;\n__global__ void f(float* x) { *x = tex1Dfetch(t, 0); }", "no textures"},
+        Refusal{"texture.cu", "texture<float> t;\n__global__ void f(float* x) { *x = tex1Dfetch(t, 0); }",
+                "no textures"},
         Refusal{"heap.cu", "__global__ void f(int* x) {\n *x = size_t(malloc(4)); }", "cannot use the heap"},
-        Refusal{"bound.cu", "\n__global__ void __launch_bounds__(64) f(int* x) { x[threadIdx.x] = 1; }", "allows 64 threads"},
+        Refusal{"bound.cu", "\n__global__ void __launch_bounds__(64) f(int* x) { x[threadIdx.x] = 1; }",
+                "allows 64 threads"},
         Refusal{"list.cu", "struct Node {\n Node* next; }; __global__ void f(Node* x) {}", "pointer inside a buffer"},
         Refusal{"set.cu", "__device__ int n = 5;\n__global__ void f() { atomicAdd(&n, 1); }", "global variable 'n'"},
         Refusal{"image.cl", "kernel void f(global int* x,\n read_only image2d_t picture) {}", "'picture' is an image"},
@@ -57,8 +60,14 @@ TEST(Dialects, AnEntryMayBeAnInstanceAndOtherKernelsAreNotRead) {
   EXPECT_TRUE(info.whole_groups && !info.group_guessed);
 }
 
+TEST(Dialects, AFileOfTemplatesNamesThem) {
+  EXPECT_THAT([] { compile_text("one.cu", "template <class T> __global__ void fill(T* x) {}"); },
+              testing::ThrowsMessage<CompileError>(HasSubstr("name an instance of one as the entry: fill<...>")));
+}
+
 TEST(Dialects, AFileMayHaveAByteOrderMarkAndWindowsLineEnds) {
-  const Module module = compile_text("a b é.cl", "\xEF\xBB\xBF#define ONE \\\r\n 1\r\nkernel void f(global int* x) { *x = ONE; }\r\n");
+  const Module module =
+      compile_text("a b é.cl", "\xEF\xBB\xBF#define ONE \\\r\n 1\r\nkernel void f(global int* x) { *x = ONE; }\r\n");
   EXPECT_EQ(module.kernel().info().where.line, 3);
 }
 

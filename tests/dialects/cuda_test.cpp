@@ -52,8 +52,9 @@ TEST_P(Cuda, AnInstanceOfATemplateWhosePointerIsChecked) {
   run(device(), kernels::scale_short_3, 192, values);
   EXPECT_THAT(values, testing::Each(15));
   values.pop_back();
-  EXPECT_THAT([&] { run(device(), kernels::scale_short_3, 192, values); },
-              ThrowsMessage<OutOfBounds>(testing::AllOf(HasSubstr("values"), HasSubstr("191"), HasSubstr("blocks.cu:"))));
+  EXPECT_THAT(
+      [&] { run(device(), kernels::scale_short_3, 192, values); },
+      ThrowsMessage<OutOfBounds>(testing::AllOf(HasSubstr("values"), HasSubstr("191"), HasSubstr("blocks.cu:"))));
 }
 
 TEST_P(Cuda, Atomics) {
@@ -71,7 +72,8 @@ TEST_P(Cuda, PointersInAStructAndTheFilesVariablesAreArguments) {
   auto results = device().buffer<vec<float, 3>>(2);
   auto visits = device().buffer<uint32_t>(1);
   auto commands = device().record();
-  commands.launch(kernels::weigh_rows, 5, {2, device().upload(std::vector<vec<float, 4>>{{1, 2, 3, 4}, {0, 0, 0, 1}}), results},
+  commands.launch(kernels::weigh_rows, 5,
+                  {2, device().upload(std::vector<vec<float, 4>>{{1, 2, 3, 4}, {0, 0, 0, 1}}), results},
                   device().upload(std::vector<float>{1, 10, 100, 1000}), 0.5F, visits);
   device().submit(commands);
   EXPECT_THAT(flat<float>(results.read().get()), ElementsAre(4321, 0.5, 1, 1000, 0.5, -1));
@@ -110,13 +112,15 @@ TEST_P(Cuda, ShufflesAndVotesInAWarpAndAHalf) {
     const uint32_t first = rank / 32 * 32;
     auto lanes_where = [&](auto condition) {
       uint32_t mask = 0;
-      for (uint32_t other = first; other < std::min(first + 32, 48U); ++other) mask |= uint32_t{condition(other)} << other % 32;
+      for (uint32_t other = first; other < std::min(first + 32, 48U); ++other)
+        mask |= uint32_t{condition(other)} << other % 32;
       return mask;
     };
-    expected.insert(expected.end(), {first + 13, rank % 8 < 3 ? rank : rank - 3, rank ^ 9,
-                                     lanes_where([](uint32_t other) { return other % 3 == 0; }), rank < 32 ? 2U : 1U,
-                                     lanes_where([&](uint32_t other) { return other / 5 == rank / 5; }), rank < 32 ? 496U : 632U,
-                                     rank % 2 == 0 ? lanes_where([](uint32_t other) { return other % 2 == 0; }) : 0});
+    expected.insert(expected.end(),
+                    {first + 13, rank % 8 < 3 ? rank : rank - 3, rank ^ 9,
+                     lanes_where([](uint32_t other) { return other % 3 == 0; }), rank < 32 ? 2U : 1U,
+                     lanes_where([&](uint32_t other) { return other / 5 == rank / 5; }), rank < 32 ? 496U : 632U,
+                     rank % 2 == 0 ? lanes_where([](uint32_t other) { return other % 2 == 0; }) : 0});
   }
   run(device(), kernels::exchange, {12, 4}, out);
   EXPECT_EQ(out, expected);
@@ -128,7 +132,8 @@ TEST_P(Cuda, VotesInLoopsOfUnevenLength) {
     for (uint32_t turn = 0; turn <= thread / 32; ++turn) {
       auto still_going = [&](uint32_t step) {
         uint32_t mask = 0;
-        for (uint32_t lane = 0; lane < 32; ++lane) mask |= uint32_t{(thread / 32 * 32 + lane) % 7 + turn > step} << lane;
+        for (uint32_t lane = 0; lane < 32; ++lane)
+          mask |= uint32_t{(thread / 32 * 32 + lane) % 7 + turn > step} << lane;
         return mask;
       };
       for (uint32_t step = 0; step < thread % 7 + turn; ++step) {
@@ -151,8 +156,8 @@ TEST_P(Cuda, MathsAndIntrinsics) {
   const float x = 2.25;
   std::vector<float> reals(16);
   run(device(), kernels::reals, 1, x, reals);
-  EXPECT_THAT(reals, near({std::exp(x), std::log(x), 1.5, 1 / 1.5F, std::pow(x, 2.5F), std::erf(x), std::sqrt(0.5F), 0.98778F,
-                           std::exp(x), std::sin(x), std::cos(x), x, x, 1, x + 2, 1 - x}));
+  EXPECT_THAT(reals, near({std::exp(x), std::log(x), 1.5, 1 / 1.5F, std::pow(x, 2.5F), std::erf(x), std::sqrt(0.5F),
+                           0.98778F, std::exp(x), std::sin(x), std::cos(x), x, x, 1, x + 2, 1 - x}));
   std::vector<int> integers(12);
   run(device(), kernels::integers, 1, 0x01ff0208, integers);
   EXPECT_THAT(integers, ElementsAre(11, 7, 4, 0x1040ff80, -0xfdf8 * 3, uint64_t{0x01ff0208} * 0x01ff0208 >> 32,

@@ -38,8 +38,8 @@ TEST_P(Msl, FunctionsMatricesAndHalves) {
   std::vector<vec<float, 4>> out(4);
   std::vector<vec<f16, 2>> narrow(1);
   run(device(), kernels::functions, 1, v, out, narrow);
-  EXPECT_THAT(flat<float>(out), near({1.25, 0.5, 8, 18.0625, std::sin(v.x), std::sin(v.y), std::exp(v.z), std::exp(v.w), 0, -2, 4,
-                                      6, 1, 0.5, 4, static_cast<float>(f16(v.y).bits)}));
+  EXPECT_THAT(flat<float>(out), near({1.25, 0.5, 8, 18.0625, std::sin(v.x), std::sin(v.y), std::exp(v.z), std::exp(v.w),
+                                      0, -2, 4, 6, 1, 0.5, 4, static_cast<float>(f16(v.y).bits)}));
   EXPECT_THAT(flat<f16>(narrow), ElementsAre(4.140625F, 0.640625F));
 }
 

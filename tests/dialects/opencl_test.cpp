@@ -53,12 +53,15 @@ TEST_P(OpenClC, Vectors) {
   const vec<float, 4> v{0.5, -1.25, 2, 3.5};
   std::vector<float> reals(20);
   run(device(), kernels::real_vectors, 1, v, reals);
-  EXPECT_THAT(reals, near({3.5, 2, -1.25, 0.5, 0.5, 0.75, 2, 3, std::sin(v.x), std::sin(v.y), std::exp(v.z), std::exp(v.w),
-                           -1.25, -0.5, 0, 4.25, 0.75, 0, 1.5, 1.5}));
+  EXPECT_THAT(
+      reals,
+      near({3.5,   2,    -1.25, 0.5,  0.5,  0.75, 2,   3,  std::sin(v.x), std::sin(v.y), std::exp(v.z), std::exp(v.w),
+            -1.25, -0.5, 0,     4.25, 0.75, 0,    1.5, 1.5}));
   std::vector<vec<int, 4>> integers(6);
   run(device(), kernels::integer_vectors, 1, v, integers);
-  EXPECT_THAT(flat<int>(integers), ElementsAre(0, -1, 2, 4, 50, 0, 200, 255, 0, 0, -1, -1, 1, 0, 1, std::bit_cast<int>(16777218.0F),
-                                               150, 100, 255, 255, 4 + 24, 4 + 2, 2, 50 * 256 + 200 - 1));
+  EXPECT_THAT(flat<int>(integers),
+              ElementsAre(0, -1, 2, 4, 50, 0, 200, 255, 0, 0, -1, -1, 1, 0, 1, std::bit_cast<int>(16777218.0F), 150,
+                          100, 255, 255, 4 + 24, 4 + 2, 2, 50 * 256 + 200 - 1));
 }
 
 TEST_P(OpenClC, Halves) {

@@ -10,15 +10,25 @@ __global__ void reals(float x, float* out) {
   float sine, cosine;
   __sincosf(x, &sine, &cosine);
   const float2 pair = make_float2(x, 1) + make_float2(2, x);
-  const float results[] = {expf(x), log(x), sqrtf(x), rsqrtf(x), powf(x, 2.5F), erff(x), sinpif(x), normcdff(x), __expf(x),
-                           sine, cosine, max(x, 1), fminf(x, CUDART_PI_F), __saturatef(x), pair.x, pair.y};
+  const float results[] = {
+      expf(x),   log(x), sqrtf(x), rsqrtf(x), powf(x, 2.5F),         erff(x),        sinpif(x), normcdff(x),
+      __expf(x), sine,   cosine,   max(x, 1), fminf(x, CUDART_PI_F), __saturatef(x), pair.x,    pair.y};
   memcpy(out, results, sizeof(results));
 }
 
 __global__ void integers(unsigned x, int* out) {
-  const int results[] = {__popc(x), __clz(x), __ffs(x), int(__brev(x)), __mul24(x, 3), int(__umulhi(x, x)),
-                         int(__byte_perm(x, 0xaabbccdd, 0x7140)), __dp4a(int(x), 0x01020304, 5), min(-3, int(x)),
-                         __float2int_rn(x * 1e3F), __float2int_rd(-1.5F), int(__umul64hi(1ULL * x << 32, 1ULL << 36))};
+  const int results[] = {__popc(x),
+                         __clz(x),
+                         __ffs(x),
+                         int(__brev(x)),
+                         __mul24(x, 3),
+                         int(__umulhi(x, x)),
+                         int(__byte_perm(x, 0xaabbccdd, 0x7140)),
+                         __dp4a(int(x), 0x01020304, 5),
+                         min(-3, int(x)),
+                         __float2int_rn(x * 1e3F),
+                         __float2int_rd(-1.5F),
+                         int(__umul64hi(1ULL * x << 32, 1ULL << 36))};
   memcpy(out, results, sizeof(results));
 }
 

@@ -7,9 +7,9 @@
   enum prefix##MemcpyKind{};                                                                  \
   using prefix##Stream_t = struct prefix##Stream_st*;                                         \
   using prefix##Event_t = struct prefix##Event_st*;                                           \
-  using prefix##GraphExec_t = struct prefix##GraphExec_st*; \
-  using prefix##GraphNode_t = struct prefix##GraphNode_st*; \
-  using prefix##GraphicsResource_t = struct prefix##GraphicsResource*; \
+  using prefix##GraphExec_t = struct prefix##GraphExec_st*;                                   \
+  using prefix##GraphNode_t = struct prefix##GraphNode_st*;                                   \
+  using prefix##GraphicsResource_t = struct prefix##GraphicsResource*;                        \
   using prefix##Graph_t = struct prefix##Graph_st*;                                           \
   using prefix##Array_t = struct prefix##Array*;                                              \
   using prefix##TextureObject_t = unsigned long long;                                         \

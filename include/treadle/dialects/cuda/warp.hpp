@@ -27,7 +27,7 @@ inline unsigned within_warp(unsigned distance, [[maybe_unused]] int width) {
   T name##_sync(unsigned long long, T value, int n, int width = warpSize) { \
     return name(value, n, width);                                           \
   }
-TREADLE_SHUFFLE(__shfl, from_lane(value, within_warp(n & 63, width), width))
+TREADLE_SHUFFLE(__shfl, from_lane(value, within_warp(__builtin_constant_p(n) && n > 0 ? n : n & 31, width), width))
 TREADLE_SHUFFLE(__shfl_up, from_below(value, within_warp(n, width), width))
 TREADLE_SHUFFLE(__shfl_down, from_above(value, within_warp(n, width), width))
 TREADLE_SHUFFLE(__shfl_xor, from_opposite(value, within_warp(n, width), width))

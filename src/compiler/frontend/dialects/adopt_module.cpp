@@ -31,7 +31,7 @@ void adopt_variables(Module& module, const StringSet<>& for_host) {
       make_shared(variable);
       if (StringRef name = variable.getName().split('.').second; !name.empty() && !isDigit(name[0]))
         variable.setName(name.str() + ".");
-    } else if (variable.isDeclaration() && array && array->getNumElements() == 0 &&
+    } else if (variable.isDeclaration() && !variable.isConstant() && array && array->getNumElements() == 0 &&
                variable.getName() != dynamic_shared_name) {
       // Every `extern __shared__` array is the same memory.
       variable.replaceAllUsesWith(

@@ -78,14 +78,15 @@ Kernels list_kernels(const ASTContext& ast, const std::vector<std::string>& inst
 Program parse(Source source, const Options& options, ClangJob job, llvm::LLVMContext& context, Output& output) {
   std::vector<std::string> instances = request_instances(source, options);
   // What a kernel that is not wanted does is no error. OpenCL's kernels may call each other.
-  std::string unwanted;
+  std::string unwanted, patterns;
   job.skips = [&, is_host = job.skips](const FunctionDecl& function) {
     if (is_host && is_host(function)) return true;
     std::string name = namespaces_of(function) + function.getNameAsString();
+    if (is_kernel(function) && function.isTemplated()) patterns += ", " + name + "<...>";
     if (!is_kernel(function) || source.language == Language::OpenCl || options.entry.empty() ||
         options.entry.starts_with(name))
       return false;
-    unwanted += ", " + name;
+    if (!function.isTemplated()) unwanted += ", " + name;
     return true;
   };
 
@@ -110,12 +111,13 @@ Program parse(Source source, const Options& options, ClangJob job, llvm::LLVMCon
     }
   };
   program.module = run_clang(source, options, job, context, output);
-  if (program.entries.empty() && !unwanted.empty())
-    throw CompileError(
-        fmt::format("{}: there is no kernel '{}'; it has {}", source.path.string(), options.entry, unwanted.substr(2)));
-  if (program.entries.empty())
-    throw CompileError(source.path.string() +
-                       ": there is no kernel; to compile a template, name an instance, as in --entry 'scale<float>'");
+  if (program.entries.empty() && !options.entry.empty() && !(unwanted + patterns).empty())
+    throw CompileError(fmt::format("{}: there is no kernel '{}'; it has {}", source.path.string(), options.entry,
+                                   (unwanted + patterns).substr(2)));
+  if (program.entries.empty() && !patterns.empty())
+    throw CompileError(fmt::format("{}: its kernels are templates; name an instance of one as the entry: {}",
+                                   source.path.string(), patterns.substr(2)));
+  if (program.entries.empty()) throw CompileError(source.path.string() + ": there is no kernel");
   adopt_module(*program.module, variables, output.warnings);
   return program;
 }

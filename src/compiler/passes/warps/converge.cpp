@@ -42,9 +42,7 @@ class Converger {
 
   std::vector<Meeting> run() {
     BasicBlock& entry = function_.getEntryBlock();
-    BasicBlock* start = entry.splitBasicBlock(entry.begin());
-    for (Instruction& instruction : make_early_inc_range(*start))
-      if (isa<AllocaInst>(instruction)) instruction.moveBefore(entry.getTerminator()->getIterator());
+    BranchInst::Create(open_entry(function_), &entry);
     calls_ = isolate_meetings(function_);
     run_llvm(function_, "reg2mem");
     form_segments();

@@ -15,6 +15,15 @@ namespace treadle::compiler {
 using namespace llvm;
 using builtin::Combine;
 
+BasicBlock* warps::open_entry(Function& function) {
+  BasicBlock& entry = function.getEntryBlock();
+  BasicBlock* rest = entry.splitBasicBlock(entry.begin());
+  entry.getTerminator()->eraseFromParent();
+  for (Instruction& instruction : make_early_inc_range(*rest))
+    if (isa<AllocaInst>(instruction)) instruction.moveBefore(entry, entry.end());
+  return rest;
+}
+
 GlobalVariable* warps::add_shared_words(Module& module, uint32_t count, const Twine& name) {
   auto* words = new GlobalVariable(module, ArrayType::get(Type::getInt32Ty(module.getContext()), count),
                                    /*isConstant=*/false, GlobalValue::ExternalLinkage, nullptr, name);
@@ -151,12 +160,8 @@ class Emulator {
 
 // Has devices whose subgroups are warps already run `original`. Their drivers drop the other branch.
 void prefer_on_real_warps(Function& function, Function& original) {
-  BasicBlock& entry = function.getEntryBlock();
-  BasicBlock* emulated = entry.splitBasicBlock(entry.begin());
-  for (Instruction& instruction : make_early_inc_range(*emulated))
-    if (isa<AllocaInst>(instruction)) instruction.moveBefore(entry.begin());
-  entry.getTerminator()->eraseFromParent();
-  IRBuilder<> builder(&entry);
+  BasicBlock* emulated = warps::open_entry(function);
+  IRBuilder<> builder(&function.getEntryBlock());
   BasicBlock* real = BasicBlock::Create(function.getContext(), "real_warps", &function);
   Value* width = call_builtin(builder, Builtin::subgroup_size, builder.getInt32Ty());
   builder.CreateCondBr(builder.CreateICmpEQ(width, builder.getInt32(warp_size)), real, emulated);
