@@ -148,7 +148,7 @@ std::unique_ptr<llvm::Module> run_clang(const Source& source, const Options& opt
                                         llvm::LLVMContext& context, Output& output) {
   llvm::raw_string_ostream messages(output.warnings);
   DiagnosticOptions display;
-  display.ShowLocation = display.ShowColumn = display.ShowCarets = true;
+  display.ShowLocation = display.ShowPresumedLoc = display.ShowColumn = display.ShowCarets = true;
   TextDiagnosticPrinter printer(messages, display);
   auto files = llvm::vfs::getRealFileSystem();
 

@@ -1,6 +1,10 @@
 // The handles of NVIDIA's host libraries, so that a file may declare the host code that calls them.
 #pragma once
 
+// Files count on those libraries to bring these.
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
 using cublasHandle_t = struct cublasContext*;
 using cublasLtHandle_t = struct cublasLtContext*;
 enum cublasStatus_t { CUBLAS_STATUS_SUCCESS };
