@@ -41,7 +41,7 @@ const std::vector<Row>& rows() {
 
       {Language::Cubin, "cubin", parse_cubin, {".cubin"}, {"\177ELF"}, ""},
 
-      {Language::Wgsl, "WGSL", nullptr, {".wgsl"}, {}, "@(compute|workgroup_size)"},
+      {Language::Wgsl, "WGSL", parse_wgsl, {".wgsl"}, {}, "@(compute|workgroup_size)"},
 
       {Language::Spirv, "SPIR-V", parse_spirv, {".spv"}, {"\x03\x02\x23\x07", "\x07\x23\x02\x03"}, ""},
 
