@@ -88,5 +88,5 @@ use_test_drivers() {
     sed -i 's|"libVkLayer|"../../../lib/libVkLayer|' "$manifests"/explicit_layer.d/*.json
   export VK_ADD_DRIVER_FILES VK_ADD_LAYER_PATH=$manifests/explicit_layer.d
   use_pocl
-  export TREADLE_TEST_REQUIRE=${TREADLE_TEST_REQUIRE:-cpu,vulkan,opencl,validation}
+  export TREADLE_TEST_REQUIRE=${TREADLE_TEST_REQUIRE:-cpu,vulkan,webgpu,opencl,validation}
 }

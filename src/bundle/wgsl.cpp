@@ -24,10 +24,10 @@ class Binding {
     ++buffers_;
     writes_ |= buffer.writes;
     for (const std::string& operation : buffer.operations) {
-      atomic_ |= is_atomic(operation);
+      has_atomics_ |= is_atomic(operation);
       widest_ = std::max(widest_, words_of(operation));
       // A store to one component of a vector may rewrite the others.
-      if (!operation.starts_with("load")) narrowest_store_ = std::min(narrowest_store_, words_of(operation));
+      if (!only_reads(operation)) narrowest_store_ = std::min(narrowest_store_, words_of(operation));
     }
   }
 
@@ -35,7 +35,7 @@ class Binding {
 
   std::string declare(const std::string& array) const {
     return fmt::format("var<storage, {}> {}: array<{}>;\n", writes_ ? "read_write" : "read", array,
-                       atomic_ ? "atomic<u32>" : type_of(element_words()));
+                       holds_atomics() ? "atomic<u32>" : type_of(element_words()));
   }
 
   std::string define(const std::string& name, std::string_view operation, const std::string& array) const {
@@ -43,14 +43,17 @@ class Binding {
     const std::string type = type_of(words_of(operation));
     const bool loads = only_reads(operation);
     const bool stores = operation.starts_with("store") || operation == "atomicStore";
-    const std::string body = is_atomic(operation) ? fmt::format("{}(&{}[i]{})", operation, array, loads ? "" : ", x")
-                                                  : transfer(array, words_of(operation), loads);
+    const std::string body = is_atomic(operation) && holds_atomics()
+                                 ? fmt::format("{}(&{}[i]{})", operation, array, loads ? "" : ", x")
+                                 : transfer(array, words_of(operation), loads);
     return fmt::format("fn {}(i: u32{}){} {{ {}{}; }}\n", name, loads ? "" : ", x: " + type,
                        stores ? "" : " -> " + type, stores ? "" : "return ", body);
   }
 
  private:
-  uint32_t element_words() const { return std::min(widest_, narrowest_store_); }
+  // Atomic words must be writable, and what nothing writes needs none.
+  bool holds_atomics() const { return has_atomics_ && writes_; }
+  uint32_t element_words() const { return holds_atomics() ? 1 : std::min(widest_, narrowest_store_); }
 
   std::string transfer(const std::string& array, uint32_t words, bool loads) const {
     const uint32_t element = element_words();
@@ -62,7 +65,7 @@ class Binding {
                                     ? fmt::format("{}[i * {}u + {}u]", array, words / element, first / element)
                                     : fmt::format("{0}[{1} / {2}u][{1} % {2}u]", array, word, element);
       const std::string value = words == element ? "x" : "x." + std::string("xyzw").substr(first, element);
-      if (atomic_)
+      if (holds_atomics())
         parts.push_back(loads ? fmt::format("atomicLoad(&{})", place)
                               : fmt::format("atomicStore(&{}, {})", place, value));
       else
@@ -73,7 +76,7 @@ class Binding {
   }
 
   uint32_t buffers_ = 0, widest_ = 1, narrowest_store_ = 4;
-  bool writes_ = false, atomic_ = false;
+  bool writes_ = false, has_atomics_ = false;
 };
 
 }  // namespace

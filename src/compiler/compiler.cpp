@@ -21,10 +21,10 @@ constexpr uint32_t max_group_threads = 1024;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 std::vector<Target> chosen_targets(const Options& options) {
-  std::vector<Target> targets{cpu_target(), cuda_target(), vulkan_target(), opencl_target()};
+  std::vector<Target> targets{cpu_target(), cuda_target(), vulkan_target(), webgpu_target(), opencl_target()};
   if (options.backends.empty()) return targets;
-  // These are compiled for only when they are asked for.
-  targets.insert(targets.end(), {webgpu_target(), metal_target()});
+  // No back end runs this one, so it is compiled for only when it is asked for.
+  targets.push_back(metal_target());
   std::erase_if(targets, [&](const Target& target) { return !llvm::is_contained(options.backends, target.backend); });
   return targets;
 }

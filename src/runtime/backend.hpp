@@ -47,6 +47,8 @@ struct Range {
 struct Program {
   Program(const KernelInfo& info, const bundle::Image& image) : info(info), image(image) {}
   virtual ~Program() = default;
+  /// Throws if the back end cannot pass the arguments in `block`. It is asked before a launch is recorded.
+  virtual void check_arguments(const std::byte* /*block*/) const {}
   const KernelInfo& info;
   const bundle::Image& image;
 };

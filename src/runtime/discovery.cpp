@@ -20,8 +20,11 @@ struct KnownBackend {
 };
 
 /// Where two back ends reach the same card, the earlier is the faster.
-constexpr KnownBackend backends[] = {
-    {"cpu", discover_cpu, false}, {"cuda", discover_cuda, true}, {"vulkan", discover_vulkan, true}, {"opencl", discover_opencl, true}};
+constexpr KnownBackend backends[] = {{"cpu", discover_cpu, false},
+                                     {"cuda", discover_cuda, true},
+                                     {"vulkan", discover_vulkan, true},
+                                     {"webgpu", discover_webgpu, true},
+                                     {"opencl", discover_opencl, true}};
 
 Unsupported no_device(std::string_view name, const std::string& expected, const std::string& actual) {
   return {"opening \"" + std::string(name) + "\"", "a device", expected, actual};

@@ -83,6 +83,7 @@ void Recording::launch(Queue& queue, const Arguments& arguments, const abi::Head
     if (uint32_t limit = queue.info.limits.group_count[axis]; header.group_count[axis] > limit)
       throw Unsupported("kernel " + program.info.name, "groups along an axis", std::to_string(header.group_count[axis]),
                         "at most " + std::to_string(limit));
+  program.check_arguments(arguments.block().data());
   checked |= !program.image.sites.empty();
 
   for_each_part(header.group_count, queue.info.limits.group_count, [&](auto first, auto groups) {

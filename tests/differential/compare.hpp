@@ -59,6 +59,19 @@ void expect_same(const char* name, const std::vector<T>& actual, const std::vect
   }
 }
 
+/// The same for every buffer that a program may write.
+inline void expect_same(const Memory& actual, const Memory& expected) {
+  expect_same("a", actual.a, expected.a);
+  expect_same("b", actual.b, expected.b);
+  expect_same("bytes", actual.bytes, expected.bytes);
+  expect_same("halves", actual.halves, expected.halves);
+  expect_same("wide", actual.wide, expected.wide);
+  expect_same("records", actual.records, expected.records);
+  expect_same("reals", actual.reals, expected.reals);
+  expect_same("columns", actual.columns, expected.columns);
+  expect_same("byte_columns", actual.byte_columns, expected.byte_columns);
+}
+
 /// Compares each kernel with the function of the same index.
 template <class Kernels, class Functions>
 void expect_as_on_host(const treadle::Device& device, const Kernels& kernels, const Functions& functions) {
@@ -67,15 +80,7 @@ void expect_as_on_host(const treadle::Device& device, const Kernels& kernels, co
     Memory expected, actual;
     treadle::test::run_on_host({group_count, group_size}, [&] { expected.call(functions[i]); });
     EXPECT_NO_THROW(actual.call([&](auto&... buffers) { treadle::run(device, kernels[i], thread_count, buffers...); }));
-    expect_same("a", actual.a, expected.a);
-    expect_same("b", actual.b, expected.b);
-    expect_same("bytes", actual.bytes, expected.bytes);
-    expect_same("halves", actual.halves, expected.halves);
-    expect_same("wide", actual.wide, expected.wide);
-    expect_same("records", actual.records, expected.records);
-    expect_same("reals", actual.reals, expected.reals);
-    expect_same("columns", actual.columns, expected.columns);
-    expect_same("byte_columns", actual.byte_columns, expected.byte_columns);
+    expect_same(actual, expected);
   }
 }
 

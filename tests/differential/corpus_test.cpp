@@ -21,7 +21,25 @@ TREADLE_ON_EACH_DEVICE(Corpus);
 
 void on_host(const std::function<void()>& kernel) { treadle::test::run_on_host({group_count, group_size}, kernel); }
 
+void check_nested(const treadle::Device& device, auto kernel, auto scale) {
+  const Memory host;
+  const std::span first(host.halves), second = first.subspan(100);
+  const Record& record = host.records[0];
+  std::vector<int64_t> expected(thread_count), actual(thread_count);
+  on_host([&] { nested(record.three, {true, {{{first, -3}, {second, 5}}}, expected}, record.six, scale, record); });
+  treadle::run(device, kernel, thread_count, record.three, {true, {{{first, -3}, {second, 5}}}, actual}, record.six,
+               scale, record);
+  EXPECT_EQ(actual, expected);
+}
+
 TEST_P(Corpus, CoreLanguage) { expect_as_on_host(device(), kernels::core_programs, core_programs); }
+
+TEST_P(Corpus, Doubles) {
+  if (!device().features().has(treadle::Feature::f64)) GTEST_SKIP() << "the device lacks f64";
+  expect_as_on_host(device(), kernels::double_programs, double_programs);
+  expect_as_on_host(device(), kernels::promoting_programs, promoting_programs);
+  check_nested(device(), kernels::nested_f64, 2.5);
+}
 
 TEST_P(Corpus, StandardLibrary) { expect_as_on_host(device(), kernels::library_programs, library_programs); }
 
@@ -47,16 +65,7 @@ TEST_P(Corpus, FortyBuffers) {
   EXPECT_EQ(out.read().get(), host.a);
 }
 
-TEST_P(Corpus, StructsOfSpansAndSmallStructs) {
-  const Memory host;
-  const std::span first(host.halves), second = first.subspan(100);
-  const Record& record = host.records[0];
-  std::vector<int64_t> expected(thread_count), actual(thread_count);
-  on_host([&] { nested(record.three, {true, {{{first, -3}, {second, 5}}}, expected}, record.six, 2.5, record); });
-  treadle::run(device(), kernels::nested, thread_count, record.three, {true, {{{first, -3}, {second, 5}}}, actual},
-               record.six, 2.5, record);
-  EXPECT_EQ(actual, expected);
-}
+TEST_P(Corpus, StructsOfSpansAndSmallStructs) { check_nested(device(), kernels::nested_f32, 2.5F); }
 
 TEST_P(Corpus, StridedViews) {
   Memory host;

@@ -38,11 +38,17 @@ TREADLE_ON_EACH_DEVICE(Atomics);
 
 TEST_P(Atomics, IntegersOf32Bits) { check_updates<int32_t>(kernels::update_i32); }
 
-TEST_P(Atomics, IntegersOf64Bits) { check_updates<uint64_t>(kernels::update_u64); }
+TEST_P(Atomics, IntegersOf64Bits) {
+  if (!device().features().has(treadle::Feature::atomic64)) GTEST_SKIP() << "the device lacks atomic64";
+  check_updates<uint64_t>(kernels::update_u64);
+}
 
 TEST_P(Atomics, Floats) { check_histogram<float>(kernels::histogram_f32); }
 
-TEST_P(Atomics, Doubles) { check_histogram<double>(kernels::histogram_f64); }
+TEST_P(Atomics, Doubles) {
+  if (!device().features().has(treadle::Feature::f64)) GTEST_SKIP() << "the device lacks f64";
+  check_histogram<double>(kernels::histogram_f64);
+}
 
 TEST_P(Atomics, EachThreadSeesItsOwnOldValue) {
   std::vector<uint32_t> counter(1), owners(2000), expected;

@@ -101,6 +101,10 @@ TEST_P(Collectives, ReduceAndScanAmongThreadsThatHaveNotReturned) {
   check<uint16_t>(kernels::collect_u16);
   check<int64_t>(kernels::collect_i64);
   check<treadle::f16>(kernels::collect_f16);
+}
+
+TEST_P(Collectives, ReduceAndScanDoubles) {
+  if (!device().features().has(treadle::Feature::f64)) GTEST_SKIP() << "the device lacks f64";
   check<double>(kernels::collect_f64);
 }
 

@@ -107,7 +107,10 @@ TREADLE_ON_EACH_DEVICE(Maths);
 
 TEST_P(Maths, FloatFunctionsKeepTheirBounds) { check_bounds<float>(kernels::evaluate_f32); }
 
-TEST_P(Maths, DoubleFunctionsKeepTheirBounds) { check_bounds<double>(kernels::evaluate_f64); }
+TEST_P(Maths, DoubleFunctionsKeepTheirBounds) {
+  if (!device().features().has(treadle::Feature::f64)) GTEST_SKIP() << "the device lacks f64";
+  check_bounds<double>(kernels::evaluate_f64);
+}
 
 TEST_P(Maths, ComplexFunctionsKeepTheirBoundsAndBranchCuts) {
   std::vector<float> real{2, 2, -2, -2, 0.0F, -0.0F, 0.0F, -0.0F}, imag{0.0F, -0.0F, 0.0F, -0.0F, 2, 2, -2, -2};

@@ -108,7 +108,7 @@ TEST_P(Faults, ThatNobodyHearsOfAreLogged) {
   std::string heard;
   LogCallback before = set_log([&](LogLevel, std::string_view message) { heard += message; });
   {
-    Device own = Device::open(GetParam().id, {Feature::atomic64});
+    Device own = Device::open(GetParam().id, {Feature::atomic64, Feature::subgroups});
     auto commands = own.record();
     commands.launch(kernels::store, 1, own.buffer<int>(1), 31, 0);
     own.submit(commands);

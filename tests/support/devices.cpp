@@ -7,11 +7,6 @@
 namespace treadle::test {
 namespace {
 
-bool is_required(std::string_view name) {
-  const char* required = std::getenv("TREADLE_TEST_REQUIRE");
-  return required && std::string_view(required).find(name) != std::string_view::npos;
-}
-
 // Opening a GPU takes a third of a second, so each stays open until the last test is over.
 std::map<std::string, Device> open_devices;
 
@@ -33,6 +28,11 @@ constexpr OlderForm older_forms[] = {
 };
 
 }  // namespace
+
+bool is_required(std::string_view name) {
+  const char* required = std::getenv("TREADLE_TEST_REQUIRE");
+  return required && std::string_view(required).find(name) != std::string_view::npos;
+}
 
 const std::vector<Configuration>& configurations() {
   static const std::vector<Configuration> all = [] {

@@ -28,6 +28,9 @@ struct Configuration {
   friend std::ostream& operator<<(std::ostream& stream, const Configuration& self) { return stream << self.label; }
 };
 
+/// Whether TREADLE_TEST_REQUIRE has the word `name`.
+bool is_required(std::string_view name);
+
 /// Every device present, each older form that it can run, and one entry for each back end that has no device.
 const std::vector<Configuration>& configurations();
 

@@ -59,9 +59,11 @@ constexpr Format formats[] = {
 // Why there is no code to show.
 std::string lack(const compiler::Output& compiled) {
   const bundle::Kernel& kernel = compiled.kernels[0];
-  if (!kernel.unmet.empty())
-    return fmt::format(": {}:{} needs {}", kernel.unmet[0].where.file, kernel.unmet[0].where.line,
-                       name_of(kernel.unmet[0].feature));
+  // An image without code only records what its language lacks.
+  const auto& needs =
+      !kernel.images.empty() && kernel.images.back().code.empty() ? kernel.images.back().requirements : kernel.unmet;
+  if (!needs.empty())
+    return fmt::format(": {}:{} needs {}", needs[0].where.file, needs[0].where.line, name_of(needs[0].feature));
   if (!kernel.images.empty() && kernel.images[0].native)
     return fmt::format(": it goes to the {} back end as it is", name_of(kernel.images[0].backend));
   return "";

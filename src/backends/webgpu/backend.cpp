@@ -8,6 +8,9 @@
 namespace treadle::detail::webgpu {
 namespace {
 
+/// The most that a query set may hold.
+constexpr uint32_t most_queries = 4096;
+
 struct Point final : Fence {
   explicit Point(Stream& stream) : stream(stream), batch(stream.last()) {}
   bool done() override { return stream.done(batch); }
@@ -19,7 +22,7 @@ struct Point final : Fence {
 struct Replay final : Prepared {
   /// One for each launch, in order.
   std::vector<Dispatch> dispatches;
-  Owned<WGPUQuerySet> timers;
+  std::vector<Owned<WGPUQuerySet>> timers;
   Owned<WGPUBuffer> resolved;
   std::vector<uint64_t> ticks;
 };
@@ -79,9 +82,11 @@ class WebgpuBackend final : public Backend {
             static_cast<const WebgpuProgram*>(launch->program)
                 ->prepare(script.block(launch->block), script.device_blocks.part(launch->block, 0)));
     if (script.timestamps == 0 || !context_.has_timestamps) return replay;
-    const WGPUQuerySetDescriptor timers{.type = WGPUQueryType_Timestamp, .count = script.timestamps};
-    replay->timers.reset(wgpu().DeviceCreateQuerySet(context_.device.get(), &timers));
-    check("making timestamps");
+    for (uint32_t first = 0; first < script.timestamps; first += most_queries) {
+      const WGPUQuerySetDescriptor timers{.type = WGPUQueryType_Timestamp,
+                                          .count = std::min(script.timestamps - first, most_queries)};
+      replay->timers.emplace_back(wgpu().DeviceCreateQuerySet(context_.device.get(), &timers));
+    }
     replay->ticks.resize(script.timestamps);
     replay->resolved = context_.make_buffer(std::span(replay->ticks).size_bytes(),
                                             WGPUBufferUsage_QueryResolve | WGPUBufferUsage_CopySrc);
@@ -106,11 +111,7 @@ class WebgpuBackend final : public Backend {
       std::visit(add, command.action);
     }
     transfers_.copy(submission.report);
-    if (replay.timers) {
-      wgpu().CommandEncoderResolveQuerySet(stream_.encoder(), replay.timers.get(), 0, replay.ticks.size(),
-                                           replay.resolved.get(), 0);
-      stream_.read(replay.resolved.get(), 0, std::as_writable_bytes(std::span(replay.ticks)));
-    }
+    if (!replay.timers.empty()) read_times(replay);
     stream_.send();
   }
 
@@ -132,11 +133,20 @@ class WebgpuBackend final : public Backend {
 
   // The standard notes the time only at the ends of a pass.
   void note_time(const Replay& replay, uint32_t index) {
-    if (!replay.timers) return;
-    const WGPUComputePassTimestampWrites at_end{replay.timers.get(), WGPU_QUERY_SET_INDEX_UNDEFINED, index};
+    if (replay.timers.empty()) return;
+    const WGPUComputePassTimestampWrites at_end{replay.timers[index / most_queries].get(),
+                                                WGPU_QUERY_SET_INDEX_UNDEFINED, index % most_queries};
     const WGPUComputePassDescriptor descriptor{.timestampWrites = &at_end};
     const Owned<WGPUComputePassEncoder> pass(wgpu().CommandEncoderBeginComputePass(stream_.encoder(), &descriptor));
     wgpu().ComputePassEncoderEnd(pass.get());
+  }
+
+  void read_times(Replay& replay) {
+    for (size_t first = 0; first < replay.ticks.size(); first += most_queries)
+      wgpu().CommandEncoderResolveQuerySet(stream_.encoder(), replay.timers[first / most_queries].get(), 0,
+                                           std::min<size_t>(replay.ticks.size() - first, most_queries),
+                                           replay.resolved.get(), first * sizeof(uint64_t));
+    stream_.read(replay.resolved.get(), 0, std::as_writable_bytes(std::span(replay.ticks)));
   }
 
   Context context_;

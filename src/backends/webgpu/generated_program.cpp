@@ -29,6 +29,9 @@ struct Cluster {
   }
 };
 
+/// What a range takes when it is moved and keeps its alignment.
+uint64_t room_for(const Range& range) { return (range.bytes / memory_alignment + 2) * memory_alignment; }
+
 class GeneratedProgram final : public WebgpuProgram {
  public:
   GeneratedProgram(Context& context, const KernelInfo& info, const bundle::Image& image, uint32_t shared_bytes)
@@ -42,9 +45,16 @@ class GeneratedProgram final : public WebgpuProgram {
     if (apart.size() <= most_bindings_) pipeline_for(apart);
   }
 
+  void check_arguments(const std::byte* block) const override {
+    if (shader_.buffers().size() <= most_bindings_) return;
+    const uint64_t bytes = staged_bytes(gather(ranges_in(block)));
+    if (const uint64_t limit = context.limits.maxStorageBufferBindingSize; bytes > limit)
+      throw Unsupported("kernel " + info.name, "bytes in the buffers that must share the last binding",
+                        std::to_string(bytes), "at most " + std::to_string(limit));
+  }
+
   Dispatch prepare(const std::byte* block, const Range& device_block) const override {
-    std::vector<Range> ranges;
-    for (const auto& buffer : shader_.buffers()) ranges.push_back(buffer_at(block, buffer.address_offset));
+    const std::vector<Range> ranges = ranges_in(block);
     std::vector<Cluster> clusters = gather(ranges);
     Dispatch dispatch;
     if (clusters.size() > most_bindings_) stage_smallest(clusters, ranges, dispatch);
@@ -63,6 +73,14 @@ class GeneratedProgram final : public WebgpuProgram {
  private:
   bool writes(size_t index) const { return shader_.buffers()[index].writes; }
 
+  std::vector<Range> ranges_in(const std::byte* block) const {
+    std::vector<Range> ranges;
+    ranges.reserve(shader_.buffers().size());
+    for (const auto& buffer : shader_.buffers()) ranges.push_back(buffer_at(block, buffer.address_offset));
+    return ranges;
+  }
+
+  /// The largest come first if there are too many.
   std::vector<Cluster> gather(const std::vector<Range>& ranges) const {
     std::vector<Cluster> clusters;
     for (size_t index = 0; index < ranges.size(); ++index) {
@@ -73,22 +91,22 @@ class GeneratedProgram final : public WebgpuProgram {
       if (!memory || !shares || found == clusters.end()) found = clusters.insert(clusters.end(), {ranges[index]});
       found->add(index, ranges[index], writes(index));
     }
+    if (clusters.size() > most_bindings_)
+      std::ranges::stable_sort(clusters, std::greater(), [](const Cluster& cluster) { return cluster.hull.bytes; });
     return clusters;
+  }
+
+  uint64_t staged_bytes(const std::vector<Cluster>& clusters) const {
+    uint64_t bytes = 0;
+    for (size_t i = most_bindings_ - 1; clusters.size() > most_bindings_ && i < clusters.size(); ++i)
+      bytes += room_for(clusters[i].hull);
+    return bytes;
   }
 
   /// Moves the smallest clusters into one new buffer, which takes the last binding.
   void stage_smallest(std::vector<Cluster>& clusters, const std::vector<Range>& ranges, Dispatch& dispatch) const {
-    std::ranges::stable_sort(clusters, std::greater(), [](const Cluster& cluster) { return cluster.hull.bytes; });
     const std::span moved = std::span(clusters).subspan(most_bindings_ - 1);
-    // Each keeps its alignment.
-    const auto room = [](const Range& hull) { return (hull.bytes / memory_alignment + 2) * memory_alignment; };
-    uint64_t total = 0;
-    for (const Cluster& cluster : moved) total += room(cluster.hull);
-    if (const uint64_t limit = context.limits.maxStorageBufferBindingSize; total > limit)
-      throw Unsupported("kernel " + info.name, "bytes in the buffers that must share the last binding",
-                        std::to_string(total), "at most " + std::to_string(limit));
-
-    Cluster all{{dispatch.scratch.emplace_back(context.allocate(total, Placement::device)).get()}};
+    Cluster all{{dispatch.scratch.emplace_back(context.allocate(staged_bytes(clusters), Placement::device)).get()}};
     for (const auto& [hull, is_written, members] : moved) {
       const Range place = all.hull.part(all.hull.bytes + hull.offset % memory_alignment, hull.bytes);
       dispatch.stage(hull, place, is_written);
@@ -97,7 +115,7 @@ class GeneratedProgram final : public WebgpuProgram {
                                       place.offset + ranges[member].offset - hull.offset);
         all.members.push_back(member);
       }
-      all.hull.bytes += room(hull);
+      all.hull.bytes += room_for(hull);
     }
     clusters.resize(most_bindings_);
     clusters.back() = std::move(all);

@@ -26,9 +26,19 @@ class NativeProgram final : public WebgpuProgram {
     }
   }
 
+  void check_arguments(const std::byte* block) const override {
+    const std::vector<Range> ranges = ranges_in(block);
+    const auto end = [](const Range& range) { return range.address() + range.bytes; };
+    for (size_t i = 0; i < ranges.size(); ++i)
+      for (size_t j = 0; j < i; ++j)
+        if (info.buffers[i].writes && info.buffers[j].writes && ranges[i].address() < end(ranges[j]) &&
+            ranges[j].address() < end(ranges[i]))
+          throw ShapeError(info.name, info.buffers[i].name,
+                           "overlaps " + info.buffers[j].name + ", and WGSL may not write both");
+  }
+
   Dispatch prepare(const std::byte* block, const Range&) const override {
-    std::vector<Range> ranges;
-    for (const BufferInfo& buffer : info.buffers) ranges.push_back(buffer_at(block, buffer.offset));
+    const std::vector<Range> ranges = ranges_in(block);
     Dispatch dispatch;
     std::vector<Binding> bindings = bindings_;
     for (size_t index = 0; index < ranges.size(); ++index) {
@@ -47,6 +57,13 @@ class NativeProgram final : public WebgpuProgram {
   }
 
  private:
+  std::vector<Range> ranges_in(const std::byte* block) const {
+    std::vector<Range> ranges;
+    ranges.reserve(info.buffers.size());
+    for (const BufferInfo& buffer : info.buffers) ranges.push_back(buffer_at(block, buffer.offset));
+    return ranges;
+  }
+
   bool needs_copy(const std::vector<Range>& ranges, size_t index) const {
     const Range& own = ranges[index];
     if (!own.memory) return true;
@@ -54,14 +71,8 @@ class NativeProgram final : public WebgpuProgram {
                                     ? context.limits.minUniformBufferOffsetAlignment
                                     : context.limits.minStorageBufferOffsetAlignment) !=
                   0;
-    for (size_t other = 0; other < ranges.size(); ++other) {
-      if (other == index || ranges[other].memory != own.memory || !info.buffers[other].writes) continue;
-      if (!info.buffers[index].writes)
-        copied = true;
-      else if (ranges[other].offset < own.offset + own.bytes && own.offset < ranges[other].offset + ranges[other].bytes)
-        throw ShapeError(info.name, info.buffers[index].name,
-                         "overlaps " + info.buffers[other].name + ", and WGSL may not write both");
-    }
+    for (size_t other = 0; other < ranges.size(); ++other)
+      copied |= ranges[other].memory == own.memory && info.buffers[other].writes && !info.buffers[index].writes;
     return copied;
   }
 

@@ -174,13 +174,16 @@ inline void layouts(Cells c) {
   std::swap(c.records[1], c.records[2 + c.word(7) % 6]);
 }
 
+inline void double_conversions(Cells c) {
+  c.wide[1] = static_cast<uint64_t>(static_cast<double>(c.wide[0] & ~uint64_t{0x7ff}));
+  c.wide[3] = std::bit_cast<uint64_t>(static_cast<double>(static_cast<float>(c.halves[1]) / 8));
+}
+
 inline void conversions(Cells c) {
   const auto wide = static_cast<int64_t>(c.wide[0]);
   c.a[0] = std::bit_cast<uint32_t>(static_cast<float>(wide >> 40));
   c.a[1] = static_cast<uint32_t>(static_cast<float>(c.word(0) & 0xffffff00));
-  c.wide[1] = static_cast<uint64_t>(static_cast<double>(c.wide[0] & ~uint64_t{0x7ff}));
   c.wide[2] = static_cast<int64_t>(static_cast<float>(c.halves[0]) * 0x1p40F);
-  c.wide[3] = std::bit_cast<uint64_t>(static_cast<double>(static_cast<float>(c.halves[1]) / 8));
   c.bytes[0] = static_cast<int8_t>(static_cast<float>(c.halves[2]) / 512);
   c.bytes[1] = static_cast<bool>(static_cast<float>(c.word(1) & 1));
   c.wide[4] = wide / 1000003 + wide % (c.halves[3] | 0x4000);
@@ -239,3 +242,4 @@ TREADLE_INSTANTIATE(core_programs, std::array{&differential::plain<core_language
                                               &differential::plain<core_language::layouts>,
                                               &differential::plain<core_language::conversions>,
                                               &differential::plain<core_language::pointers>});
+TREADLE_INSTANTIATE(double_programs, std::array{&differential::plain<core_language::double_conversions>});

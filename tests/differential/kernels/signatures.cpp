@@ -30,13 +30,16 @@ struct Network {
 };
 
 /// The host's calling convention would split and pack the small structs.
-TREADLE_KERNEL void nested(differential::Three three, const Network& network, differential::Six six, double scale,
+template <class Real>
+TREADLE_KERNEL void nested(differential::Three three, const Network& network, differential::Six six, Real scale,
                            differential::Record record) {
   const uint32_t i = treadle::thread_id().x;
   const Layer& layer = network.layers[i % 2];
   const int64_t sum = layer.weights[i] * three.z + layer.bias * six.y + record.six.z + record.wide / 4;
   network.out[i] = (network.negate ? -sum : sum) + static_cast<int64_t>(scale * i);
 }
+TREADLE_INSTANTIATE(nested_f32, nested<float>);
+TREADLE_INSTANTIATE(nested_f64, nested<double>);
 
 TREADLE_KERNEL void sum_planes(treadle::mdspan<const uint32_t, 3> in, treadle::mdspan<uint32_t, 2> out) {
   const uint32_t i = treadle::thread_id().x, row = i / out.extent(1), column = i % out.extent(1);

@@ -86,11 +86,16 @@ inline void vocabulary(Cells c) {
   c.a[3] = grid[0] == grid[1] ? 0 : grid[c.word(5) % 2][c.word(6) % 3];
 }
 
+/// Mixed arguments make these functions work in double.
+inline void promotions(Cells c) {
+  const float x = static_cast<float>(c.halves[0]) / 8192, y = static_cast<float>(c.bytes[0] + 1) / 64;
+  c.reals[2] = static_cast<float>(std::pow(y, 3) + std::log(c.word(0) + 1.0) + std::fmod(x, 0.75));
+}
+
 inline void mathematics(Cells c) {
   const float x = static_cast<float>(c.halves[0]) / 8192, y = static_cast<float>(c.bytes[0] + 1) / 64;
   c.reals[0] = std::exp(-x * x / 2) / std::sqrt(2 * std::numbers::pi_v<float>) + std::erf(x);
   c.reals[1] = std::hypot(x, y, 1.0F) + std::lerp(x, y, 0.25F);
-  c.reals[2] = static_cast<float>(std::pow(y, 3) + std::log(c.word(0) + 1.0) + std::fmod(x, 0.75));
   c.reals[3] = std::floor(x) + 2 * std::ceil(x) + 4 * std::round(x) + std::fmax(x, y) + std::copysign(y, x);
   const auto any = std::bit_cast<float>(c.word(1) | 0x00800000);
   c.a[0] =
@@ -109,3 +114,4 @@ TREADLE_INSTANTIATE(library_programs, std::array{&differential::plain<standard_l
                                                  &differential::plain<standard_library::numeric_and_bits>,
                                                  &differential::plain<standard_library::vocabulary>,
                                                  &differential::plain<standard_library::mathematics>});
+TREADLE_INSTANTIATE(promoting_programs, std::array{&differential::plain<standard_library::promotions>});

@@ -60,7 +60,7 @@ class EachBackend : public testing::TestWithParam<const char*> {
     if (in_child([] { std::exit(!Device::list(GetParam())[0].usable); }) != 0) GTEST_SKIP() << "no device";
   }
 };
-INSTANTIATE_TEST_SUITE_P(, EachBackend, testing::Values("cpu", "cuda", "vulkan", "opencl"),
+INSTANTIATE_TEST_SUITE_P(, EachBackend, testing::Values("cpu", "cuda", "vulkan", "webgpu", "opencl"),
                          [](const auto& info) { return info.param; });
 
 TEST_P(EachBackend, Teardown) {
@@ -125,7 +125,7 @@ TEST(Process, NoDriver) {
               unsetenv("OCL_ICD_FILENAMES");
               EXPECT_EQ(Device::open().info().id, "cpu");
               EXPECT_EQ(increment(Device::open(), 10), 1);
-              for (const char* name : {"cuda", "vulkan", "vulkan:0", "opencl"})
+              for (const char* name : {"cuda", "vulkan", "vulkan:0", "webgpu", "opencl"})
                 EXPECT_THAT([&] { Device::open(name); }, ThrowsMessage<Unsupported>(HasSubstr("driver")));
             }));
 }
@@ -144,8 +144,9 @@ TEST(Process, SoftwareAdapter) {
               only_software();
               EXPECT_EQ(Device::open().info().id, "cpu");
               EXPECT_THAT(Device::open("vulkan").info().skipped, HasSubstr("software"));
-              for (const DeviceInfo& info : Device::list("opencl"))
-                if (info.usable) EXPECT_THAT(info.skipped, HasSubstr("software"));
+              for (const char* backend : {"webgpu", "opencl"})
+                for (const DeviceInfo& info : Device::list(backend))
+                  if (info.usable) EXPECT_THAT(info.skipped, HasSubstr("software"));
             }));
 }
 
@@ -176,7 +177,8 @@ TEST(Process, ASmallJobStartsNoDriverAndAllocatesNothing) {
               EXPECT_EQ(allocations, warm);
               EXPECT_EQ(buffer.read().get(), values);
               EXPECT_EQ(values.back(), 10);
-              EXPECT_FALSE(is_loaded("libcuda.so.1") || is_loaded("libvulkan.so.1") || is_loaded("libOpenCL.so.1"));
+              EXPECT_FALSE(is_loaded("libcuda.so.1") || is_loaded("libvulkan.so.1") || is_loaded("libOpenCL.so.1") ||
+                           is_loaded("libwgpu_native.so"));
             }));
 }
 

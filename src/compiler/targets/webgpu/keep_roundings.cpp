@@ -24,6 +24,10 @@ bool may_fuse(Value* value) { return cast<Instruction>(value)->hasAllowContract(
 
 bool must_hide(const llvm::Use& use) {
   auto* user = cast<Instruction>(use.getUser());
+  // Or `x > limit ? limit : x` would become a minimum, which drops NaN.
+  if (const auto* test = dyn_cast<llvm::FCmpInst>(user))
+    return test->isRelational() && test->getPredicate() != llvm::CmpInst::FCMP_UNO && !isa<llvm::Constant>(use) &&
+           llvm::any_of(use->users(), llvm::IsaPred<llvm::SelectInst, llvm::PHINode>);
   const bool adds = is_sum(user) || (is_multiply_add(user) && use.getOperandNo() == 2);
   if (!adds && !is_product(user)) return false;
   Value* source = use.get();

@@ -10,8 +10,11 @@ namespace treadle::compiler::webgpu {
 /// Reads the spans' counts as 32 bits, which hold that of any buffer that can be bound. Takes and leaves hub form.
 void narrow_counts(const Unit& unit);
 
-/// Hides from the driver where a floating-point operand came from, wherever it could otherwise undo a rounding: WGSL
-/// allows any rearrangement. Takes and leaves hub form.
+/// Unrolls the short innermost loops that load or compute. Takes and leaves hub form.
+void unroll_inner_loops(llvm::Function& function);
+
+/// Hides from the driver where a floating-point operand came from, wherever it could otherwise undo a rounding or lose
+/// a NaN: WGSL allows any rearrangement. Takes and leaves hub form.
 void keep_roundings(llvm::Function& function);
 
 /// Holds each i64 in two i32. Memory must be reached in words already.

@@ -61,17 +61,27 @@ class Splitter {
       if (auto* phi = dyn_cast<llvm::PHINode>(instruction)) phis.emplace_back(phi, result);
       halves_[instruction] = {result.low, small.contains(instruction) ? zero() : result.high};
     }
-    for (auto [phi, merged] : phis)
-      for (auto [value, from] : llvm::zip(phi->incoming_values(), phi->blocks())) {
-        cast<llvm::PHINode>(merged.low)->addIncoming(halves(value).low, from);
-        cast<llvm::PHINode>(merged.high)->addIncoming(halves(value).high, from);
+    std::vector<std::pair<Instruction*, Value*>> merges;
+    for (auto [phi, stand_ins] : phis)
+      for (Value* Halves::* half : {&Halves::low, &Halves::high}) {
+        auto* merged = llvm::PHINode::Create(word_, 2, "", phi->getIterator());
+        for (auto [value, from] : llvm::zip(phi->incoming_values(), phi->blocks()))
+          merged->addIncoming(halves(value).*half, from);
+        merges.emplace_back(cast<Instruction>(stand_ins.*half), merged);
       }
+    for (auto [stand_in, merged] : merges) {
+      stand_in->replaceAllUsesWith(merged);
+      stand_in->eraseFromParent();
+    }
     for (Instruction* instruction : wide) instruction->dropAllReferences();
     for (Instruction* instruction : wide) instruction->eraseFromParent();
   }
 
  private:
   Value* zero() { return b_.getInt32(0); }
+
+  // Stands in for a phi until its operands exist. The folder would take an empty one for any value that suited it.
+  Value* unknown() { return b_.CreateFreeze(llvm::PoisonValue::get(word_)); }
 
   Halves halves(Value* value) {
     if (isa<Instruction>(value)) return halves_.lookup(value);
@@ -179,7 +189,7 @@ class Splitter {
       return choose(compare(extreme->getPredicate(), operand(0), operand(1)), operand(0), operand(1));
     Value* x = instruction.getOperand(0);
     switch (instruction.getOpcode()) {
-      case Instruction::PHI: return {b_.CreatePHI(word_, 2), b_.CreatePHI(word_, 2)};
+      case Instruction::PHI: return {unknown(), unknown()};
       case Instruction::Select: return choose(x, operand(1), operand(2));
       case Instruction::ZExt: return {b_.CreateZExt(x, word_), zero()};
       case Instruction::SExt: x = b_.CreateSExt(x, word_); return {x, b_.CreateAShr(x, 31)};

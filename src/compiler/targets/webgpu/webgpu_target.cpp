@@ -28,6 +28,7 @@ std::string emit(const Unit& unit, const Profile& profile) {
 
   llvm::Function& function = unit.function;
   function.getArg(first_buffer_parameter - 1)->replaceAllUsesWith(function.getArg(1));  // a fault goes over its claim
+  webgpu::unroll_inner_loops(function);
   webgpu::narrow_counts(unit);
   webgpu::keep_roundings(function);
   const std::vector<shader::Array> arrays =

@@ -21,11 +21,14 @@ constexpr std::pair<std::string_view, std::string_view> helpers[] = {
   }
   return x;
 })"},
-    // The last bit of `top` stands for all that were dropped, so that there is only one rounding.
+    // The last bit of `top` stands for all that were dropped, so that there is only one rounding. It is converted as a
+    // signed number, which more devices round to nearest.
     {"wide_to_float", R"(fn wide_to_float(low: u32, high: u32) -> f32 {
-  let spare = countLeadingZeros(high);
-  let top = (high << spare) | ((low >> 1u) >> (31u - spare)) | u32((low << spare) != 0u);
-  return select(f32(top) * bitcast<f32>((159u - spare) << 23u), f32(low), high == 0u);
+  let x = select(vec3u(low, high, 160u), vec3u(0u, low, 128u), high == 0u);
+  let spare = countLeadingZeros(x.y | 1u);
+  let word = (x.y << spare) | ((x.x >> 1u) >> (31u - spare));
+  let top = (word >> 1u) | u32(((word & 1u) | (x.x << spare)) != 0u);
+  return f32(i32(top)) * bitcast<f32>((x.z - spare) << 23u);
 })"},
     {"from_f16", "fn from_f16(bits: u32) -> f32 { return unpack2x16float(bits).x; }"},
     // A constant expression may not be infinite or NaN, and a driver that sees such a value may assume it away.
