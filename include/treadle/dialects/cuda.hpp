@@ -52,6 +52,7 @@ __attribute__((device)) void __glibcxx_assert_fail();
 #define __launch_bounds__(...) __attribute__((annotate("treadle.bound", __VA_ARGS__)))
 
 __device__ inline void* operator new(size_t, void* place) noexcept { return place; }
+__device__ inline void operator delete(void*, void*) noexcept {}
 
 #ifdef __HIPCC__
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
