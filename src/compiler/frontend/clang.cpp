@@ -154,6 +154,7 @@ std::unique_ptr<llvm::Module> run_clang(const Source& source, const Options& opt
 
   std::vector<std::string> words = command_line(source.path, options, job);
   std::vector<const char*> arguments;
+  arguments.reserve(words.size());
   for (const std::string& word : words) arguments.push_back(word.c_str());
   auto driver_messages = CompilerInstance::createDiagnostics(*files, display, &printer, false);
   // They are about our own flags, and about toolkits that we do not use.

@@ -6,6 +6,7 @@
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Support/Regex.h>
 
