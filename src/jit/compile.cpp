@@ -46,7 +46,7 @@ Module module_of(bundle::Reply reply, const std::string& origin) {
 // What follows a future that has finished runs at once, so those steps may hold references.
 Future<Module> compile(std::string source, Language language, const std::string& entry, const CompileOptions& options) {
   std::string origin = options.name;
-  if (bundle::is_bundle(source) && entry.empty())
+  if (bundle::is_bundle(source) && entry.empty() && options.constants.empty())
     return Future<>().then([&] { return Module::from_bytes(std::move(source), origin); });
 
   std::filesystem::path folder = options.cache.value_or(jit::default_cache());

@@ -18,4 +18,5 @@ treadle_add_kernels(test_inputs
 treadle_add_kernels(test_inputs kernels/from_glsl.comp ${made}/from_spirv.spv CONSTANTS factor=10)
 treadle_add_kernels(test_inputs ${made}/from_spir.bc GROUP 4)
 treadle_add_kernels(test_inputs kernels/from_cuda.cu kernels/from_hip.hip kernels/from_opencl.cl kernels/from_msl.metal GROUP 4)
+treadle_add_kernels(test_inputs kernels/structs.cu GROUP "scale<float3, 10>=2")
 treadle_add_kernels(test_inputs forms/which.cpp FORMS forms/which.ptx)

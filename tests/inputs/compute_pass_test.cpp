@@ -4,6 +4,7 @@
 #include "from_cpp.treadle.hpp"
 #include "layouts.treadle.hpp"
 #include "move.treadle.hpp"
+#include "structs.treadle.hpp"
 #include "support/devices.hpp"
 #include "tens.treadle.hpp"
 #include "weigh.treadle.hpp"
@@ -81,6 +82,14 @@ TEST_P(Explicit, GeneratedStructsHaveTheShadersLayout) {
   EXPECT_THAT(
       [&] { BindGroup(pipeline, 0, {{0, items}, {1, device().buffer<vec<float, 3>>(4)}, {2, large}, {2, small}}); },
       refuses("points has elements of 16 bytes, and was given ones of 12"));
+}
+
+TEST_P(Explicit, AStructWithAPointerHoldsASpan) {
+  std::vector<float> values(3);
+  const std::vector<vec<float, 3>> extra{{0, 0, 1}, {0, 0, 2}};
+  run(device(), kernels::scale_float3_10, 2, {.values = values, .index = 1, .add = {0, 0, 0, 4}}, extra);
+  EXPECT_THAT(values, ElementsAre(0, 41, 42));
+  EXPECT_THAT([&] { ComputePipeline(device(), kernels::scale_float3_10); }, refuses("job is neither a buffer nor a value"));
 }
 
 TEST_P(Explicit, ACppKernelHasALayoutToo) {

@@ -65,6 +65,12 @@ TEST(Auto, KnowsEachLanguageByItsContentAlone) {
   }
 }
 
+TEST(Auto, ReadsUtf16) {
+  std::string saved = "\xFF\xFE";
+  for (char c : input("forms/which.ptx")) saved += {c, '\0'};
+  EXPECT_EQ(error_of(saved), "no error");
+}
+
 TEST(Auto, RefusesSyclAndDxilByName) {
   EXPECT_THAT(error_of("#include <sycl/sycl.hpp>\nint main() {}", {.name = "a.cpp"}),
               HasSubstr("a.cpp: SYCL is not supported"));

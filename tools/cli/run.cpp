@@ -87,6 +87,8 @@ void run(RunRequest request) {
   if (request.options.group_size && info.group_size != threads.group)
     throw Error(
         fmt::format("--group cannot change {}, whose group is already {}", info.name, fmt::join(info.group_size, ",")));
+  if (info.group_guessed && !request.options.group_size)
+    throw Error(info.name + " depends on the size of its workgroup; give that with --group");
 
   std::vector<Operand> operands = parse_operands(info, request.arguments);
   if (!request.save.empty()) std::filesystem::create_directories(request.save);
