@@ -38,7 +38,8 @@ void add_source_options(CLI::App& command, std::filesystem::path& file, Language
   command.add_option("--entry", entry, "The kernel to use, if the file has several")->type_name("NAME");
   add_repeated(command, "-x,--language", "NAME", "By default the extension or the content decides",
                [&language](const std::string& name) { language = language_named(name).value_or(Language::Auto); })
-      ->transform(CLI::IsMember(std::vector<std::string>(std::begin(language_names), std::end(language_names)), CLI::ignore_case));
+      ->transform(CLI::IsMember(std::vector<std::string>(std::begin(language_names), std::end(language_names)),
+                                CLI::ignore_case));
   add_repeated(command, "-I,--include", "DIR", "Search this folder for headers",
                [&options](const std::string& folder) { options.include_paths.push_back(folder); });
   add_repeated(command, "-D,--define", "NAME[=VALUE]", "Define a macro",

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <llvm/IR/LLVMContext.h>
+#include <llvm/Support/ConvertUTF.h>
 
 #include <treadle/error.hpp>
 
@@ -31,6 +32,8 @@ std::vector<Target> chosen_targets(const Options& options) {
 
 Output read_bundle(const Source& source, const Options& options) {
   if (options.listings) throw CompileError(source.path.string() + " is a bundle; only its reflection can be shown");
+  if (!options.constants.empty())
+    throw CompileError(source.path.string() + " is a bundle, whose constants are fixed; compile its source");
   bundle::Reader reader(source.text, source.path);
   Output output;
   for (size_t index : select_kernels(reader.names(), options.entry, source.path))
@@ -90,6 +93,9 @@ std::vector<size_t> select_kernels(const std::vector<std::string>& names, const 
 Source read_source(const std::filesystem::path& file, Language language) { return {file, read_file(file), language}; }
 
 Output compile(Source source, const Options& options) {
+  llvm::ArrayRef bytes(source.text.data(), source.text.size());
+  if (std::string text; llvm::hasUTF16ByteOrderMark(bytes) && llvm::convertUTF16ToUTF8String(bytes, text))
+    source.text = std::move(text);
   if (source.text.starts_with(byte_order_mark)) source.text.erase(0, byte_order_mark.size());
   if (source.language == Language::Auto) source.language = detect_language(source);
   if (source.language == Language::Bundle) return read_bundle(source, options);

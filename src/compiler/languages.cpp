@@ -81,8 +81,10 @@ Language detect_language(const Source& source) {
   std::vector<std::string_view> names;
   for (const Row& row : rows())
     if (row.parse) names.push_back(name_of(row.language));
-  throw CompileError(fmt::format("{}: neither the name nor the content shows a kernel's language; name one of {}",
-                                 source.path.string(), fmt::join(names, ", ")));
+  throw CompileError(
+      fmt::format("{}: neither the name nor the content shows a kernel's language; give it with --language, LANGUAGE "
+                  "in CMake, or a treadle::Language: one of {}",
+                  source.path.string(), fmt::join(names, ", ")));
 }
 
 Program parse(const Source& source, const Options& options, llvm::LLVMContext& context, Output& output) {

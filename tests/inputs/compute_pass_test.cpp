@@ -89,7 +89,8 @@ TEST_P(Explicit, AStructWithAPointerHoldsASpan) {
   const std::vector<vec<float, 3>> extra{{0, 0, 1}, {0, 0, 2}};
   run(device(), kernels::scale_float3_10, 2, {.values = values, .index = 1, .add = {0, 0, 0, 4}}, extra);
   EXPECT_THAT(values, ElementsAre(0, 41, 42));
-  EXPECT_THAT([&] { ComputePipeline(device(), kernels::scale_float3_10); }, refuses("job is neither a buffer nor a value"));
+  EXPECT_THAT([&] { ComputePipeline(device(), kernels::scale_float3_10); },
+              refuses("job is neither a buffer nor a value"));
 }
 
 TEST_P(Explicit, ACppKernelHasALayoutToo) {

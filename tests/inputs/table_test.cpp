@@ -17,6 +17,7 @@
 #include "from_ptx.treadle.hpp"
 #include "from_spir.treadle.hpp"
 #include "from_spirv.treadle.hpp"
+#include "from_wgsl.treadle.hpp"
 #include "support/devices.hpp"
 #include "which.treadle.hpp"
 
@@ -66,6 +67,7 @@ TEST_P(Table, NvptxIr) { expect_runs(kernels::from_nvptx, 4 * sizeof(float)); }
 TEST_P(Table, Bundle) { expect_runs(kernels::from_bundle); }
 TEST_P(Table, Ptx) { expect_runs_only_with(Feature::cuda, kernels::from_ptx_ptx::from_ptx); }
 TEST_P(Table, Cubin) { expect_runs_only_with(Feature::sm_90a, kernels::from_cubin_cubin::from_ptx); }
+TEST_P(Table, Wgsl) { expect_runs_only_with(Feature::webgpu, kernels::from_wgsl); }
 
 TEST_P(Table, BitcodeIsBoundsChecked) {
   std::vector<float> x(3), y(4);

@@ -48,10 +48,10 @@ TEST_P(Compile, TheHlslExamplePrintsTens) {
 
 TEST(Auto, KnowsEachLanguageByItsContentAlone) {
   const std::pair<const char*, const char*> files[] = {
-      {"from_cpp.cpp", "from_cpp"},    {"from_hlsl.hlsl", "main"},      {"from_glsl.comp", "main"},
-      {"from_cuda.cu", "from_cuda"},   {"from_hip.hip", "from_hip"},    {"from_opencl.cl", "from_opencl"},
-      {"from_msl.metal", "from_msl"},  {"from_nvptx.ll", "from_nvptx"}, {"from_ptx.ptx", "from_ptx"},
-      {"from_cubin.cubin", "from_ptx"}};
+      {"from_cpp.cpp", "from_cpp"},     {"from_hlsl.hlsl", "main"},      {"from_glsl.comp", "main"},
+      {"from_cuda.cu", "from_cuda"},    {"from_hip.hip", "from_hip"},    {"from_opencl.cl", "from_opencl"},
+      {"from_msl.metal", "from_msl"},   {"from_nvptx.ll", "from_nvptx"}, {"from_ptx.ptx", "from_ptx"},
+      {"from_cubin.cubin", "from_ptx"}, {"from_wgsl.wgsl", "main"}};
   std::vector<Future<Module>> modules;
   for (auto [file, entry] : files) {
     std::string text = input(std::string("kernels/") + file), saved = "\xEF\xBB\xBF";
