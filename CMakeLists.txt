@@ -3,6 +3,7 @@ project(treadle VERSION 0.1.0 DESCRIPTION "GPU compute for C++" LANGUAGES C CXX)
 
 option(TREADLE_DEVELOPER "Build the tests, examples and benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(TREADLE_WERROR "Treat warnings in Treadle's own source as errors" OFF)
+option(TREADLE_PRECOMPILE "Precompile common headers: a quicker first build, which ccache cannot keep" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

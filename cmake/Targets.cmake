@@ -19,3 +19,11 @@ function(treadle_library name)
   add_library(treadle_${name} STATIC ${sources})
   treadle_source_target(treadle_${name})
 endfunction()
+
+# Precompiles the standard headers that most files of TARGET include, and the headers that follow.
+function(treadle_precompile target)
+  if(TREADLE_PRECOMPILE)
+    target_precompile_headers(${target} PRIVATE <algorithm> <filesystem> <functional> <map> <memory> <mutex> <optional> <set>
+                              <span> <string> <variant> <vector> <fmt/format.h> <fmt/ranges.h> ${ARGN})
+  endif()
+endfunction()

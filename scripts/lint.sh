@@ -3,7 +3,7 @@
 
 # Runs clang-tidy on one file. The build knows how to compile all but kernel files.
 tidy() {
-  local how=(-p "$build" "$1")
+  local how=(-p "$build/lint" "$1")
   grep -qF "\"file\": \"$root/$1\"" "$build/compile_commands.json" ||
     how=("$1" -- -std=c++20 -DTREADLE_COMPILER=1 -I"$root"/{include,src,tests,bench})
   clang-tidy --quiet --warnings-as-errors='*' "${how[@]}" 2> >(grep -v 'warnings\? generated' >&2)
@@ -15,6 +15,9 @@ lint() {
   local files=("$@")
   ((${#files[@]})) || mapfile -t files < <(git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu')
   clang-format --dry-run --Werror "${files[@]}"
+  # Without the precompiled headers, which may not be built yet and would hide a missing #include.
+  mkdir -p "$build/lint"
+  sed -E 's/-Xclang -include-pch .*cmake_pch\.hxx(\\")?//' "$build/compile_commands.json" >"$build/lint/compile_commands.json"
   export root build
   export -f tidy
   # The programs that must not compile are left out.
