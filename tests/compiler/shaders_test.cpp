@@ -61,6 +61,14 @@ TEST(Shaders, HlslReflectsBindingsLayoutsAndNeeds) {
   EXPECT_THAT(kernel.images.at(0).requirements, Contains(bundle::Requirement{Feature::f64, {"a.hlsl", 8}}));
 }
 
+TEST(Shaders, PushConstantsKeepTheOffsetsThatTheyAreGiven) {
+  compiler::Output output = compile("a.hlsl", R"(
+      struct Push { uint a; [[vk::offset(24)]] uint b; };
+      [[vk::push_constant]] Push push;
+      [numthreads(1, 1, 1)] void main() {})");
+  EXPECT_THAT(offsets(output.kernels.at(0).info.parameters.at(0)), ElementsAre(0, 24));
+}
+
 TEST(Shaders, GlslMayBeWrittenForOpenGl) {
   KernelInfo info = compile("a.comp", glsl + R"(
       uniform float gain;
@@ -79,7 +87,7 @@ TEST(Shaders, IncludesAndDefinitionsWorkInFilesAsPeopleSaveThem) {
   auto near = folder.write("near by.h", "\xEF\xBB\xBF#define X 2\r\n"),
        far = folder.write("far/far.h", "#define Y 3\r\n");
   const std::string includes = "#include \"near by.h\"\r\n#include \"far.h\"\r\n";
-  for (auto file :
+  for (const auto& file :
        {folder.write("é.hlsl", "\xEF\xBB\xBF" + includes + "[numthreads(X, Y, Z + ONE)] void main() {}\r\n"),
         folder.write("é.comp",
                      "\xEF\xBB\xBF#version 460\r\n" + includes +
@@ -129,7 +137,7 @@ TEST(Shaders, ASpecializationConstantMustExistAndFit) {
       glsl + "layout(constant_id = 2) const uint n = 1;\nshared float tile[n];\nvoid main() { tile[0] = 1; }";
   EXPECT_THAT(compile("a.comp", text, {.constants = {{"2", "0x10"}}}).kernels.at(0).info.constants,
               ElementsAre(FieldsAre("n", 2, DType::u32, "16")));
-  expect_refused("a.comp", text, "a.comp", "no specialisation constant 'm'; the shader has [2 n]",
+  expect_refused("a.comp", text, "a.comp", "no specialisation constant 'm'; the shader has 'n' (id 2)",
                  {.constants = {{"m", "1"}}});
   for (const char* value : {"-1", "4294967296", "1.5", ""})
     expect_refused("a.comp", text, "a.comp", "'n' is u32", {.constants = {{"n", value}}});

@@ -61,8 +61,6 @@ Program parse_hlsl(const Source& source, const Options& options, llvm::LLVMConte
   hlsl::Compiled compiled = hlsl::run_slangc(source, options, output);
   spirv::Binary& binary = compiled.binary;
   binary.bindings_may_collide = true;
-  // Slang lays them out as a constant buffer, and DXC as a structured one.
-  binary.packs_push_constants = true;
   Formats formats;
   for (const nlohmann::json& parameter : compiled.reflection.at("parameters"))
     find_formats(parameter.value("name", ""), parameter.at("type"), formats);

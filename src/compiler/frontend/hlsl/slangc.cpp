@@ -69,7 +69,7 @@ void refuse_own_layout(const Source& file, bool row_major) {
   if (llvm::SmallVector<llvm::StringRef> found; form.match(file.text, &found))
     throw CompileError(
         fmt::format("{}:{}: error: a matrix of one row or column has the file's layout, and cannot be '{}'",
-                    file.path.string(), 1 + std::count(file.text.data(), found[0].data(), '\n'), found[0].str()));
+                    file.path.string(), 1 + std::count(file.text.c_str(), found[0].begin(), '\n'), found[0].str()));
 }
 
 // One run of slangc, in a folder of its own. The source may be in no file, so it is written there too.
@@ -116,11 +116,18 @@ class Job {
     return status == 0;
   }
 
-  Compiled result(Output& output) const {
-    output.dependencies.push_back(words_[0]);
+  const std::string& program() const { return words_[0]; }
+
+  // The source and the files that it includes.
+  std::vector<Source> sources() const {
+    std::vector<Source> files{source_};
     for (const std::string& file : prerequisites(read("rule")))
       if (fs::exists(file) && !fs::equivalent(fs::absolute(file).parent_path(), folder_))
-        output.dependencies.push_back(fs::absolute(file));
+        files.push_back(read_source(fs::absolute(file)));
+    return files;
+  }
+
+  Compiled result() const {
     // Slang leaves vectors of bools in buffers, which SPIR-V forbids and the reader lays out as HLSL does.
     Compiled compiled{{spirv::words_of(read_source(folder_ / "code")), source_.path, /*validate=*/false},
                       nlohmann::json::parse(read("reflection"))};
@@ -165,12 +172,15 @@ Compiled run_slangc(const Source& source, const Options& options, Output& output
     throw CompileError(source.path.string() + ": error: there is no compute shader; give a function [numthreads]");
   if (!good) throw CompileError(llvm::StringRef(job.messages).rtrim().str());
   output.warnings += job.messages;
-  Compiled compiled = job.result(output);
-  if (thin) {
-    refuse_own_layout(source, row_major);
-    for (const std::string& file : llvm::drop_begin(output.dependencies))
-      refuse_own_layout(read_source(file), row_major);
+  Compiled compiled = job.result();
+  // Slang lays out push constants as a constant buffer, and DXC as a structured one. Offsets that are given must stay.
+  compiled.binary.packs_push_constants = true;
+  for (const Source& file : job.sources()) {
+    if (thin) refuse_own_layout(file, row_major);
+    if (mentions(file.text, "vk::offset")) compiled.binary.packs_push_constants = false;
+    if (file.path != source.path) output.dependencies.push_back(file.path);
   }
+  output.dependencies.push_back(job.program());
   return compiled;
 }
 

@@ -20,7 +20,7 @@ add_custom_command(
   COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang++ -std=c++20 -DTREADLE_COMPILER=1 -I${PROJECT_SOURCE_DIR}/include -O2
           -Xclang -disable-llvm-passes -Xclang -disable-lifetime-markers -Xclang -fconvergent-functions -fno-exceptions
           -fno-stack-protector -fno-math-errno -ffp-contract=fast-honor-pragmas -fno-strict-aliasing
-          -Wno-return-type-c-linkage -emit-llvm -c ${library} -o shader_library.bc -MD -MF shader_library.d
+          -emit-llvm -c ${library} -o shader_library.bc -MD -MF shader_library.d
   DEPENDS ${library}
   DEPFILE shader_library.d VERBATIM)
 treadle_include_bytes(frontend/spirv/load_library.cpp ${CMAKE_CURRENT_BINARY_DIR}/shader_library.bc)

@@ -1,4 +1,4 @@
-// Pointers, loads and stores, and typed buffers.
+// Pointers, loads and stores.
 #include <llvm/IR/MDBuilder.h>
 
 #include "compiler/frontend/spirv/reader.hpp"
@@ -20,37 +20,6 @@ void advance(Reader& r, Operand& pointer, const Type& part, Value* offset, uint6
   pointer.scalars[address] = r.builder.CreatePtrAdd(pointer.scalars[address], offset);
   pointer.pointee.alignment = llvm::commonAlignment(pointer.pointee.alignment, multiple_of);
   pointer.pointee.type = &part;
-}
-
-// Moves a pointer to a member or an element of what it points to.
-Operand index_into(Reader& r, Operand pointer, Value* index) {
-  llvm::IRBuilder<>& b = r.builder;
-  const Type* type = pointer.pointee.type;
-  auto* fixed = llvm::dyn_cast<llvm::ConstantInt>(index);
-  if (type && type->kind == Kind::record && fixed && fixed->getZExtValue() < type->members.size()) {
-    const Type::Member& member = type->members[fixed->getZExtValue()];
-    advance(r, pointer, *member.type, b.getInt64(member.offset), member.offset);
-    return pointer;
-  }
-  if (!type || !type->is_sequence() || !index->getType()->isIntegerTy()) throw Invalid("an index selects nothing");
-  if (index->getType()->getIntegerBitWidth() < 32) index = b.CreateZExt(index, b.getInt32Ty());
-  if (pointer.scalars.size() > pointer_parts) {
-    pointer.scalars = pick(r, pointer.scalars, type->count, index);
-    for (size_t i = inside; i < pointer.scalars.size(); i += pointer_parts)
-      pointer.scalars[i] = b.CreateAnd(pointer.scalars[i],
-                                       b.CreateICmpULT(index, llvm::ConstantInt::get(index->getType(), type->count)));
-    pointer.pointee.type = type->element;
-    return pointer;
-  }
-  // A negative index counts as a large one.
-  auto below = [&](Value* limit) {
-    require(r, pointer, b.CreateICmpULT(index, b.CreateZExt(limit, index->getType())));
-  };
-  if (type->open) below(pointer.scalars[room]);
-  if (type->count != 0) below(b.getInt32(type->count));
-  Value* wide = b.CreateZExt(b.CreateTrunc(index, b.getInt32Ty()), b.getInt64Ty());
-  advance(r, pointer, *type->element, b.CreateMul(wide, b.getInt64(type->stride), "", true, true), type->stride);
-  return pointer;
 }
 
 // Calls `access` with the address and alignment of each scalar of a value, if all of it is within bounds.
@@ -80,17 +49,6 @@ bool is_atomic(const Operand& pointer, const Type& scalar) {
 llvm::Type* stored_type(Reader& r, const Operand& pointer, const Type& scalar) {
   return scalar.dtype == DType::boolean || is_atomic(pointer, scalar) ? r.builder.getIntNTy(8 * scalar.size)
                                                                       : scalar.held;
-}
-
-Operand load(Reader& r, const Operand& pointer) {
-  llvm::IRBuilder<>& b = r.builder;
-  return access_each(r, pointer, [&](const Type& scalar, Value* at, llvm::Align alignment) {
-    llvm::LoadInst* value = b.CreateAlignedLoad(stored_type(r, pointer, scalar), at, alignment);
-    if (is_atomic(pointer, scalar)) value->setAtomic(llvm::AtomicOrdering::Monotonic);
-    if (pointer.pointee.memory == Memory::constant)
-      value->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(b.getContext(), {}));
-    return scalar.dtype == DType::boolean ? b.CreateIsNotNull(value) : b.CreateBitCast(value, scalar.held);
-  });
 }
 
 // A shader indexes a constant array by copying it to a variable. LLVM reads the original in place if that copy is
@@ -128,48 +86,6 @@ Operand with_flags(Operand pointer, std::span<const uint32_t> flags) {
   return pointer;
 }
 
-// What a pointer to typed buffers holds, as a pointer to their elements.
-Operand texels_of(Operand pointer, const Type& loaded) {
-  pointer.pointee.type = loaded.kind == Kind::texels ? std::exchange(pointer.pointee.texels, nullptr) : nullptr;
-  if (!pointer.pointee.type) throw Missing{"arrays of typed buffers as values", "a copy of one"};
-  return pointer;
-}
-
-// Between the numbers in a typed buffer and those that the shader sees.
-Scalars convert_channels(Reader& r, const Scalars& channels, const Type& from, const Type& to) {
-  return each(
-      [&](Value* value) {
-        if (from.dtype == DType::f16) value = r.widen(value);
-        bool is_real = to.dtype == DType::f16 || to.held->isFloatingPointTy();
-        if (value->getType()->isFloatingPointTy() != is_real)
-          throw Invalid("a typed buffer's format does not suit its type");
-        if (to.dtype == DType::f16) return r.narrow(value);
-        return is_real ? r.builder.CreateFPCast(value, to.held)
-                       : r.builder.CreateIntCast(value, to.held, is_signed(from));
-      },
-      channels);
-}
-
-Operand read_texel(Reader& r, const Operand& texel, const Type& result) {
-  if (!result.held) throw Invalid("a typed buffer is not read as numbers");
-  Scalars channels = convert_channels(r, load(r, texel).scalars, *texel.pointee.type, result);
-  // Channels that the format lacks are (0, 0, 0, 1).
-  while (channels.size() < result.scalars) {
-    int fill = channels.size() == 3;
-    channels.push_back(result.held->isFloatingPointTy() ? llvm::ConstantFP::get(result.held, fill)
-                       : result.dtype == DType::f16     ? r.narrow(llvm::ConstantFP::get(r.builder.getFloatTy(), fill))
-                                                        : llvm::ConstantInt::get(result.held, fill));
-  }
-  channels.resize(result.scalars);
-  return channels;
-}
-
-void write_texel(Reader& r, const Operand& texel, const Operand& value) {
-  Scalars channels = convert_channels(r, value.scalars, *value.type, *texel.pointee.type);
-  channels.resize(texel.pointee.type->scalars, llvm::Constant::getNullValue(texel.pointee.type->held));
-  store(r, texel, channels);
-}
-
 }  // namespace
 
 bool have_one_layout(const Pointee& a, const Pointee& b) {
@@ -179,6 +95,36 @@ bool have_one_layout(const Pointee& a, const Pointee& b) {
   };
   return same(a.type, b.type) && same(a.texels, b.texels) &&
          (a.memory == Memory::coherent) == (b.memory == Memory::coherent);
+}
+
+Operand index_into(Reader& r, Operand pointer, Value* index) {
+  llvm::IRBuilder<>& b = r.builder;
+  const Type* type = pointer.pointee.type;
+  auto* fixed = llvm::dyn_cast<llvm::ConstantInt>(index);
+  if (type && type->kind == Kind::record && fixed && fixed->getZExtValue() < type->members.size()) {
+    const Type::Member& member = type->members[fixed->getZExtValue()];
+    advance(r, pointer, *member.type, b.getInt64(member.offset), member.offset);
+    return pointer;
+  }
+  if (!type || !type->is_sequence() || !index->getType()->isIntegerTy()) throw Invalid("an index selects nothing");
+  if (index->getType()->getIntegerBitWidth() < 32) index = b.CreateZExt(index, b.getInt32Ty());
+  if (pointer.scalars.size() > pointer_parts) {
+    pointer.scalars = pick(r, pointer.scalars, type->count, index);
+    for (size_t i = inside; i < pointer.scalars.size(); i += pointer_parts)
+      pointer.scalars[i] = b.CreateAnd(pointer.scalars[i],
+                                       b.CreateICmpULT(index, llvm::ConstantInt::get(index->getType(), type->count)));
+    pointer.pointee.type = type->element;
+    return pointer;
+  }
+  // A negative index counts as a large one.
+  auto below = [&](Value* limit) {
+    require(r, pointer, b.CreateICmpULT(index, b.CreateZExt(limit, index->getType())));
+  };
+  if (type->open) below(pointer.scalars[room]);
+  if (type->count != 0) below(b.getInt32(type->count));
+  Value* wide = b.CreateZExt(b.CreateTrunc(index, b.getInt32Ty()), b.getInt64Ty());
+  advance(r, pointer, *type->element, b.CreateMul(wide, b.getInt64(type->stride), "", true, true), type->stride);
+  return pointer;
 }
 
 Scalars guarded(Reader& r, Value* condition, llvm::function_ref<Scalars()> access) {
@@ -201,6 +147,17 @@ Scalars guarded(Reader& r, Value* condition, llvm::function_ref<Scalars()> acces
   return results;
 }
 
+Operand load(Reader& r, const Operand& pointer) {
+  llvm::IRBuilder<>& b = r.builder;
+  return access_each(r, pointer, [&](const Type& scalar, Value* at, llvm::Align alignment) {
+    llvm::LoadInst* value = b.CreateAlignedLoad(stored_type(r, pointer, scalar), at, alignment);
+    if (is_atomic(pointer, scalar)) value->setAtomic(llvm::AtomicOrdering::Monotonic);
+    if (pointer.pointee.memory == Memory::constant)
+      value->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(b.getContext(), {}));
+    return scalar.dtype == DType::boolean ? b.CreateIsNotNull(value) : b.CreateBitCast(value, scalar.held);
+  });
+}
+
 void store(Reader& r, const Operand& pointer, const Scalars& scalars) {
   if (scalars.size() != pointer.pointee.type->scalars || pointer.pointee.texels)
     throw Invalid("a value does not fit where it is stored");
@@ -218,10 +175,6 @@ void store(Reader& r, const Operand& pointer, const Scalars& scalars) {
 }
 
 Result read_memory(Reader& r, const Instruction& in) {
-  auto texel = [&](const Operand& buffer) {
-    if (!buffer.pointee.type->open || !buffer.pointee.type->held) throw Invalid("an image is not a typed buffer");
-    return index_into(r, buffer, r.scalar(in[1]));
-  };
   switch (in.op) {
     case Op::OpAccessChain:
     case Op::OpInBoundsAccessChain: {
@@ -231,7 +184,7 @@ Result read_memory(Reader& r, const Instruction& in) {
     }
     case Op::OpArrayLength: return r.pointer(in[0]).scalars[room];
     case Op::OpLoad:
-      if (r[in[0]].pointee.texels) return texels_of(r[in[0]], r.types[in.type]);
+      if (r[in[0]].pointee.texels) return std::nullopt;
       return load(r, with_flags(r.pointer(in[0]), in.from(1)));
     case Op::OpStore:
       // Memory keeps a pointer's address, and its layout must follow from its type.
@@ -243,15 +196,6 @@ Result read_memory(Reader& r, const Instruction& in) {
     case Op::OpCopyMemory:
       store(r, with_flags(r.pointer(in[0]), in.from(2)), load(r, with_flags(r.pointer(in[1]), in.from(2))).scalars);
       return Operand();
-    case Op::OpImage: return r[in[0]];
-    case Op::OpImageQuerySize: return r.pointer(in[0]).scalars[room];
-    case Op::OpImageTexelPointer: {
-      Operand pointer = texel(texels_of(r.pointer(in[0]), *r.pointer(in[0]).pointee.type));
-      return pointer.pointee.type->is_sequence() ? index_into(r, pointer, r.builder.getInt32(0)) : pointer;
-    }
-    case Op::OpImageFetch:
-    case Op::OpImageRead: return read_texel(r, texel(r.pointer(in[0])), r.types[in.type]);
-    case Op::OpImageWrite: write_texel(r, texel(r.pointer(in[0])), r[in[2]]); return Operand();
     default: return std::nullopt;
   }
 }

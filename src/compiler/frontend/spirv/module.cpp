@@ -56,9 +56,11 @@ void Reader::read_globals(const std::map<std::string, std::string>& chosen) {
   position = {};
   if (!unused.empty()) {
     std::vector<std::string> known;
+    known.reserve(specialized_.size());
     for (const auto& [result, constant] : specialized_)
-      known.push_back(fmt::format("{} {}", constant.id, constant.name));
-    throw Invalid(fmt::format("there is no specialisation constant '{}'; the shader has [{}]", unused.begin()->first,
+      known.push_back(fmt::format("'{}' (id {})", constant.name, constant.id));
+    if (known.empty()) known.emplace_back("none");
+    throw Invalid(fmt::format("there is no specialisation constant '{}'; the shader has {}", unused.begin()->first,
                               fmt::join(known, ", ")));
   }
   scratch->eraseFromParent();
@@ -142,6 +144,7 @@ Program read_module(const Binary& binary, const Options& options, llvm::LLVMCont
     reader.read_globals(options.constants);
     // Only the chosen shader need be one that Treadle can run.
     std::vector<std::string> names;
+    names.reserve(binary.entries.size());
     for (const EntryPoint& point : binary.entries) names.push_back(identifier(point.name, "main"));
     for (size_t index : select_kernels(names, options.entry, binary.path))
       program.entries.push_back(reader.read_entry(binary.entries[index]));

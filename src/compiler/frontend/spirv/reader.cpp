@@ -33,13 +33,13 @@ void Reader::translate(const Instruction& in) {
   move_to(in.position);
   builder.setFastMathFlags({});
   builder.getFastMathFlags().setAllowContract(!binary.decoration(in.result, Decoration::NoContraction));
-  if (in.type && types[in.type].missing) {
+  if (std::optional<Missing> missing = in.type ? types[in.type].missing : std::nullopt) {
     // The variable's own complaint has its name.
     if (in.op == Op::OpLoad) (*this)[in[0]];
-    throw Missing(*types[in.type].missing);
+    throw Missing(*missing);
   }
-  for (auto family : {read_memory, read_arithmetic, read_composite, read_conversion, read_constant, read_variable,
-                      read_geometry, read_standard, read_synchronization, read_subgroup})
+  for (auto family : {read_memory, read_texels, read_arithmetic, read_composite, read_conversion, read_constant,
+                      read_variable, read_geometry, read_standard, read_synchronization, read_subgroup})
     if (Result result = family(*this, in))
       return in.type ? define(in.result, types[in.type], std::move(*result)) : void();
   std::string name = std::string("Op") + spvOpcodeString(static_cast<uint32_t>(in.op));
@@ -48,8 +48,8 @@ void Reader::translate(const Instruction& in) {
 }
 
 void Reader::define(Id id, const Type& type, Operand value) {
-  if ((work_ += 1 + value.scalars.size()) > max_work)
-    throw Invalid("the shader is too large once every call is inlined");
+  work_ += 1 + value.scalars.size();
+  if (work_ > max_work) throw Invalid("the shader is too large once every call is inlined");
   size_t index = 0;
   for_each_scalar(type, [&](const Type& part, uint64_t) {
     Value** held = index < value.scalars.size() ? &value.scalars[index] : nullptr;

@@ -120,6 +120,7 @@ class Reader {
 Result read_constant(Reader& r, const Instruction& in);
 Result read_variable(Reader& r, const Instruction& in);
 Result read_memory(Reader& r, const Instruction& in);
+Result read_texels(Reader& r, const Instruction& in);
 Result read_synchronization(Reader& r, const Instruction& in);
 Result read_composite(Reader& r, const Instruction& in);
 Result read_arithmetic(Reader& r, const Instruction& in);
@@ -145,6 +146,12 @@ Scalars zeros(const Type& type);
 
 /// Runs `access` only where `condition` holds; elsewhere its results are zero.
 Scalars guarded(Reader& r, Value* condition, llvm::function_ref<Scalars()> access);
+
+/// Moves a pointer to a member or an element of what it points to.
+Operand index_into(Reader& r, Operand pointer, Value* index);
+
+/// Reads a whole value through a pointer, within bounds.
+Operand load(Reader& r, const Operand& pointer);
 
 /// Writes a whole value through a pointer, within bounds.
 void store(Reader& r, const Operand& pointer, const Scalars& scalars);

@@ -24,7 +24,7 @@ struct View : Resource {
   bool untyped = false;
 };
 
-// The type of all the numbers in `type`, or words if they differ.
+// The type of all the numbers in `type`, if they have one.
 std::optional<DType> common_dtype(const Type& type) {
   if (type.is_sequence()) return common_dtype(*type.element);
   std::set<std::optional<DType>> found;
@@ -66,12 +66,12 @@ std::optional<View> view_of(const Instruction& variable, const Binary& binary, T
   auto format = binary.formats.find(variable.result);
   const Type* stated = format == binary.formats.end() ? nullptr : &types.buffer_of(format->second);
 
+  bool is_typed = storage == StorageClass::UniformConstant && type->kind == Kind::texels;
+  if (!is_typed && type->kind != Kind::record) return std::nullopt;
   view.contents = type;
-  if (storage == StorageClass::UniformConstant && type->kind == Kind::texels) {
+  if (is_typed) {
     // With no format, four channels of the type that the shader sees lose nothing.
     view.contents = stated ? stated : type->element ? type->element : &types.buffer_of({type->dtype, 4});
-  } else if (type->kind != Kind::record) {
-    return std::nullopt;
   } else if (storage == StorageClass::PushConstant && view.extents.empty()) {
     view.slot.kind = Slot::Kind::push_constant;
     if (binary.packs_push_constants) view.contents = &types.packed(*type);

@@ -148,7 +148,7 @@ Type Types::image(const Instruction& in) {
 const Type& Types::with_matrix_layout(const Type& type, uint64_t stride, bool row_major) {
   if (type.kind == Kind::array)
     return keep(sequence(Kind::array, with_matrix_layout(*type.element, stride, row_major), type.count, type.stride));
-  if (type.kind != Kind::matrix || type.element->kind != Kind::vector) return type;
+  if (type.kind != Kind::matrix || type.element->kind != Kind::vector) return keep(type);
   if (!row_major) return keep(sequence(Kind::matrix, *type.element, type.count, stride));
   const Type& column = keep(sequence(Kind::vector, *type.element->element, type.element->count, stride));
   return keep(sequence(Kind::matrix, column, type.count, type.grain));
@@ -162,7 +162,7 @@ const Type& Types::packed(const Type& type) {
     const Type& element = packed(*type.element);
     return keep(sequence(Kind::array, element, type.count, llvm::alignTo(element.size, element.grain)));
   }
-  if (type.kind != Kind::record) return type;
+  if (type.kind != Kind::record) return keep(type);
   Type record{.name = type.name};
   for (const Type::Member& member : type.members)
     add_member(record, packed(*member.type), llvm::alignTo(record.size, member.type->grain), member.name);

@@ -71,7 +71,7 @@ Scalars storage_buffer(Reader& r, Value* root, const BufferInfo& buffer, const T
 
   Value* bytes = b.CreateMul(load_argument(b, b.getInt64Ty(), at), b.getInt64(buffer.element_size));
   Value* holds_header = b.CreateICmpUGE(bytes, b.getInt64(header));
-  if (stride == 0) return {root, holds_header, b.getInt32(0)};
+  if (!array || stride == 0) return {root, holds_header, b.getInt32(0)};
   Value* elements = b.CreateUDiv(b.CreateSub(bytes, b.getInt64(array->offset)), b.getInt64(stride));
   elements =
       b.CreateTrunc(b.CreateBinaryIntrinsic(llvm::Intrinsic::umin, elements, b.getInt64(UINT32_MAX)), b.getInt32Ty());

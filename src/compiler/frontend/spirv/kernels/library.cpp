@@ -69,7 +69,7 @@ T across(T x, T start, uint32_t mode, uint64_t among, auto combine) {
 // Unlike `subgroup::min` and `max`, a shader's pass over NaN.
 template <bool Least, class T>
 T extreme(T x, T start, uint32_t mode, bool whole, uint64_t among) {
-  if constexpr (is_real<T>) x = x != x ? start : x;
+  if constexpr (is_real<T>) x = __builtin_isnan(x) ? start : x;
   if (whole && mode == reduce) return Least ? subgroup::min(x) : subgroup::max(x);
   return across(x, start, mode, among, [](T a, T b) { return (a < b) == Least ? a : b; });
 }
@@ -90,6 +90,9 @@ uint64_t match(T x) {
 uint64_t lanes_below(uint32_t end) { return end >= 64 ? ~uint64_t{0} : (uint64_t{1} << end) - 1; }
 
 }  // namespace
+
+// Every `auto` below is a number or void.
+#pragma clang diagnostic ignored "-Wreturn-type-c-linkage"
 
 // Defines the function `name` for one type, which its parts may use as `T`.
 #define TREADLE_FOR(type, name, parameters, ...)                              \
