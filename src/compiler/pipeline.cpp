@@ -66,6 +66,11 @@ void name_globals(Module& module) {
   }
 }
 
+bool has_one_lane(const bundle::Image& image) {
+  return is_contained({Feature::webgpu, Feature::opencl}, image.backend) &&
+         none_of(image.requirements, [](const auto& needed) { return needed.feature == Feature::subgroups; });
+}
+
 void lower_to_hub(const Unit& unit, bool checked) {
   Function& kernel = unit.function;
   lower_launch_queries(unit);
@@ -78,8 +83,7 @@ void lower_to_hub(const Unit& unit, bool checked) {
   promote_locals(kernel);
   normalize(kernel);
   run_llvm(kernel, (tidy + ",adce").str());
-  bool may_have_one_lane = is_contained({Feature::webgpu, Feature::opencl}, unit.image.backend);
-  if (unit.warps || (may_have_one_lane && kernel.hasFnAttribute(quads_attribute))) emulate_warps(unit);
+  if (unit.warps || (has_one_lane(unit.image) && kernel.hasFnAttribute(quads_attribute))) emulate_warps(unit);
   for (CallInst* call : calls_of(kernel, Builtin::zero)) {
     IRBuilder<> builder(call);
     call->replaceAllUsesWith(load_argument(builder, call->getType(), offsetof(abi::Header, zero)));

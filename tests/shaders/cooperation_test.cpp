@@ -59,6 +59,7 @@ TEST_P(Cooperation, WaveOperationsActAmongTheActiveLanes) {
   launch(kernels::waves, values.size(), buffer(values), results, width);
   const std::vector<int> found = read<int>(results);
   const uint32_t lanes = read<uint32_t>(width)[0];
+  ASSERT_GE(lanes, 4);
   for (size_t i = 0; i < values.size(); ++i) {
     if (values[i] == 0) continue;
     std::vector<int> all = subgroup_of(values, i, lanes), before = subgroup_of(values, i, lanes, true);

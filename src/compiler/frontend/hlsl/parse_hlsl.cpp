@@ -7,6 +7,7 @@
 
 #include "compiler/frontend/hlsl/slangc.hpp"
 #include "compiler/frontend/spirv/module.hpp"
+#include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler {
 
@@ -70,9 +71,12 @@ Program parse_hlsl(const Source& source, const Options& options, llvm::LLVMConte
     if (in.op == spv::Op::OpVariable && formats.contains(name)) binary.formats[in.result] = formats.at(name);
   }
   Program program = spirv::read_module(binary, options, context);
-  for (Entry& entry : program.entries)
+  for (Entry& entry : program.entries) {
+    // HLSL promises that a wave has four lanes or more.
+    entry.function->addFnAttr(quads_attribute);
     for (const nlohmann::json& point : compiled.reflection.at("entryPoints"))
       if (point.value("name", "") == entry.info.name) apply_wave_size(point, entry);
+  }
   return program;
 }
 
