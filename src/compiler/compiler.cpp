@@ -107,6 +107,7 @@ Output compile(Source source, const Options& options) {
   llvm::LLVMContext context;
   Program program = parse(source, options, context, output);
   std::vector<std::string> names;
+  names.reserve(program.entries.size());
   for (const Entry& entry : program.entries) names.push_back(entry.info.name);
   check_settings(program.entries, names, options, source.path);
   std::vector<Entry> entries = std::exchange(program.entries, {});

@@ -4,11 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <fstream>
-#include <sstream>
 
 #include <treadle/error.hpp>
 
+#include "bundle/files.hpp"
 #include "runtime/decoded.hpp"
 
 namespace treadle {
@@ -62,13 +61,7 @@ Module& Module::operator=(Module&& other) noexcept {
   return *this;
 }
 
-Module Module::load(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw CompileError(path + ": cannot read the file");
-  std::ostringstream bytes;
-  bytes << file.rdbuf();
-  return from_bytes(std::move(bytes).str(), path);
-}
+Module Module::load(const std::string& path) { return from_bytes(read_file(path), path); }
 
 Module Module::from_bytes(std::string bytes, std::string origin) {
   auto owned = std::make_shared<detail::OwnedModule>(std::move(bytes), std::move(origin));
@@ -85,6 +78,7 @@ detail::Contents& Module::contents() const {
 
 std::vector<AnyKernel> Module::kernels() const& {
   std::vector<AnyKernel> handles;
+  handles.reserve(contents().kernels.size());
   for (uint32_t index = 0; index < contents().kernels.size(); ++index)
     handles.emplace_back(owned_ ? owned_->view : *this, index);
   return handles;

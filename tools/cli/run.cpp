@@ -15,6 +15,7 @@ namespace {
 
 std::string joined_names(const auto& items, auto name) {
   std::vector<std::string> names;
+  names.reserve(items.size());
   for (const auto& item : items) names.push_back(name(item));
   return fmt::to_string(fmt::join(names, ", "));
 }

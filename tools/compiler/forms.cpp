@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include <treadle/error.hpp>
 
@@ -58,16 +59,16 @@ void add_form(bundle::Kernel& kernel, const bundle::Kernel& form, const std::str
 }  // namespace
 
 void add_forms(compiler::Output& output, const std::vector<std::filesystem::path>& files) {
-  for (auto file = files.rbegin(); file != files.rend(); ++file) {
-    compiler::Output forms = compiler::compile(*file);
-    output.dependencies.push_back(std::filesystem::absolute(*file));
+  for (const std::filesystem::path& file : std::views::reverse(files)) {
+    compiler::Output forms = compiler::compile(file);
+    output.dependencies.push_back(std::filesystem::absolute(file));
     bool used = false;
     for (bundle::Kernel& kernel : output.kernels)
       for (const bundle::Kernel& form : forms.kernels)
         if (form.info.name == kernel.info.name || (forms.kernels.size() == 1 && output.kernels.size() == 1))
-          add_form(kernel, form, *file), used = true;
+          add_form(kernel, form, file), used = true;
     if (!used)
-      throw CompileError(file->string() + ": none of its kernels has the name of one that it could be a form of");
+      throw CompileError(file.string() + ": none of its kernels has the name of one that it could be a form of");
   }
 }
 

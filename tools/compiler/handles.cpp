@@ -62,7 +62,9 @@ std::string_view without_const(std::string_view spelling) {
 }
 
 // Bit-fields with no name, which an initialiser in braces passes over.
-std::string padding(uint32_t bytes) { return fmt::format("  char {};\n", fmt::join(std::vector<std::string_view>(bytes, ": 8"), ", ")); }
+std::string padding(uint32_t bytes) {
+  return fmt::format("  char {};\n", fmt::join(std::vector<std::string_view>(bytes, ": 8"), ", "));
+}
 
 // Gives `name` a number if `taken` has it already.
 std::string unique(const std::string& name, std::set<std::string>& taken) {
@@ -78,6 +80,7 @@ class Writer {
     if (kernel.slots.empty() && std::ranges::any_of(kernel.parameters, &TypeInfo::untyped))
       return "::treadle::AnyKernel";
     std::vector<std::string> parameters;
+    parameters.reserve(kernel.parameters.size());
     for (const TypeInfo& parameter : kernel.parameters) parameters.push_back(spell(parameter, parameter.name));
     return fmt::format("::treadle::Kernel<{}>", fmt::join(parameters, ", "));
   }
@@ -109,7 +112,7 @@ class Writer {
     for (const TypeInfo& member : type.members) {
       std::string field = unique(identifier(member.name), taken);
       if (plain && member.offset > end) body += padding(member.offset - end);
-      body += fmt::format("  {} {}{{}};\n", spell(member, name + "_" + field), field);
+      body += fmt::format("  {} {}{{}};\n", spell(member, fmt::format("{}_{}", name, field)), field);
       visits += fmt::format("    visit({}, this->{});\n", member.offset, field);
       checks += fmt::format(" && offsetof({}, {}) == {}", name, field, member.offset);
       packed |= member.offset % member.alignment != 0 || type.size % member.alignment != 0;
@@ -154,6 +157,7 @@ std::string write_handles(const std::vector<bundle::Kernel>& kernels, const std:
                           const std::string& module) {
   Writer writer;
   std::vector<std::string> names;
+  names.reserve(kernels.size());
   // Most shaders call their kernel `main`, so such a one takes the name of its file.
   for (const bundle::Kernel& kernel : kernels)
     names.push_back(

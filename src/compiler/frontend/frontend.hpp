@@ -37,8 +37,8 @@ struct Program {
 using FrontEnd = Program(const Source& source, const Options& options, llvm::LLVMContext& context, Output& output);
 
 /// The front ends that languages.cpp lists. `parse_cuda` also reads HIP.
-FrontEnd parse_cpp, parse_spirv, parse_glsl, parse_hlsl, parse_cuda, parse_opencl, parse_msl, parse_llvm, parse_ptx, parse_cubin,
-    parse_wgsl;
+FrontEnd parse_cpp, parse_spirv, parse_glsl, parse_hlsl, parse_cuda, parse_opencl, parse_msl, parse_llvm, parse_ptx,
+    parse_cubin, parse_wgsl;
 
 /// The workgroup size that `options` give a kernel, if any.
 std::optional<std::array<uint32_t, 3>> chosen_group_size(const KernelInfo& kernel, const Options& options);

@@ -41,6 +41,7 @@ TypeInfo native_parameter(uint32_t size) { return size == sizeof(uint64_t) ? unt
 Program native_program(const Source& source, const Options& options, const std::string& architecture,
                        const std::vector<NativeKernel>& kernels) {
   std::vector<std::string> symbols;
+  symbols.reserve(kernels.size());
   for (const NativeKernel& kernel : kernels) symbols.push_back(kernel.symbol);
   Program program;
   for (auto [kernel, name] : llvm::zip(kernels, kernel_names(symbols))) {
