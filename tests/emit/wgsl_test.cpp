@@ -38,6 +38,9 @@ TEST(WgslText, BadDeclarationsAreNamedWithTheirLine) {
     EXPECT_THAT(folder.run(treadle + "compile bad.wgsl"),
                 FieldsAre(1, _, AllOf(HasSubstr("bad.wgsl:2"), HasSubstr(problem))));
   }
+  folder.write("good.wgsl", "override x = 1;" + entry);
+  EXPECT_THAT(folder.run(treadle + "compile good.wgsl --constant x=2 --constant y=2"),
+              FieldsAre(1, _, HasSubstr("no override 'y'")));
 }
 
 TEST(WgslText, RunsOnWebgpuWhichNamesErrorsInFunctions) {

@@ -23,7 +23,7 @@ StringRef word(const Declaration& variable, size_t index) {
 }
 
 // Writes the values of `constants` into the text, as the defaults of its overrides.
-Source with_overrides(Source source, const std::map<std::string, std::string>& constants) {
+Source with_overrides(Source source, std::map<std::string, std::string> constants) {
   const Source original = source;
   const File file(original);
   for (const auto& [name, declaration] : llvm::reverse(file.declarations())) {
@@ -39,7 +39,10 @@ Source with_overrides(Source source, const std::map<std::string, std::string>& c
     source.text.replace(begin - original.text.data(),
                         declaration.value.empty() ? 0 : declaration.value.back().end() - begin,
                         (declaration.value.empty() ? " = " : "") + given->second);
+    constants.erase(given);
   }
+  if (!constants.empty())
+    throw CompileError(fmt::format("{}: there is no override '{}'", source.path.string(), constants.begin()->first));
   return source;
 }
 
