@@ -21,6 +21,7 @@ inline void wide_integers(Cells c) {
   c.a[0] = (x < y) + 2 * (a < b) + 4 * (x == y) + 8 * (a >= -b) + 16 * std::countl_zero(x) + 1024 * std::popcount(y);
   c.a[1] = std::bit_cast<uint32_t>(static_cast<float>(x));
   c.a[2] = std::bit_cast<uint32_t>(static_cast<float>(a));
+  c.a[3] = static_cast<int32_t>(static_cast<float>(static_cast<int32_t>(c.word(7)) / 4));
   c.wide[0] = x * y + (x << c.word(4) % 64);
   c.wide[1] = x / y;
   c.wide[2] = x % y - std::rotl(x, static_cast<int>(c.word(5)));

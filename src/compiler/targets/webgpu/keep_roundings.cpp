@@ -4,6 +4,7 @@
 #include <llvm/IR/PatternMatch.h>
 
 #include "bundle/abi.hpp"
+#include "compiler/targets/shader/legalize.hpp"
 #include "compiler/targets/webgpu/passes.hpp"
 
 namespace treadle::compiler::webgpu {
@@ -52,8 +53,7 @@ void keep_roundings(llvm::Function& function) {
   Value* zero = load_argument(builder, builder.getInt32Ty(), offsetof(abi::Header, zero));
   for (llvm::Use* use : hidden) {
     builder.SetInsertPoint(cast<Instruction>(use->getUser()));
-    Value* bits = builder.CreateXor(zero, builder.CreateBitCast(use->get(), zero->getType()));
-    use->set(builder.CreateBitCast(bits, builder.getFloatTy()));
+    use->set(shader::hide_origin(builder, use->get(), zero));
   }
 }
 
