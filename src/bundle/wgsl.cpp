@@ -69,7 +69,7 @@ class Binding {
         parts.push_back(loads ? fmt::format("atomicLoad(&{})", place)
                               : fmt::format("atomicStore(&{}, {})", place, value));
       else
-        parts.push_back(loads ? place : place + " = " + value);
+        parts.push_back(loads ? place : fmt::format("{} = {}", place, value));
     }
     if (loads && parts.size() > 1) return fmt::format("{}({})", type_of(words), fmt::join(parts, ", "));
     return fmt::format("{}", fmt::join(parts, "; "));

@@ -60,7 +60,6 @@ const Api& wgpu() {
 void catch_errors(WGPUDeviceDescriptor& device) {
   device.uncapturedErrorCallbackInfo.callback = [](const WGPUDevice*, WGPUErrorType type, WGPUStringView message, void*,
                                                    void*) { note(type, message); };
-  device.deviceLostCallbackInfo.mode = WGPUCallbackMode_AllowSpontaneous;
   device.deviceLostCallbackInfo.callback = [](const WGPUDevice*, WGPUDeviceLostReason reason, WGPUStringView message,
                                               void*, void*) {
     if (reason != WGPUDeviceLostReason_Destroyed) note(WGPUErrorType_Unknown, message);

@@ -31,7 +31,7 @@ namespace treadle::detail::webgpu {
 
 /// The library's entry points, without their prefix, and the process's one instance.
 struct Api {
-#define TREADLE_MEMBER(name) decltype(&wgpu##name) name;
+#define TREADLE_MEMBER(name) decltype(&wgpu##name) name;  // NOLINT(bugprone-macro-parentheses): a declarator
 #define TREADLE_RELEASE_MEMBER(name) TREADLE_MEMBER(name##Release)
   TREADLE_WGPU_FUNCTIONS(TREADLE_MEMBER)
   TREADLE_WGPU_HANDLES(TREADLE_RELEASE_MEMBER)

@@ -34,8 +34,10 @@ WGPUDevice request_device(const Adapter& adapter, bool subgroups, bool timestamp
   if (subgroups) wanted.push_back(static_cast<WGPUFeatureName>(WGPUNativeFeature_Subgroup));
   if (timestamps) wanted.push_back(WGPUFeatureName_TimestampQuery);
   if (adapter.has(WGPUFeatureName_ShaderF16)) wanted.push_back(WGPUFeatureName_ShaderF16);  // for users' own WGSL
-  WGPUDeviceDescriptor descriptor{
-      .requiredFeatureCount = wanted.size(), .requiredFeatures = wanted.data(), .requiredLimits = &adapter.limits};
+  WGPUDeviceDescriptor descriptor{.requiredFeatureCount = wanted.size(),
+                                  .requiredFeatures = wanted.data(),
+                                  .requiredLimits = &adapter.limits,
+                                  .deviceLostCallbackInfo = {.mode = WGPUCallbackMode_AllowSpontaneous}};
   catch_errors(descriptor);
 
   // wgpu answers before the request returns.

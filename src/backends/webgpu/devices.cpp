@@ -22,7 +22,7 @@ void keep_to_defaults(WGPULimits& limits) {
 
 // WebGPU tells neither the size of the memory, nor the number of multiprocessors, nor the width of a subgroup.
 DeviceInfo describe(const Adapter& adapter) {
-  WGPUAdapterInfo about{};
+  WGPUAdapterInfo about{.adapterType = WGPUAdapterType_Unknown};
   wgpu().AdapterGetInfo(adapter.handle.get(), &about);
   DeviceInfo info{.name = std::string(from_wgpu(about.device)),
                   .kind = about.adapterType == WGPUAdapterType_DiscreteGPU ? DeviceKind::discrete

@@ -105,7 +105,8 @@ Entry read_entry(const File& file, const Declaration& function, const Source& so
       .backend = Feature::webgpu, .profile = "wgsl", .code = source.text, .entry = info.name, .native = true};
   number(file, function, "workgroup_size");
   for (auto [size, given] : llvm::zip(info.group_size, File::split(function.attributes.at("workgroup_size"))))
-    if ((size = file.evaluate(given, function.name)) == 0) file.fail(function.name, "a workgroup's size may not be 0");
+    size = file.evaluate(given, function.name);
+  if (llvm::is_contained(info.group_size, 0U)) file.fail(function.name, "a workgroup's size may not be 0");
 
   for (const auto& [name, declaration] : file.declarations())
     if (declaration.keyword == "override") info.constants.push_back(describe_override(file, declaration));

@@ -84,8 +84,8 @@ Declaration File::read_declaration(Tokens& rest, bool is_member) const {
   Declaration declaration;
   while (accept(rest, "@"))
     if (Tokens& arguments = declaration.attributes[name()]; next_is("(")) arguments = take_brackets(rest);
-  if (!is_member &&
-      !llvm::is_contained({"alias", "const", "override", "var", "struct", "fn"}, declaration.keyword = name()))
+  if (!is_member) declaration.keyword = name();
+  if (!is_member && !llvm::is_contained({"alias", "const", "override", "var", "struct", "fn"}, declaration.keyword))
     fail(declaration.keyword, fmt::format("expected a declaration, not '{}'", declaration.keyword.str()));
   if (declaration.keyword == "var" && next_is("<")) declaration.space = split(take_brackets(rest));
   declaration.name = name();
@@ -164,7 +164,8 @@ uint32_t File::evaluate(Tokens expression, StringRef near) const {
 }
 
 SourceLine File::line_of(StringRef token) const {
-  return {source_.path.string(), static_cast<uint32_t>(1 + std::count(source_.text.data(), token.data(), '\n'))};
+  return {source_.path.string(),
+          static_cast<uint32_t>(1 + std::count(StringRef(source_.text).begin(), token.begin(), '\n'))};
 }
 
 void File::fail(StringRef token, const std::string& problem) const {

@@ -104,14 +104,14 @@ class Lowering {
     unsigned word = 4;
     bool has_vectors = false, loads_know_component = true;
     for (const Reference& use : uses) {
-      const unsigned bytes = bytes_of(use.access->type);
+      const Access& access = *use.access;  // NOLINT(bugprone-unchecked-optional-access): checked for all above
+      const unsigned bytes = bytes_of(access.type);
       if (use.user().isAtomic()) return {bytes, bytes};
-      const unsigned unit = std::min<unsigned>(bytes & -bytes, use.access->alignment.value());
-      if (use.access->writes) word = std::min(word, unit);
+      const unsigned unit = std::min<unsigned>(bytes & -bytes, access.alignment.value());
+      if (access.writes) word = std::min(word, unit);
       if (word < 4 && buffers_ == Buffers::words) return {4, 4};
       has_vectors |= unit == vector_bytes;
-      if (use.access->reads)
-        loads_know_component &= known_remainder(where(use).offset, use.access->alignment).has_value();
+      if (access.reads) loads_know_component &= known_remainder(where(use).offset, access.alignment).has_value();
     }
     // To load a component chosen at run time, a shader loads the whole vector.
     const bool vectors = space == Space::shared && word == 4 && has_vectors && loads_know_component;
@@ -235,11 +235,14 @@ class Lowering {
     const auto element = [&](uint64_t i) {
       return b_.CreateBitCast(gather(parts, i * bytes_of(scalar), bytes_of(scalar)), scalar);
     };
-    if (!load.getType()->isVectorTy()) return replaced_.push_back({&load, element(0)});
+    if (!load.getType()->isVectorTy()) {
+      replaced_.emplace_back(&load, element(0));
+      return;
+    }
     for (llvm::User* user : load.users())
-      replaced_.push_back(
-          {cast<Instruction>(user), element(cast<llvm::ConstantInt>(user->getOperand(1))->getZExtValue())});
-    replaced_.push_back({&load, nullptr});
+      replaced_.emplace_back(cast<Instruction>(user),
+                             element(cast<llvm::ConstantInt>(user->getOperand(1))->getZExtValue()));
+    replaced_.emplace_back(&load, nullptr);
   }
 
   void lower_store(llvm::StoreInst& store, const std::vector<Piece>& pieces, Space space) {
@@ -259,7 +262,7 @@ class Lowering {
       else
         b_.CreateAlignedStore(value, piece.pointer, piece.alignment);
     }
-    replaced_.push_back({&store, nullptr});
+    replaced_.emplace_back(&store, nullptr);
   }
 
   void store_part_of_word(const Piece& piece, Value* value, Space space) {

@@ -38,11 +38,8 @@ std::string emit(const Unit& unit, const Profile& profile) {
                               .unproved_barriers = false});
   webgpu::reduce_to_words(function);
 
-  // WebGPU counts each variable as a multiple of 16 bytes.
-  unit.image.shared_bytes = calls_of(function, Builtin::agree).empty() ? 0 : 16;
-  for (const shader::Array& array : arrays)
-    if (array.space == Space::shared)
-      unit.image.shared_bytes += llvm::alignTo(array.count * array.element->getPrimitiveSizeInBits() / 8, 16);
+  // WebGPU counts each variable as a multiple of 16 bytes, and `agree` has one of its own.
+  unit.image.shared_bytes = shader::padded_shared_bytes(arrays) + (calls_of(function, Builtin::agree).empty() ? 0 : 16);
   webgpu::Wgsl dialect(unit);
   const std::string text = shader::print(function, arrays, dialect);
   unit.image.entry = "main";

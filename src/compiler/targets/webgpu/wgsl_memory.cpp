@@ -156,7 +156,7 @@ std::string Wgsl::access(Instruction& instruction, Operands x) {
     if (cells == Cells::atomic)
       parts.push_back(word_access(instruction, operation_of(instruction), place, {&value, loads ? 0U : 1U}));
     else
-      parts.push_back(loads ? place : place + " = " + value);
+      parts.push_back(loads ? place : fmt::format("{} = {}", place, value));
   }
   return loads ? fmt::format("{}({})", type_name(type), fmt::join(parts, ", "))
                : fmt::format("{}", fmt::join(parts, "; "));
