@@ -98,6 +98,14 @@ TEST_P(Cooperation, QuadsExchangeValues) {
   EXPECT_THAT(read<int>(results), ElementsAre(2321, 2230, 2103, 2012, 6765, 6674, 6547, 6456));
 }
 
+TEST_P(Cooperation, AnExchangedValueOutlastsLaterExchanges) {
+  auto first = device().buffer<int>(4);
+  auto rest = device().buffer<uint32_t>(4);
+  launch(kernels::late_use, {2, 2}, buffer<int>({1, 2, 3, 4}), first, rest);
+  EXPECT_THAT(read<int>(first), ElementsAre(2, 1, 4, 3));
+  EXPECT_THAT(read<uint32_t>(rest), ElementsAre(222, 111, 444, 333));
+}
+
 TEST_P(Cooperation, AShaderMayAskForWavesOf32) {
   auto results = device().buffer<int>(64);
   launch(kernels::wave_of_32, 64, results);

@@ -77,6 +77,16 @@ void quads(uint id : SV_GroupIndex) {
   results[id] = QuadReadAcrossX(id) + 10 * QuadReadAcrossY(id) + 100 * QuadReadAcrossDiagonal(id) + 1000 * QuadReadLaneAt(id, 2);
 }
 
+// The first exchange is used only after later ones have reused the memory that emulates it.
+[numthreads(2, 2, 1)]
+void late_use(uint id : SV_GroupIndex) {
+  int3 own = values[id] * int3(1, 10, 100);
+  int first = QuadReadAcrossX(own.x);
+  int3 rest = QuadReadAcrossX(own);
+  results[id] = first;
+  words[id] = rest.x + rest.y + rest.z;
+}
+
 [WaveSize(32)]
 [numthreads(64, 1, 1)]
 void wave_of_32(uint id : SV_GroupIndex) { results[id] = WaveActiveSum(id) + WaveGetLaneCount(); }

@@ -54,6 +54,14 @@ constexpr const char* add_float = R"(static float add_float(volatile global floa
   return found;
 })";
 
+// PoCL delays a load from local memory until its value is used, even past barriers after which it has changed.
+constexpr const char* workgroup_memory = R"(#if defined(__x86_64__) || defined(__aarch64__)
+#define workgroup volatile local
+#else
+#define workgroup local
+#endif
+)";
+
 // Whether the block comes by value depends on the number of buffers that the kernel uses.
 bool takes_block_by_value(const Unit& unit) {
   return abi::opencl_block_by_value(unit.info.block_bytes, unit.image.bindings.size());
@@ -64,7 +72,7 @@ class OpenclC final : public shader::CDialect {
   // The prefix keeps a kernel's name apart from the language's own functions.
   explicit OpenclC(const Unit& unit)
       : CDialect(unit, shader::identifier("treadle_" + unit.info.name),
-                 {.device = "global", .shared = "local", .constant = "constant", .local = "private"}, "") {}
+                 {.device = "global", .shared = "workgroup", .constant = "constant", .local = "private"}, "") {}
 
   std::string write() {
     const std::vector<shader::Array> arrays =
@@ -116,7 +124,7 @@ class OpenclC final : public shader::CDialect {
   }
 
   std::string program(const std::string& body) override {
-    std::string head = "#pragma OPENCL FP_CONTRACT OFF\n";
+    std::string head = std::string("#pragma OPENCL FP_CONTRACT OFF\n") + workgroup_memory;
     const auto enable = [&](const char* name) { head += fmt::format("#pragma OPENCL EXTENSION {} : enable\n", name); };
     for (const bundle::Requirement& requirement : unit_.image.requirements) {
       if (requirement.feature == Feature::f64) enable("cl_khr_fp64");
