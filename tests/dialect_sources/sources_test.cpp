@@ -60,6 +60,10 @@ TEST(Dialects, AnEntryMayBeAnInstanceAndOtherKernelsAreNotRead) {
   EXPECT_TRUE(info.whole_groups && !info.group_guessed);
 }
 
+TEST(Dialects, InlinePtxMayNameARegisterWithOnePercentSign) {
+  EXPECT_NO_THROW(compile_text("lane.cu", R"(__global__ void f(int* x) { asm("mov.u32 %0, %laneid;" : "=r"(*x)); })"));
+}
+
 TEST(Dialects, AFileOfTemplatesNamesThem) {
   EXPECT_THAT([] { compile_text("one.cu", "template <class T> __global__ void fill(T* x) {}"); },
               testing::ThrowsMessage<CompileError>(HasSubstr("name an instance of one as the entry: fill<...>")));

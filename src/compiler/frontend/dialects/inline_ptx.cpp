@@ -29,6 +29,9 @@ std::string substitute(StringRef text, const std::vector<std::string>& texts) {
         text[0] == '$' && !rest.consumeInteger(10, index) && index < texts.size()) {
       result += texts[index];
       text = braced ? rest.split('}').second : rest;
+    } else if (text.consume_front("%%")) {
+      // Clang leaves these doubled in a statement without operands.
+      result += '%';
     } else {
       size_t length = text.starts_with("$$") ? 2 : 1;
       result += text.take_front(length);

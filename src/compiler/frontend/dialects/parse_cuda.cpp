@@ -1,6 +1,8 @@
 // CUDA and HIP are read as clang reads CUDA for a device, so that `__shared__` and inline PTX mean what they should.
 #include <clang/AST/Attr.h>
 #include <clang/AST/Decl.h>
+#include <clang/Lex/Preprocessor.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Transforms/Utils/GlobalStatus.h>
 
 #include "compiler/frontend/dialects/dialects.hpp"
@@ -37,6 +39,19 @@ std::map<std::string, std::string> headers() {
   return texts;
 }
 
+// NVIDIA's compiler lets inline PTX name a register as `%laneid`, and clang wants `%%laneid`.
+void escape_registers(clang::Preprocessor& preprocessor) {
+  preprocessor.setTokenWatcher([&preprocessor, in_text = false](const clang::Token& token) mutable {
+    if (token.isOneOf(clang::tok::kw_asm, clang::tok::colon, clang::tok::coloncolon, clang::tok::r_paren))
+      in_text = token.is(clang::tok::kw_asm);
+    if (!in_text || !token.is(clang::tok::string_literal)) return;
+    std::string text = preprocessor.getSpelling(token);
+    for (size_t at = text.find('%'); at != std::string::npos; at = text.find('%', at + 2))
+      if (llvm::isAlpha(text[at + 1])) text.insert(at, "%");
+    preprocessor.CreateString(text, const_cast<clang::Token&>(token), token.getLocation(), token.getLocation());
+  });
+}
+
 // A `__device__` table that no kernel writes is a constant.
 void find_constants(llvm::Module& module) {
   for (llvm::GlobalVariable& variable : module.globals()) {
@@ -60,6 +75,7 @@ Program parse_cuda(const Source& source, const Options& options, llvm::LLVMConte
   else
     job.flags.insert(job.flags.end(), {"-D__CUDACC__", "-D__CUDACC_VER_MAJOR__=12", "-D__CUDACC_VER_MINOR__=0",
                                        "-DCUDART_VERSION=12000", "-DCUDA_VERSION=12000"});
+  job.starting = escape_registers;
   job.skips = [](const clang::FunctionDecl& function) {
     return !function.hasAttr<clang::CUDADeviceAttr>() && !function.hasAttr<clang::CUDAGlobalAttr>();
   };
