@@ -47,21 +47,15 @@ constexpr T saturated(From x) {
     return x <= static_cast<From>(low) ? low : x >= static_cast<From>(high) ? high : x == x ? static_cast<T>(x) : 0;
 }
 
-template <class T>
-constexpr T least(T a, T b) {
-  if constexpr (std::is_integral_v<T> || std::is_enum_v<T>)
-    return b < a ? b : a;
-  else
-    return std::is_constant_evaluated() ? (b < a ? b : a) : common::fmin(a, b);
+/// The greater or the lesser of two numbers. A NaN is left out.
+template <bool Greater, class T>
+constexpr T extreme(T a, T b) {
+  if constexpr (!std::is_integral_v<T> && !std::is_enum_v<T>)
+    if (!std::is_constant_evaluated()) return Greater ? common::fmax(a, b) : common::fmin(a, b);
+  return (Greater ? a < b : b < a) ? b : a;
 }
-
-template <class T>
-constexpr T greatest(T a, T b) {
-  if constexpr (std::is_integral_v<T> || std::is_enum_v<T>)
-    return a < b ? b : a;
-  else
-    return std::is_constant_evaluated() ? (a < b ? b : a) : common::fmax(a, b);
-}
+constexpr auto least(auto a, auto b) { return extreme<false>(a, b); }
+constexpr auto greatest(auto a, auto b) { return extreme<true>(a, b); }
 
 template <class T>
 constexpr T magnitude(T x) {
