@@ -1,7 +1,5 @@
 #include <cstdio>
 
-#include <treadle/compute_pass.hpp>
-
 #include "tens.treadle.hpp"
 
 int main() {

@@ -19,18 +19,18 @@ namespace treadle {
 struct CompileOptions {
   /// What messages call the source. `#include "..."` starts from its folder, and `Language::Auto` reads its extension.
   std::filesystem::path name = "source";
-  std::vector<std::string> include_paths;
+  std::vector<std::string> include_paths{};
   /// `NAME` or `NAME=VALUE`.
-  std::vector<std::string> definitions;
+  std::vector<std::string> definitions{};
   /// The back ends to generate code for, such as `device.info().backend`; empty means all, which takes longer.
-  std::vector<std::string> backends;
+  std::vector<std::string> backends{};
   /// The workgroup size of kernels that declare none.
-  std::optional<std::array<uint32_t, 3>> group_size;
+  std::optional<std::array<uint32_t, 3>> group_size{};
   /// The values of specialisation constants, as text, by name or by id.
-  std::map<std::string, std::string> constants;
+  std::map<std::string, std::string> constants{};
   /// The folder that keeps results between runs; an empty path keeps none. If not set, it is TREADLE_CACHE_DIR, or else
   /// treadle/kernels in the user's cache folder.
-  std::optional<std::filesystem::path> cache;
+  std::optional<std::filesystem::path> cache{};
 };
 
 /// Compiles the kernel called `entry`, or all of them, in a process of its own. The future throws `CompileError` with

@@ -54,15 +54,16 @@ class Module {
  public:
   /// Over bytes that last as long as the program, as `treadle_add_kernels` embeds them. Errors name `origin`.
   constexpr Module(std::string_view bytes, std::string_view origin) : bytes_(bytes), origin_(origin) {}
-  Module(Module&& other) noexcept;
-  Module& operator=(Module&& other) noexcept;
+  /// Copies share the kernels.
+  Module(const Module& other) noexcept;
+  Module& operator=(const Module& other) noexcept;
 
   /// Reads a `.treadle` file. Throws `CompileError` if it is missing, damaged or of a newer version.
   static Module load(const std::string& path);
   /// The same from a bundle's bytes.
   static Module from_bytes(std::string bytes, std::string origin);
 
-  /// Every kernel. A handle is valid while the module, or one that it was moved to, lives.
+  /// Every kernel. A handle is valid while the module, or a copy of it, lives.
   std::vector<AnyKernel> kernels() const&;
   std::vector<AnyKernel> kernels() const&& = delete;
   /// The kernel called `name`, or a null handle.

@@ -4,6 +4,7 @@
 #include <treadle/arguments.hpp>
 #include <treadle/buffer.hpp>
 #include <treadle/commands.hpp>
+#include <treadle/compute_pass.hpp>
 #include <treadle/device.hpp>
 #include <treadle/dtype.hpp>
 #include <treadle/error.hpp>

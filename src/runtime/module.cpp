@@ -51,9 +51,10 @@ struct OwnedModule {
 
 }  // namespace detail
 
-Module::Module(Module&& other) noexcept { *this = std::move(other); }
+Module::Module(const Module& other) noexcept { *this = other; }
 
-Module& Module::operator=(Module&& other) noexcept {
+Module& Module::operator=(const Module& other) noexcept {
+  if (this == &other) return *this;
   bytes_ = other.bytes_;
   origin_ = other.origin_;
   contents_ = other.contents_.load();

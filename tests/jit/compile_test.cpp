@@ -128,6 +128,14 @@ TEST(CompileFutures, FinishWithNobodyWaiting) {
   done.wait();
 }
 
+TEST(CompileFutures, GiveAModuleThatOutlivesThem) {
+  std::optional future = compile(glsl, Language::Auto, "", {.backends = {"cuda"}});
+  Module module = future->get();
+  AnyKernel kernel = future->get().kernel();
+  future.reset();
+  EXPECT_EQ(&kernel.info(), &module.kernel().info());
+}
+
 TEST(Forms, MustSuitTheirKernel) {
   Scratch folder;
   std::string start =

@@ -87,9 +87,9 @@ TEST_P(Devices, RunKernelsFromAFile) {
     Module first = Module::load(path);
     std::filesystem::remove(path);
     AnyKernel store = first.find("store");
-    Module moved = std::move(first);
-    EXPECT_EQ(moved.kernels().size(), 2U);
-    EXPECT_FALSE(moved.find("missing"));
+    Module copy = std::exchange(first, Module("", "nothing"));
+    EXPECT_EQ(copy.kernels().size(), 2U);
+    EXPECT_FALSE(copy.find("missing"));
     commands.launch(Arguments(store).set(0, out).set(1, 1U).set(2, 5), 1);
   }
   device().submit(commands);
