@@ -56,12 +56,13 @@ TEST_F(Chromium, CompilesEveryKernelOfTheLibraryAndTheDeviceTests) {
 TEST_F(Chromium, RunsProgramsAsTheCpuDoes) {
   struct Trial {
     Trial(AnyKernel kernel, const bundle::Image& image) : kernel(kernel) {
-      actual.call(
-          [&](auto&... buffers) { launch.emplace(Arguments(kernel, buffers...), image, differential::thread_count); });
+      actual.call([&](auto&... buffers) {
+        launch = std::make_unique<BrowserLaunch>(Arguments(kernel, buffers...), image, differential::thread_count);
+      });
     }
     AnyKernel kernel;
     differential::Memory actual;
-    std::optional<BrowserLaunch> launch;
+    std::unique_ptr<BrowserLaunch> launch;
   };
   std::deque<Trial> trials;
   nlohmann::json jobs;

@@ -34,7 +34,7 @@ TEST(WgslText, BadDeclarationsAreNamedWithTheirLine) {
       {"let x = 1;", "expected a declaration"}};
   const Scratch folder;
   for (const auto& [declaration, problem] : cases) {
-    folder.write("bad.wgsl", "\xEF\xBB\xBF\r\n" + declaration + entry);
+    folder.write("bad.wgsl", std::string("\xEF\xBB\xBF\r\n").append(declaration).append(entry));
     EXPECT_THAT(folder.run(treadle + "compile bad.wgsl"),
                 FieldsAre(1, _, AllOf(HasSubstr("bad.wgsl:2"), HasSubstr(problem))));
   }

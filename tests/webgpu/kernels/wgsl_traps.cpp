@@ -21,14 +21,14 @@ inline void wide_integers(Cells c) {
   c.a[0] = (x < y) + 2 * (a < b) + 4 * (x == y) + 8 * (a >= -b) + 16 * std::countl_zero(x) + 1024 * std::popcount(y);
   c.a[1] = std::bit_cast<uint32_t>(static_cast<float>(x));
   c.a[2] = std::bit_cast<uint32_t>(static_cast<float>(a));
-  c.a[3] = static_cast<int32_t>(static_cast<float>(static_cast<int32_t>(c.word(7)) / 4));
+  c.a[3] = static_cast<int32_t>(static_cast<float>(static_cast<int32_t>(c.word(7)) >> 2));
   c.wide[0] = x * y + (x << c.word(4) % 64);
   c.wide[1] = x / y;
   c.wide[2] = x % y - std::rotl(x, static_cast<int>(c.word(5)));
   c.wide[3] = b < -1 || b > 0 ? a / b : std::min(a, b);
   c.wide[4] = b < -1 || b > 0 ? a % b : std::max(x, y);
   c.wide[5] = static_cast<uint64_t>(static_cast<float>(x >> 1));
-  c.wide[6] = static_cast<int64_t>(static_cast<float>(a / 4));
+  c.wide[6] = static_cast<int64_t>(static_cast<float>(a >> 2));
   for (uint64_t i = UINT32_MAX - c.word(6) % 3; i < UINT32_MAX + uint64_t{2} + c.thread % 3; ++i) c.wide[7] += i >> 1;
 }
 
