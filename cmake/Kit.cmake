@@ -3,7 +3,7 @@
 
 get_property(tests GLOBAL PROPERTY TREADLE_DEVICE_TESTS)
 get_property(peers GLOBAL PROPERTY TREADLE_PEER_FILES)
-set(programs ${tests} add bench demo)
+set(programs ${tests} add bench)
 set(kit COMPONENT kit EXCLUDE_FROM_ALL)
 add_custom_target(kit DEPENDS ${programs})
 
