@@ -96,7 +96,7 @@ struct Float16 {
   /// The encoding.
   uint16_t bits;
 
-  Float16() = default;
+  Float16() = default;  // NOLINT(bugprone-crtp-constructor-accessibility): the types inherit these constructors
   /// Rounds to nearest, ties to even.
   template <class T>
     requires std::is_arithmetic_v<T>
