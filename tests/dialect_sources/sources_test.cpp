@@ -46,6 +46,8 @@ INSTANTIATE_TEST_SUITE_P(
                 "'work_group_scan_inclusive_max'"},
         Refusal{"texture.metal", "kernel void f(\n metal::texture2d<float> picture) {}", "no textures"},
         Refusal{"attribute.metal", "kernel void f(device int* x,\n int y [[stage_in]]) {}", "stage_in"},
+        Refusal{"alias.metal", "typedef threadgroup int* Fine;\n typedef threadgroup int Tile[4 * 4];",
+                "cannot carry 'threadgroup'"},
         Refusal{"swizzle.metal", "kernel void f(device float2* x) {\n x[0].y = x[0].xyz.x; }", "pick"}),
     [](const auto& test) { return "n" + std::to_string(test.index); });
 

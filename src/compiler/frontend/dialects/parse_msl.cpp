@@ -24,6 +24,7 @@ class Watcher {
     if (token.is(previous_) && token.is(in_brackets_ ? tok::r_square : tok::l_square))
       swap_meanings(token.getLocation());
     previous_ = token.getKind();
+    refuse_shared_alias(token);
   }
 
  private:
@@ -52,10 +53,29 @@ class Watcher {
                                            new (preprocessor_.getPreprocessorAllocator()) UndefMacroDirective(where));
   }
 
+  // An alias would drop the attribute, and give each thread its own copy of what the group must share.
+  void refuse_shared_alias(const Token& token) {
+    if (token.isOneOf(tok::kw_typedef, tok::kw_using)) in_alias_ = true;
+    if (token.is(tok::string_literal) && preprocessor_.getSpelling(token) == R"("treadle.shared")")
+      shared_ = token.getLocation();
+    if (token.isOneOf(tok::star, tok::amp) && brackets_ == 0) shared_ = {};
+    brackets_ += token.is(tok::l_square) - token.is(tok::r_square);
+    if (!token.isOneOf(tok::semi, tok::l_brace)) return;
+    if (DiagnosticsEngine& diagnostics = preprocessor_.getDiagnostics(); in_alias_ && shared_.isValid())
+      diagnostics.Report(shared_, diagnostics.getCustomDiagID(DiagnosticsEngine::Error, "%0"))
+          << "an alias cannot carry 'threadgroup'; write it on the variable";
+    in_alias_ = false;
+    shared_ = {};
+  }
+
   Preprocessor& preprocessor_;
   std::vector<Attribute> attributes_;
   tok::TokenKind previous_ = tok::unknown;
   bool in_brackets_ = false;
+  // Of the current statement: whether it makes an alias, its `threadgroup` that no pointer follows, and its open `[`.
+  bool in_alias_ = false;
+  SourceLocation shared_;
+  int brackets_ = 0;
 };
 
 }  // namespace
