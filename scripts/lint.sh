@@ -4,8 +4,10 @@
 # Runs clang-tidy on one file. The build knows how to compile all but kernel files.
 tidy() {
   local how=(-p "$build/lint" "$1")
-  grep -qF "\"file\": \"$root/$1\"" "$build/compile_commands.json" ||
+  if ! grep -qF "\"file\": \"$root/$1\"" "$build/compile_commands.json"; then
+    [[ $1 == bench/peers/* ]] && echo "$1 is not tidied, since that peer is not installed" && return
     how=("$1" -- -std=c++20 -DTREADLE_COMPILER=1 -I"$root"/{include,src,tests,bench})
+  fi
   clang-tidy --quiet --warnings-as-errors='*' "${how[@]}" 2> >(grep -v 'warnings\? generated' >&2)
 }
 

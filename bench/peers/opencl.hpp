@@ -57,7 +57,7 @@ struct Session {
 };
 
 /// Runs `task` with buffers that use the host's memory, or copy it, as `placement` says.
-inline Contender contender(std::string name, const Session& session, const UserTask& task, cl_mem_flags placement) {
+inline Contender contender(const std::string& name, const Session& session, const UserTask& task, cl_mem_flags placement) {
   cl_command_queue queue = session.queue.get();
   host::Copies copies = host::copies_of(task);
   std::vector<std::shared_ptr<_cl_kernel>> kernels;
@@ -93,7 +93,7 @@ inline Contender contender(std::string name, const Session& session, const UserT
       check(clEnqueueReadBuffer(queue, buffers[i].get(), CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr, nullptr));
     });
   };
-  return {std::move(name), in_turn(task.copies, launch, [queue] { check(clFinish(queue)); }), output};
+  return {name, in_turn(task.copies, launch, [queue] { check(clFinish(queue)); }), output};
 }
 
 }  // namespace treadle::bench::opencl

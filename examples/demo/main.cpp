@@ -76,7 +76,7 @@ bool show_gemm(const Device& device, size_t n, double tolerance) {
     return sum;
   });
   std::printf("  GEMM %s, size %-6zu  %9.3f ms  %9.1f GFLOP/s    error %.1e  %s\n",
-              name_of(treadle::dtype_of<T>).data(), n, seconds * 1e3, 2e-9 * n * n * n / seconds, error,
+              std::string(name_of(treadle::dtype_of<T>)).c_str(), n, seconds * 1e3, 2e-9 * n * n * n / seconds, error,
               variant.name().c_str());
   return error < tolerance;
 }

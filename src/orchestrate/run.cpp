@@ -110,7 +110,7 @@ const Device& choose(const Arguments& arguments, const Grid& threads) {
   double seconds =
       cpu_program(cpu, arguments, threads).core_seconds(detail::header_for_threads(arguments.info(), threads));
   double saving = detail::gpu_saving({seconds, cpu.limits().compute_units, moved});
-  if (saving <= 0 || (missed_seconds += saving) < detail::driver_start_seconds) return cpu;
+  if (saving <= 0 || missed_seconds.fetch_add(saving) + saving < detail::driver_start_seconds) return cpu;
   const Device& best = kept(Device::open());
   return detail::can_run(arguments.decoded(), best.info()) ? best : cpu;
 }

@@ -75,7 +75,7 @@ TEST(Cache, FollowsTheSourceAndSurvivesDamage) {
   EXPECT_EQ(build("2", cache), two);
 
   // An entry that is replaced by hand shows that entries are read, and one cut short that they are checked.
-  for (auto [bytes, expected] :
+  for (const auto& [bytes, expected] :
        {std::pair(bundle::write(two), two), std::pair(bundle::write(two).substr(0, 40), one)}) {
     for (const auto& entry : std::filesystem::directory_iterator(cache))
       folder.write("cache/" + entry.path().filename().string(), bytes);

@@ -33,7 +33,8 @@ void exact_functions(T x, T y, auto visit) {
   visit("lrint", 0, static_cast<T>(std::lrint(bounded) + 1));
   visit("ldexp", 0, std::ldexp(x, static_cast<int>(bounded)));
   visit("scalbn", 0, std::scalbn(x, -static_cast<int>(bounded)));
-  visit("ilogb", 0, static_cast<T>(std::ilogb(x) / 256 + std::ilogb(x) % 256));
+  const int folded = std::ilogb(x) / 256 + std::ilogb(x) % 256;
+  visit("ilogb", 0, static_cast<T>(folded));
   int exponent = 0;
   visit("frexp", 0, std::frexp(x, &exponent));
   visit("frexp's exponent", 0, static_cast<T>(std::isfinite(x) ? exponent : 0));

@@ -190,6 +190,7 @@ TEST_P(Recorded, SharedArgumentBlock) {
   count.launch(kernels::raise, 1, total, 1);
   {
     std::vector<std::jthread> workers;
+    workers.reserve(threads);
     for (int thread = 0; thread < threads; ++thread)
       workers.emplace_back([&, thread] {
         for (int i = thread * launches; i < (thread + 1) * launches; ++i) {

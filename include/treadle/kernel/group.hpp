@@ -75,6 +75,7 @@ T sum(T value) {
 /// The sum over the group's threads, x fastest, up to and including this one.
 template <Summable T>
 T scan(T value) {
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): a number, whose sum wraps
   const detail::Addend<T> addend = value, own = subgroup::scan(addend);
   return static_cast<T>(detail::sum_subgroups(addend, subgroup::id()) + own);
 }
@@ -82,6 +83,7 @@ T scan(T value) {
 /// The sum over the group's threads before this one.
 template <Summable T>
 T exclusive_scan(T value) {
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): a number, whose sum wraps
   const detail::Addend<T> addend = value, own = subgroup::exclusive_scan(addend);
   return static_cast<T>(detail::sum_subgroups(addend, subgroup::id()) + own);
 }

@@ -133,7 +133,7 @@ struct Ranking {
     if constexpr (std::is_integral_v<T>)
       return bits ^ (std::is_signed_v<T> ? top : 0) ^ flip;
     else
-      return value != value ? all : bits ^ (bits & top ? all : top) ^ flip;
+      return value != value ? all : bits ^ (bits & top ? all : top) ^ flip;  // NOLINT(misc-redundant-expression): NaN
   }
   static T value(Key key) {
     key ^= flip;

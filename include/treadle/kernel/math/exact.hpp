@@ -63,7 +63,7 @@ int ilogb(T x) {
   constexpr int of_zero = -INT_MAX, of_nan = INT_MAX;
 #endif
   const int exponent = decompose(abs(x)).exponent;
-  return is_ordinary(x) ? exponent : x == 0 ? of_zero : x != x ? of_nan : INT_MAX;
+  return is_ordinary(x) ? exponent : x == 0 ? of_zero : x != x ? of_nan : INT_MAX;  // NOLINT(misc-redundant-expression): NaN
 }
 
 template <class T>
@@ -73,7 +73,7 @@ T nextafter(T x, T y) {
   const bool outward = (from & sign) == (to & sign) && to > from;
   const Bits<T> step = (from & ~sign) == 0 ? (to & sign) | 1 : outward ? from + 1 : from - 1;
   const T result = from_bits(from == to || ((from | to) & ~sign) == 0 ? to : step);
-  return x != x || y != y ? nan<T> : result;
+  return x != x || y != y ? nan<T> : result;  // NOLINT(misc-redundant-expression): NaN
 }
 
 /// What is left of a division that rounds toward zero, and the quotient's last bits.
