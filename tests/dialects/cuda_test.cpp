@@ -97,6 +97,22 @@ TEST_P(Cuda, InlinePtxRunsOnCudaAlone) {
   }
 }
 
+TEST_P(Cuda, AMaskAcrossBranchesIsAFault) {
+  std::vector<int> out(64);
+  for (auto [split, own_masks] : {std::pair{32, false}, {16, true}}) {
+    run(device(), kernels::two_branches, 64, split, own_masks, out);
+    for (int i = 0; i < 64; ++i) ASSERT_EQ(out[i], i < split ? i ^ 1 : -(i ^ 2)) << i;
+  }
+  EXPECT_THAT([&] { run(device(), kernels::two_branches, 64, 16, false, out); },
+              ThrowsMessage<OutOfBounds>(testing::AllOf(HasSubstr("mask_across_branches"), HasSubstr("warps.cu:"))));
+}
+
+TEST_P(Cuda, LanesThatLeaveALoopApartMeetAfterIt) {
+  std::vector<int> out(64);
+  run(device(), kernels::meet_after_loop, 32, out);
+  for (int i = 0; i < 32; ++i) EXPECT_EQ(out[32 + i], (i ^ 2) / 2 + 1) << i;
+}
+
 TEST_P(Cuda, SumsByShufflesAndByLockstep) {
   const std::vector<int> in = counting<int>(320);
   std::vector<int> sums(3);

@@ -72,3 +72,26 @@ __global__ void __launch_bounds__(64) tiles(float* out) {
   cg::sync(block);
   out[block.thread_rank()] = sum + 1000 * tile.meta_group_rank() + 10000 * tile.ballot(block.thread_rank() % 17 == 0);
 }
+
+// Threads under `split` shuffle in one branch, and the rest in another.
+__global__ void __launch_bounds__(64) two_branches(int split, bool own_masks, int* out) {
+  const int thread = threadIdx.x;
+  const unsigned low = __ballot_sync(~0U, thread < split);
+  if (thread < split)
+    out[thread] = __shfl_xor_sync(own_masks ? low : ~0U, thread, 1);
+  else
+    out[thread] = -__shfl_xor_sync(own_masks ? ~low : ~0U, thread, 2);
+}
+
+// Pairs of lanes leave the loop on different turns, and all meet after it.
+__global__ void __launch_bounds__(32) meet_after_loop(int* out) {
+  const int thread = threadIdx.x;
+  int sum = 0;
+  for (int turn = 0;; ++turn) {
+    sum += __shfl_xor_sync(3U << (thread & 30), 1, 1);
+    if (turn == thread / 2) break;
+    if (out[turn] < 0) return;
+  }
+  __syncwarp();
+  out[32 + thread] = __shfl_xor_sync(~0U, sum, 2);
+}

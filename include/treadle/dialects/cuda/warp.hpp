@@ -17,15 +17,23 @@ inline unsigned within_warp(unsigned distance, [[maybe_unused]] int width) {
   return distance % warpSize;
 }
 
-// A mask says which lanes meet; those that reach a call together always do.
-#define TREADLE_SHUFFLE(name, ...)                                          \
-  template <class T>                                                        \
-  T name(T value, int n, int width = warpSize) {                            \
-    return __VA_ARGS__;                                                     \
-  }                                                                         \
-  template <class T>                                                        \
-  T name##_sync(unsigned long long, T value, int n, int width = warpSize) { \
-    return name(value, n, width);                                           \
+/// The lanes that a branch has sent towards a different call of this function, which the compiler answers.
+extern "C" unsigned long long treadle_parted_lanes();
+
+/// The lanes that reach a call together always meet, and no others can: a mask that asks for that is a fault.
+inline void meet(unsigned long long mask) {
+  if (mask & treadle_parted_lanes()) TREADLE_FAULT(mask_across_branches);
+}
+
+#define TREADLE_SHUFFLE(name, ...)                                               \
+  template <class T>                                                             \
+  T name(T value, int n, int width = warpSize) {                                 \
+    return __VA_ARGS__;                                                          \
+  }                                                                              \
+  template <class T>                                                             \
+  T name##_sync(unsigned long long mask, T value, int n, int width = warpSize) { \
+    meet(mask);                                                                  \
+    return name(value, n, width);                                                \
   }
 TREADLE_SHUFFLE(__shfl, from_lane(value, within_warp(__builtin_constant_p(n) && n > 0 ? n : n & 31, width), width))
 TREADLE_SHUFFLE(__shfl_up, from_below(value, within_warp(n, width), width))
@@ -43,17 +51,18 @@ inline LaneMask __ballot(int condition) { return subgroup::ballot(condition != 0
 inline int __any(int condition) { return subgroup::any(condition != 0); }
 inline int __all(int condition) { return subgroup::all(condition != 0); }
 inline LaneMask __activemask() { return __ballot(1); }
-inline LaneMask __ballot_sync(LaneMask mask, int condition) { return __ballot(condition) & mask; }
+inline LaneMask __ballot_sync(LaneMask mask, int condition) { return meet(mask), __ballot(condition) & mask; }
 inline int __any_sync(LaneMask mask, int condition) { return __ballot_sync(mask, condition) != 0; }
 inline int __all_sync(LaneMask mask, int condition) { return __ballot_sync(mask, !condition) == 0; }
 inline int __uni_sync(LaneMask mask, int condition) {
   return __all_sync(mask, condition) | !__any_sync(mask, condition);
 }
-inline void __syncwarp(LaneMask = whole_warp) { subgroup::barrier(); }
+inline void __syncwarp(LaneMask mask = whole_warp) { meet(mask), subgroup::barrier(); }
 inline unsigned __lane_id() { return subgroup::lane(); }
 
 template <class T>
 unsigned __match_any_sync(unsigned mask, T value) {
+  meet(mask);
   return fold_lanes(mask, std::bit_cast<detail::WordOf<T>>(value), 0U,
                     [&](unsigned found, auto other, unsigned source) {
                       return found | unsigned{other == std::bit_cast<detail::WordOf<T>>(value)} << source;
@@ -69,6 +78,7 @@ unsigned __match_all_sync(unsigned mask, T value, int* same) {
 #define TREADLE_REDUCE(name, whole, start, ...)                                                              \
   template <std::integral T>                                                                                 \
   T __reduce_##name##_sync(unsigned mask, T value) {                                                         \
+    meet(mask);                                                                                              \
     const auto fold = [&] {                                                                                  \
       return fold_lanes(mask, value, static_cast<T>(start), [](T a, T b, unsigned) { return __VA_ARGS__; }); \
     };                                                                                                       \

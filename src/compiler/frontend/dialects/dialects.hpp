@@ -36,6 +36,9 @@ void lower_inline_ptx(llvm::Module& module);
 /// `__syncwarp` expects. Returns whether there was any.
 bool keep_in_step(llvm::Function& function);
 
+/// Answers each call of `treadle_parted_lanes`: the lanes that a branch has sent towards a different such call.
+void find_parted_lanes(llvm::Function& function);
+
 /// Decides a flattened kernel's group size, and whether launches run whole groups.
 void settle_group(Entry& entry, uint32_t bound, Language language, const Options& options, std::string& warnings);
 

@@ -104,6 +104,7 @@ Program parse(Source source, const Options& options, ClangJob job, llvm::LLVMCon
       entry.reports_faults = source.language != Language::Msl;
       entry.finish = [pending, language = source.language, &options](Entry& flat, std::string& warnings) {
         bind_variables(flat, pending);
+        find_parted_lanes(*flat.function);
         // The width of OpenCL's sub-groups is up to the device.
         flat.warps = keep_in_step(*flat.function) || language != Language::OpenCl;
         settle_group(flat, pending.bound, language, options, warnings);
