@@ -57,7 +57,8 @@ struct Session {
 };
 
 /// Runs `task` with buffers that use the host's memory, or copy it, as `placement` says.
-inline Contender contender(const std::string& name, const Session& session, const UserTask& task, cl_mem_flags placement) {
+inline Contender contender(const std::string& name, const Session& session, const UserTask& task,
+                           cl_mem_flags placement) {
   cl_command_queue queue = session.queue.get();
   host::Copies copies = host::copies_of(task);
   std::vector<std::shared_ptr<_cl_kernel>> kernels;

@@ -63,7 +63,8 @@ int ilogb(T x) {
   constexpr int of_zero = -INT_MAX, of_nan = INT_MAX;
 #endif
   const int exponent = decompose(abs(x)).exponent;
-  return is_ordinary(x) ? exponent : x == 0 ? of_zero : x != x ? of_nan : INT_MAX;  // NOLINT(misc-redundant-expression): NaN
+  // NOLINTNEXTLINE(misc-redundant-expression): NaN
+  return is_ordinary(x) ? exponent : x == 0 ? of_zero : x != x ? of_nan : INT_MAX;
 }
 
 template <class T>
