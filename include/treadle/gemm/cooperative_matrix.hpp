@@ -160,11 +160,9 @@ struct CooperativeSubgroups {
       for (uint32_t k = 0; k <= last; k += depth) {
         left.stash(left_k_major), right.stash(right_k_major);
         vulkan::shared_barrier<vulkan::Scope::workgroup>();
+        if (k < last) left.fetch(left_k_major, k), right.fetch(right_k_major, k);
 #pragma unroll compact ? 1 : cooperative_steps
         for (uint32_t step = 0; step < depth; step += Side) {
-          // A step apart, so that the first products need not queue behind all of the next slice's loads.
-          if (step == 0 && k < last) left.fetch(left_k_major, k);
-          if (step == Side && k < last) right.fetch(right_k_major, k);
           unrolled<Down>([&](uint32_t i) {
             a[i].load(left.place(left_k_major, step, row, i * Side), left.stride(left_k_major), !left_k_major);
           });
