@@ -7,6 +7,16 @@
 namespace treadle::test {
 namespace {
 
+// Whether the device is one that its back end refuses, beside another that it can use.
+bool is_passed_over(const Configuration& wanted) {
+  bool others = false;
+  for (const DeviceInfo& info : Device::list(wanted.backend)) {
+    if (info.usable && info.id == wanted.id) return false;
+    others |= info.usable;
+  }
+  return others;
+}
+
 // Opening a GPU takes a third of a second, so each stays open until the last test is over.
 std::map<std::string, Device> open_devices;
 
@@ -57,7 +67,7 @@ void OnEachDevice::SetUp() {
     if (!open_devices.contains(wanted.label))
       open_devices.emplace(wanted.label, Device::open(wanted.id, wanted.without));
   } catch (const Unsupported& error) {
-    if (is_required(wanted.backend)) FAIL() << error.what();
+    if (is_required(wanted.backend) && !is_passed_over(wanted)) FAIL() << error.what();
     GTEST_SKIP() << error.what();
   }
   device_ = &open_devices.at(wanted.label);

@@ -1,4 +1,5 @@
 // The devices of every OpenCL platform.
+#include <cstdlib>
 #include <map>
 #include <mutex>
 
@@ -35,12 +36,20 @@ bool has_extension(cl_device_id device, const std::string& name) {
   return (" " + text_of(device, CL_DEVICE_EXTENSIONS) + " ").find(" " + name + " ") != std::string::npos;
 }
 
+// Its loops over work-items lose results in kernels where some threads return between barriers.
+bool is_old_pocl(cl_device_id device) {
+  const std::string version = text_of(device, CL_DEVICE_VERSION);
+  return (version.find("PoCL") != std::string::npos || version.find("pocl") != std::string::npos) &&
+         std::strtol(text_of(device, CL_DRIVER_VERSION).c_str(), nullptr, 10) < 7;
+}
+
 // A version reads "OpenCL 3.0 ..." or "OpenCL C 1.2 ...", with one digit on each side of the point.
 std::string obstacle(cl_device_id device) {
   if (text_of(device, CL_DEVICE_OPENCL_C_VERSION) < "OpenCL C 1.2") return "its OpenCL C is older than 1.2";
   if (!value_of<cl_bool>(device, CL_DEVICE_AVAILABLE)) return "it is not available";
   if (text_of(device, CL_DEVICE_PROFILE) != "FULL_PROFILE") return "it has only the embedded profile";
   if (!value_of<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE)) return "it is big-endian";
+  if (is_old_pocl(device)) return "PoCL before version 7 gives wrong results in some kernels with barriers";
   return {};
 }
 
