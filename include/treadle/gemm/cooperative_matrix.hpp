@@ -9,16 +9,6 @@
 
 namespace treadle::gemm {
 
-/// Calls `visit` with `std::true_type` or `std::false_type` for each operand, as its rows run along K or not.
-void with_orientations(const Plan& plan, auto visit) {
-  constexpr std::true_type yes;
-  constexpr std::false_type no;
-  if (plan.lhs.k_major)
-    plan.rhs.k_major ? visit(yes, yes) : visit(yes, no);
-  else
-    plan.rhs.k_major ? visit(no, yes) : visit(no, no);
-}
-
 /// Calls `visit(i)` for each `i` below `Count`, with no loop.
 template <size_t Count>
 void unrolled(auto visit) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace treadle::gemm {
 
@@ -86,5 +87,15 @@ struct Plan {
   uint32_t product_mapped;
   TensorMap lhs_map, rhs_map, product_map;
 };
+
+/// Calls `visit` with `std::true_type` or `std::false_type` for each operand, as its rows run along K or not.
+void with_orientations(const Plan& plan, auto visit) {
+  constexpr std::true_type yes;
+  constexpr std::false_type no;
+  if (plan.lhs.k_major)
+    plan.rhs.k_major ? visit(yes, yes) : visit(yes, no);
+  else
+    plan.rhs.k_major ? visit(no, yes) : visit(no, no);
+}
 
 }  // namespace treadle::gemm

@@ -159,12 +159,7 @@ class Wgmma {
             },
             [&] { sm90::finish_products<Width / 2>(sums.data()); });
       };
-      constexpr std::true_type yes;
-      constexpr std::false_type no;
-      if (plan.lhs.k_major)
-        plan.rhs.k_major ? loop(yes, yes) : loop(yes, no);
-      else
-        plan.rhs.k_major ? loop(no, yes) : loop(no, no);
+      with_orientations(plan, loop);
     };
     if (plan.k == 0) return;
     if (consumer * sm80::panel_side >= tile.height) return drain(plan, pipeline, [](uint32_t, bool) {}, [] {});
