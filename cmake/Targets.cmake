@@ -10,13 +10,18 @@ function(treadle_source_target target)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
 endfunction()
 
-# Adds the static library treadle_NAME, made of every .cpp file under the folders that follow. Files under a kernels/
-# folder are for treadle_add_kernels, and are left out.
+# Adds the library treadle_NAME, made of every .cpp file under the folders that follow. Files under a kernels/ folder
+# are for treadle_add_kernels, and are left out. A PUBLIC library follows BUILD_SHARED_LIBS, and the others are static.
 function(treadle_library name)
-  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  cmake_parse_arguments(PARSE_ARGV 1 library PUBLIC "" "")
+  list(TRANSFORM library_UNPARSED_ARGUMENTS APPEND /*.cpp OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${patterns})
   list(FILTER sources EXCLUDE REGEX "(^|/)kernels/")
-  add_library(treadle_${name} STATIC ${sources})
+  if(library_PUBLIC)
+    add_library(treadle_${name} ${sources})
+  else()
+    add_library(treadle_${name} STATIC ${sources})
+  endif()
   treadle_source_target(treadle_${name})
 endfunction()
 

@@ -25,3 +25,6 @@ dependencies:
   - gtest
   - python=3.12
   - pip
+  - nanobind
+  - dlpack
+  - libpng  # for an example

@@ -66,6 +66,12 @@ use_toolchain() {
   export TREADLE_CACHE_DIR=${TREADLE_CACHE_DIR:-$home/kernels}
 }
 
+# The Python that tests and lints the package, and the package itself.
+use_python() {
+  ensure_environment python
+  export PATH=$home/python/bin:$PATH PYTHONPATH=$root/build/python${PYTHONPATH:+:$PYTHONPATH}
+}
+
 # That environment's OpenCL loader finds PoCL and the machine's drivers. It alone goes on the search path.
 use_pocl() {
   ensure_environment opencl
@@ -88,5 +94,6 @@ use_test_drivers() {
     sed -i 's|"libVkLayer|"../../../lib/libVkLayer|' "$manifests"/explicit_layer.d/*.json
   export VK_ADD_DRIVER_FILES VK_ADD_LAYER_PATH=$manifests/explicit_layer.d
   use_pocl
+  use_python
   export TREADLE_TEST_REQUIRE=${TREADLE_TEST_REQUIRE:-cpu,vulkan,webgpu,opencl,validation}
 }

@@ -3,7 +3,12 @@ find_package(CLI11 REQUIRED)
 # The one program that links LLVM. treadle_add_kernels, treadle::compile and the command line all run it.
 file(GLOB sources CONFIGURE_DEPENDS compiler/*.cpp)
 add_executable(treadle-compiler ${sources})
-add_executable(treadle::compiler ALIAS treadle-compiler)
+if(TREADLE_HOST_COMPILER)
+  add_executable(treadle::compiler IMPORTED GLOBAL)
+  set_target_properties(treadle::compiler PROPERTIES IMPORTED_LOCATION ${TREADLE_HOST_COMPILER})
+else()
+  add_executable(treadle::compiler ALIAS treadle-compiler)
+endif()
 target_link_libraries(treadle-compiler PRIVATE treadle_compiler)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)

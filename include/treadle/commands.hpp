@@ -20,6 +20,11 @@ namespace detail {
 class Queue;
 struct Recording;
 
+/// How far a recording has got.
+struct RecordingSize {
+  size_t commands, blocks, uses, patches, deliveries, kept;
+};
+
 /// Whether `T` is host memory where a kernel's parameter `Arg` takes a buffer.
 template <class T, class Arg>
 inline constexpr bool on_host = false;
@@ -136,6 +141,19 @@ class Commands {
   Buffer<T> scratch(size_t count) {
     return Buffer<T>(scratch_bytes(detail::bytes_of(count, sizeof(T))).region());
   }
+
+  /// While it lives, an exception takes back whatever was recorded since it was made: several commands act as one call.
+  class Transaction {
+   public:
+    explicit Transaction(Commands& commands);
+    Transaction(const Transaction&) = delete;
+    ~Transaction();
+
+   private:
+    detail::Recording& recording_;
+    detail::RecordingSize size_;
+    int exceptions_;
+  };
 
   /// The device that these commands are for.
   Device device() const;

@@ -15,15 +15,9 @@
 #include <treadle/device.hpp>
 #include <treadle/dtype.hpp>
 #include <treadle/error.hpp>
+#include <treadle/family.hpp>
 
 namespace treadle {
-
-/// A count of elements, from an integer of any type. An operation refuses a negative one.
-struct Size {
-  constexpr Size(std::integral auto count) : value(static_cast<uint64_t>(count)) {}
-  constexpr operator uint64_t() const { return value; }
-  uint64_t value;
-};
 
 /// A buffer of numbers given to an operation, which checks their type unless it is an `AnyBuffer`.
 struct Operand {

@@ -9,9 +9,13 @@
 #include <treadle/dtype.hpp>
 #include <treadle/error.hpp>
 #include <treadle/future.hpp>
-#include <treadle/gemm.hpp>
 #include <treadle/log.hpp>
 #include <treadle/module.hpp>
 #include <treadle/param.hpp>
 #include <treadle/run.hpp>
 #include <treadle/span.hpp>
+
+// A program that uses little of the library compiles sooner if it defines this and includes the families it needs.
+#ifndef TREADLE_RUNTIME_ONLY
+#include <treadle/library.hpp>
+#endif

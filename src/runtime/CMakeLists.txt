@@ -8,7 +8,7 @@ find_path(TREADLE_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
 find_path(TREADLE_WGPU_INCLUDE_DIR wgpu.h REQUIRED PATH_SUFFIXES webgpu)
 find_path(TREADLE_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 
-treadle_library(runtime . ../backends ../orchestrate)
+treadle_library(runtime PUBLIC . ../backends ../orchestrate)
 add_library(treadle::runtime ALIAS treadle_runtime)
 treadle_precompile(treadle_runtime <treadle/device.hpp>)
 target_include_directories(treadle_runtime SYSTEM PRIVATE ${TREADLE_CUDA_INCLUDE_DIR} ${TREADLE_VULKAN_INCLUDE_DIR}

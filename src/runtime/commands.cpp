@@ -26,6 +26,13 @@ detail::Recording& Commands::open() {
   return *recording_;
 }
 
+Commands::Transaction::Transaction(Commands& commands)
+    : recording_(commands.open()), size_(recording_.size()), exceptions_(std::uncaught_exceptions()) {}
+
+Commands::Transaction::~Transaction() {
+  if (std::uncaught_exceptions() > exceptions_) recording_.truncate(size_);
+}
+
 Device Commands::device() const { return Device(queue_); }
 
 void Commands::launch(const Arguments& arguments, Grid threads) {

@@ -171,15 +171,24 @@ void Recording::refresh_params() {
   }
 }
 
+RecordingSize Recording::size() const {
+  return {commands.size(), blocks.size(), uses.size(), patches.size(), deliveries.size(), kept.size()};
+}
+
+void Recording::truncate(const RecordingSize& size) {
+  const auto cut = [](auto& items, size_t count) { items.erase(items.begin() + count, items.end()); };
+  cut(commands, size.commands);
+  cut(blocks, size.blocks);
+  cut(uses, size.uses);
+  cut(patches, size.patches);
+  cut(deliveries, size.deliveries);
+  cut(kept, size.kept);
+}
+
 void Recording::clear() {
-  commands.clear();
-  blocks.clear();
   prepared.reset();
-  uses.clear();
-  patches.clear();
+  truncate({});
   changed.clear();
-  deliveries.clear();
-  kept.clear();
   block_memory.reset();
   timestamps = runs = staged_bytes = last_ticket = 0;
   checked = false;

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include <treadle/arguments.hpp>
+#include <treadle/commands.hpp>
 
 #include "runtime/backend.hpp"
 #include "runtime/faults.hpp"
@@ -71,6 +71,9 @@ struct Recording : Script {
   void fill(Queue& queue, const Place& destination, std::span<const std::byte> value);
   /// Gives each `Param`'s present value to the blocks, and notes in `changed` where that made a difference.
   void refresh_params();
+  RecordingSize size() const;
+  /// Drops what was added since it had that size.
+  void truncate(const RecordingSize& size);
   /// Empties it for another user, keeping its arrays and its fault slot.
   void clear();
 

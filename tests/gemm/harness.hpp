@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include <treadle/gemm.hpp>
 #include <treadle/treadle.hpp>
 
 #include "support/devices.hpp"

@@ -28,7 +28,7 @@ constexpr const char* header_folder = "/<treadle>/";
 
 std::vector<std::string> command_line(const std::filesystem::path& file, const Options& options, const ClangJob& job) {
   std::vector<std::string> words = {
-      TREADLE_CLANG, "-fsyntax-only", "-DTREADLE_COMPILER=1", "-I", header_folder, "-I", TREADLE_INCLUDE,
+      TREADLE_CLANG, "-fsyntax-only", "-DTREADLE_COMPILER=1", "-I", header_folder,
       // Unoptimised IR that is meant for optimising, with names and lines for errors.
       "-O2", "-Xclang", "-disable-llvm-passes", "-gline-tables-only", "-fdebug-compilation-dir=.",
       "-fno-discard-value-names", "-Xclang", "-fconvergent-functions",
@@ -37,6 +37,7 @@ std::vector<std::string> command_line(const std::filesystem::path& file, const O
       "-ffp-contract=fast-honor-pragmas", "-fno-strict-aliasing"};
   llvm::append_range(words, job.flags);
   for (const std::string& path : options.include_paths) words.push_back("-I" + path);
+  words.emplace_back("-I" TREADLE_INCLUDE);
   for (const std::string& definition : options.definitions) words.push_back("-D" + definition);
   // The library's own checks print and abort, which no device can; bounds checks take their place.
   for (const char* check : {"-U_GLIBCXX_ASSERTIONS", "-U_GLIBCXX_DEBUG", "-U_FORTIFY_SOURCE"})

@@ -1,0 +1,11 @@
+# What tests, lints and times the Python package.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.12
+  - numpy>=2
+  - ml_dtypes
+  - onnx
+  - pytest
+  - pytest-xdist
+  - ruff
+  - mypy

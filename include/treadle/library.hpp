@@ -1,0 +1,4 @@
+// Every family of operations.
+#pragma once
+
+#include <treadle/gemm.hpp>
