@@ -7,7 +7,6 @@ endif()
 treadle_library(ops PUBLIC ${folders})
 treadle_precompile(treadle_ops <treadle/device.hpp>)
 target_compile_definitions(treadle_ops PRIVATE TREADLE_RUNTIME_ONLY)
-# Kernel files include their family's headers by the same paths as its host code.
 file(GLOB kernels CONFIGURE_DEPENDS ${patterns})
 treadle_add_kernels(treadle_ops ${kernels})
 

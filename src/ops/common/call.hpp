@@ -37,7 +37,7 @@ class Call {
   /// Throws `ShapeError` for `argument` unless `fine`. The message goes on from the argument's name.
   template <class... Args>
   void require(bool fine, const char* argument, fmt::format_string<Args...> problem, Args&&... args) const {
-    if (!fine) refuse(argument, problem, fmt::make_format_args(args...));
+    if (!fine) refuse(argument, problem.get(), fmt::make_format_args(args...));
   }
   /// Throws `Unsupported` if `count` of `what`, such as "rows", is more than `most`.
   void limit(const char* what, uint64_t count, uint64_t most) const;
