@@ -29,7 +29,10 @@
   X(float_atomics)       /* Vulkan: atomic addition of floats in buffers */                      \
   X(subgroups)           /* WebGPU and OpenCL: subgroups of more than one lane */                \
   X(inline_ptx)          /* PTX statements in the source, which only CUDA runs */                \
-  X(packed_dot)          /* Vulkan: dot products of packed bytes */
+  X(packed_dot)          /* Vulkan: dot products of packed bytes */                              \
+  X(avx512_vnni)         /* AVX-512 with dot products of packed bytes */                         \
+  X(avx_vnni)            /* AVX2 with dot products of packed bytes */                            \
+  X(cooperative_int8)    /* KHR_cooperative_matrix: 16x16x32, i8 into i32, per subgroup */
 
 namespace treadle {
 
