@@ -67,22 +67,35 @@ struct GemmProblem {
   std::optional<GemmVariant> variant{};
 };
 
-/// What `Gemm` and `FusedGemm` share. Any number of threads may use one at once.
-class GemmBase {
+/// What becomes of a product of tensors: result = activation(alpha * product + beta * bias) + residual.
+struct MatmulOptions {
+  float alpha = 1, beta = 1;
+  /// Of the result's type, and broadcast to its shape. With a `beta` of zero it is never read.
+  Tensor bias{};
+  Activation activation = Activation::none;
+  /// Of the result's type, and broadcast to its shape. It may be the output itself.
+  Tensor residual{};
+  /// The result's type: the operands', or `DType::f32`. By default the output's if there is one, else the operands'.
+  std::optional<DType> type{};
+  /// Forces one of `variants()`.
+  std::optional<GemmVariant> variant{};
+};
+
+/// What `Gemm` and `FusedGemm` share.
+class GemmBase : public Family {
  public:
-  /// Every variant that the device can run for these types.
-  std::vector<GemmVariant> variants() const;
+  /// Every variant that the device can run for operands of a type: by default that of `encode`.
+  std::vector<GemmVariant> variants(std::optional<DType> operands = {}) const;
   /// The variant that `encode` takes for `problem`. Throws `Unsupported` if that forces one that the device lacks.
   GemmVariant variant_for(const GemmProblem& problem) const;
 
  protected:
-  GemmBase(Device device, DType input, DType output, std::vector<AnyKernel> kernels);
+  GemmBase(Device device, DType input, DType output, std::vector<AnyKernel> kernels, Mode mode);
   /// `set_functor` fills in the parameter whose index it is given.
   GemmVariant record(Commands& commands, const GemmProblem& problem, const Operand& lhs, const Operand& rhs,
                      const Operand& product, const std::function<void(Arguments&, size_t)>& set_functor) const;
 
  private:
-  Device device_;
   DType input_, output_;
   std::vector<AnyKernel> kernels_;
 };
@@ -90,8 +103,17 @@ class GemmBase {
 /// Matrix products of f32, f16 or bf16 operands, summed in f32.
 class Gemm : public GemmBase {
  public:
-  /// The product has the operands' type, or `DType::f32`. Throws `Unsupported` for other types.
-  Gemm(const Device& device, DType operands, std::optional<DType> product = {});
+  /// The operations on tensors take their types from those; `encode` takes f32.
+  explicit Gemm(const Device& device, Mode mode = Mode::fast) : Gemm(device, DType::f32, {}, mode) {}
+  /// Names the types for `encode`. The product has the operands' type, or `DType::f32`; others throw `Unsupported`.
+  Gemm(const Device& device, DType operands, std::optional<DType> product = {}, Mode mode = Mode::fast);
+
+  /// NumPy's `matmul`: [..., M, K] by [..., K, N], with the leading axes broadcast, or either of them a vector.
+  Tensor matmul(Commands& commands, const MatmulOptions& options, const Tensor& a, const Tensor& b,
+                const Tensor& out = {}) const;
+  /// A linear layer: `x` [..., K] by the transpose of `weights` [N, K].
+  Tensor linear(Commands& commands, const MatmulOptions& options, const Tensor& x, const Tensor& weights,
+                const Tensor& out = {}) const;
 
   /// Records the products and returns the variant chosen. Throws `ShapeError`, having recorded nothing, if a type,
   /// shape, stride or offset is wrong or the product overlaps an input.
@@ -108,8 +130,9 @@ class FusedGemm : public GemmBase {
   FusedGemm(const Device& device,
             const std::array<
                 Kernel<Plan, Span<const In>, Span<const In>, Span<Out>, Span<const Out>, Span<const Out>, Functor>,
-                Count>& kernels)
-      : GemmBase(device, dtype_of<In>, dtype_of<Out>, {kernels.begin(), kernels.end()}) {}
+                Count>& kernels,
+            Mode mode = Mode::fast)
+      : GemmBase(device, dtype_of<In>, dtype_of<Out>, {kernels.begin(), kernels.end()}, mode) {}
 
   /// As `Gemm::encode`, with `problem.activation` left at none.
   GemmVariant encode(Commands& commands, const GemmProblem& problem, const Operand& lhs, const Operand& rhs,

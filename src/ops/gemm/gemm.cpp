@@ -36,28 +36,28 @@ void cut_into_tiles(gemm::Plan& plan, GemmVariant variant) {
 
 }  // namespace
 
-GemmBase::GemmBase(Device device, DType input, DType output, std::vector<AnyKernel> kernels)
-    : device_(std::move(device)), input_(input), output_(output), kernels_(std::move(kernels)) {}
+GemmBase::GemmBase(Device device, DType input, DType output, std::vector<AnyKernel> kernels, Mode mode)
+    : Family(std::move(device), mode), input_(input), output_(output), kernels_(std::move(kernels)) {}
 
-std::vector<GemmVariant> GemmBase::variants() const {
+std::vector<GemmVariant> GemmBase::variants(std::optional<DType> operands) const {
   std::vector<GemmVariant> found;
   for (const gemm::Variant& variant : gemm::all_variants())
-    if (variant.suits(device_.info(), input_)) found.push_back(variant.id);
+    if (variant.suits(device().info(), operands.value_or(input_))) found.push_back(variant.id);
   return found;
 }
 
 GemmVariant GemmBase::variant_for(const GemmProblem& problem) const {
-  return gemm::choose(device_.info(), input_, gemm::check_sizes(problem), problem.variant).id;
+  return gemm::choose(device().info(), input_, gemm::check_sizes(problem), problem.variant).id;
 }
 
 GemmVariant GemmBase::record(Commands& commands, const GemmProblem& problem, const Operand& lhs, const Operand& rhs,
                              const Operand& product, const std::function<void(Arguments&, size_t)>& set_functor) const {
-  if (const Device device = commands.device(); device != device_)
+  if (const Device other = commands.device(); other != device())
     throw ShapeError(
         "gemm", "commands",
-        fmt::format("are for another device ({}) than this GEMM ({})", device.info().id, device_.info().id));
+        fmt::format("are for another device ({}) than this GEMM ({})", other.info().id, device().info().id));
   gemm::Job job = gemm::check(problem, input_, output_, lhs, rhs, product);
-  const gemm::Variant& variant = gemm::choose(device_.info(), input_, job.plan, problem.variant);
+  const gemm::Variant& variant = gemm::choose(device().info(), input_, job.plan, problem.variant);
   if (job.product.empty()) return variant.id;
   cut_into_tiles(job.plan, variant.id);
 
@@ -77,8 +77,9 @@ GemmVariant GemmBase::record(Commands& commands, const GemmProblem& problem, con
   return variant.id;
 }
 
-Gemm::Gemm(const Device& device, DType operands, std::optional<DType> product)
-    : GemmBase(device, operands, product.value_or(operands), library_kernels(operands, product.value_or(operands))) {}
+Gemm::Gemm(const Device& device, DType operands, std::optional<DType> product, Mode mode)
+    : GemmBase(device, operands, product.value_or(operands), library_kernels(operands, product.value_or(operands)),
+               mode) {}
 
 GemmVariant Gemm::encode(Commands& commands, const GemmProblem& problem, const Operand& lhs, const Operand& rhs,
                          const Operand& product) const {
