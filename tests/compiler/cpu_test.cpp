@@ -110,6 +110,14 @@ std::string avx512(const std::string& body, const std::string& attributes = "") 
   return compile_for(cpu::avx512, body, attributes).text;
 }
 
+TEST(CpuArithmetic, DotProductsOfBytesTakeInstructionsThatNeverSaturate) {
+  const std::string body =
+      "bins[i] = dot4(std::bit_cast<vec<uint8_t, 4>>(bins[i]), std::bit_cast<vec<int8_t, 4>>(n), 1);";
+  EXPECT_THAT(compile_for(cpu::avx512_vnni, body, unchecked).text, HasSubstr("vpdpbusd.512"));
+  EXPECT_THAT(compile_for(cpu::avx_vnni, body, unchecked).text, HasSubstr("vpdpbusd.256"));
+  EXPECT_THAT(compile_for(cpu::avx2, body, unchecked).text, AllOf(HasSubstr("pmadd.wd"), Not(HasSubstr("pmadd.ub"))));
+}
+
 TEST(CpuMemory, NeighbouringLanesShareOneLoadAndOnePrefetch) {
   const std::string code = avx512("y[i] = 2 * x[i] + y[i];", unchecked);
   EXPECT_THAT(code, AllOf(Not(HasSubstr("gather")), Not(HasSubstr("scatter"))));

@@ -2,6 +2,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/targets/cpu/arithmetic.hpp"
+#include "compiler/targets/cpu/dots.hpp"
 #include "compiler/targets/cpu/passes.hpp"
 
 namespace treadle::compiler::cpu {
@@ -36,16 +37,30 @@ void take_apart(IRBuilderBase& builder, AtomicCmpXchgInst& exchange) {
 }
 
 Value* dot4(IRBuilderBase& builder, CallInst& call) {
-  Value* sum = call.getArgOperand(2);
-  for (unsigned byte = 0; byte < 4; ++byte) {
-    const auto factor = [&](unsigned operand) {
-      Value* highest = builder.CreateShl(call.getArgOperand(operand), 24 - 8 * byte);
-      return constant_argument(call, 3 + operand) != 0 ? builder.CreateAShr(highest, 24)
-                                                       : builder.CreateLShr(highest, 24);
-    };
-    sum = builder.CreateAdd(sum, builder.CreateMul(factor(0), factor(1)));
+  const auto holds = [&](unsigned side) {
+    return constant_argument(call, 3 + side) != 0 ? Packing::signed_bytes : Packing::unsigned_bytes;
+  };
+  return call_dot(builder, call.getArgOperand(0), holds(0), call.getArgOperand(1), holds(1), call.getArgOperand(2));
+}
+
+void lower_native_statement(IRBuilderBase& builder, CallInst& call) {
+  const std::string text = native_statement(call).text;
+  const auto takes = [&](size_t count, Type* type) {
+    return call.arg_size() == count && all_of(call.args(), [&](Value* value) { return value->getType() == type; });
+  };
+  Type* word = builder.getInt32Ty();
+  if (text == "prefetch $0" && takes(1, builder.getPtrTy()) && call.getType()->isVoidTy()) {
+    call_op(builder, Op::prefetch, {call.getArgOperand(0)});
+  } else if (text == "dot2 $0, $1, $2" && takes(3, word) &&
+             call.getType() == StructType::get(call.getContext(), ArrayRef(word))) {
+    Value* sum = call_dot(builder, call.getArgOperand(1), Packing::signed_halves, call.getArgOperand(2),
+                          Packing::signed_halves, call.getArgOperand(0));
+    for (User* user : make_early_inc_range(call.users())) replace(*cast<Instruction>(user), sum);
+  } else {
+    fail(call,
+         "the CPU's native statements are \"prefetch $0\" and \"dot2 $0, $1, $2\": put others behind target::has");
   }
-  return sum;
+  call.eraseFromParent();
 }
 
 void lower(IRBuilderBase& builder, CallInst& call, Builtin builtin, const Machine& machine) {
@@ -65,13 +80,7 @@ void lower(IRBuilderBase& builder, CallInst& call, Builtin builtin, const Machin
     // A subgroup runs in step, and a workgroup on one thread of the processor.
     case Builtin::subgroup_barrier:
     case Builtin::group_fence: call.eraseFromParent(); return;
-    case Builtin::native:
-      if (native_statement(call).text != "prefetch $0" || call.arg_size() != 1 || !call.use_empty() ||
-          !last->getType()->isPointerTy())
-        fail(call, "the CPU's one native statement is \"prefetch $0\": put others behind target::has");
-      call_op(builder, Op::prefetch, {last});
-      call.eraseFromParent();
-      return;
+    case Builtin::native: return lower_native_statement(builder, call);
     default: return;
   }
 }

@@ -31,6 +31,16 @@ struct Machine {
 
   /// Whether elements of `bytes` bytes can be loaded and stored under a mask.
   constexpr bool masks(uint64_t bytes) const { return masked_bytes != 0 && bytes >= masked_bytes; }
+  /// Whether one instruction takes dot products of bytes. Only kernels that have a use for it get code of their own.
+  constexpr bool dots_bytes() const { return features.has(Feature::avx512_vnni) || features.has(Feature::avx_vnni); }
+  /// This machine under another name, with one more feature.
+  constexpr Machine with(Feature feature, std::string_view all_extensions) const {
+    Machine machine = *this;
+    machine.name = name_of(feature);
+    machine.features.add(feature);
+    machine.extensions = all_extensions;
+    return machine;
+  }
 };
 
 /// x86-64-v4.
@@ -54,6 +64,10 @@ inline constexpr Machine avx2{.name = "avx2",
                               .registers = 16,
                               .masked_bytes = 4};
 
+/// Those two with VNNI.
+inline constexpr Machine avx512_vnni = avx512.with(Feature::avx512_vnni, "-prefer-256-bit,+avx512vnni");
+inline constexpr Machine avx_vnni = avx2.with(Feature::avx_vnni, "+fast-gather,+avxvnni");
+
 /// x86-64-v2, the baseline.
 inline constexpr Machine x86_64{.name = "x86_64",
                                 .features = {Feature::x86_64},
@@ -73,7 +87,7 @@ inline constexpr Machine aarch64{.name = "aarch64",
                                  .registers = 32};
 
 /// Every machine, the best of each family first.
-inline constexpr std::array machines{avx512, avx2, x86_64, aarch64};
+inline constexpr std::array machines{avx512_vnni, avx512, avx_vnni, avx2, x86_64, aarch64};
 
 /// `Target::emit` for any machine, whichever the compiler runs on.
 std::string emit_for(const Unit& unit, const Machine& machine);

@@ -5,6 +5,7 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/passes/passes.hpp"
+#include "compiler/targets/cpu/dots.hpp"
 #include "compiler/targets/cpu/passes.hpp"
 #include "compiler/targets/cpu/private_sums.hpp"
 #include "compiler/targets/cpu/schedule.hpp"
@@ -51,6 +52,7 @@ std::string emit_for(const Unit& unit, const Machine& machine) {
 
   linearize(entry, gang);
   widen(entry, gang, machine);
+  lower_scalar_dots(entry, machine);
   sums.finish(entry);
   // Widening leaves unused and repeated forms of its values, and computes them where they are needed.
   run_llvm(entry, "adce,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),early-cse");
@@ -76,7 +78,9 @@ Target cpu_target() {
                   return cpu::emit_for(unit, *llvm::find_if(cpu::machines, named));
                 }};
   for (const cpu::Machine& machine : cpu::machines)
-    if (machine.features.has(family)) target.profiles.push_back({std::string(machine.name), machine.features});
+    if (machine.features.has(family))
+      target.profiles.push_back(
+          {std::string(machine.name), machine.features, machine.dots_bytes(), cpu::has_byte_dots});
   return target;
 }
 

@@ -5,6 +5,8 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/MDBuilder.h>
 
+#include "compiler/targets/cpu/dots.hpp"
+
 namespace treadle::compiler::cpu {
 using namespace llvm;
 
@@ -180,6 +182,7 @@ Value* Widening::vector_copy(Instruction& instruction, unsigned part) {
                                    isa<FPMathOperator>(intrinsic) ? intrinsic : nullptr);
   }
   if (auto* call = dyn_cast<CallInst>(&instruction)) {
+    if (is_dot(*call)) return widen_dot(builder, machine, *call, [&](Value* operand) { return vector(operand, part); });
     Value* result = PoisonValue::get(type);
     for (unsigned lane = 0; lane < gang.lanes; ++lane) {
       const auto of_lane = [&](Value* operand) {

@@ -39,6 +39,7 @@ Target vulkan_target() {
   using enum Feature;
   return {vulkan,
           {{"cooperative_matrix2", {cooperative_matrix2}, true},
+           {"cooperative_int8", {cooperative_int8}, true},
            {"cooperative_bf16", {cooperative_bf16, cooperative_matrix}, true},
            {"cooperative_matrix", {cooperative_matrix}, true},
            {"cooperative_matrix8", {cooperative_matrix8}, true},
