@@ -72,6 +72,8 @@ Features cpu_features() {
   if (__builtin_cpu_supports("x86-64-v2")) features.add(Feature::x86_64);
   if (__builtin_cpu_supports("x86-64-v3")) features.add(Feature::avx2);
   if (__builtin_cpu_supports("x86-64-v4")) features.add(Feature::avx512);
+  if (__builtin_cpu_supports("avx512vnni")) features.add(Feature::avx512_vnni);
+  if (__builtin_cpu_supports("avxvnni")) features.add(Feature::avx_vnni);
   return features;
 }
 

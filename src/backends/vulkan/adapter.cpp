@@ -170,6 +170,7 @@ void Adapter::name_features(const VkPhysicalDeviceVulkan12Properties& properties
   if (!matrix_.cooperativeMatrix || !v12_.shaderFloat16 || !properties.shaderRoundingModeRTEFloat16) return;
   add_if(Feature::cooperative_matrix, has_subgroup_matrices(*this, 16, VK_COMPONENT_TYPE_FLOAT16_KHR));
   add_if(Feature::cooperative_matrix8, has_subgroup_matrices(*this, 8, VK_COMPONENT_TYPE_FLOAT16_KHR));
+  add_if(Feature::cooperative_int8, has_subgroup_matrices(*this, 16, VK_COMPONENT_TYPE_SINT8_KHR));
   add_if(Feature::cooperative_bf16, bfloat16_.shaderBFloat16Type && bfloat16_.shaderBFloat16CooperativeMatrix &&
                                         has_subgroup_matrices(*this, 16, VK_COMPONENT_TYPE_BFLOAT16_KHR));
   // Their code is SPIR-V 1.6, for Vulkan 1.3, and gives its workgroup's size in a way that needs maintenance4.

@@ -12,8 +12,9 @@ bool lists(const Adapter& adapter, auto list, VkStructureType tag, VkComponentTy
   const auto shapes = enumerate<Shape>(
       [&](uint32_t* count, Shape* items) { check(list(adapter.handle, count, items), "listing matrix shapes"); },
       Shape{.sType = tag, .scope = scope});
+  const auto sum = type == VK_COMPONENT_TYPE_SINT8_KHR ? VK_COMPONENT_TYPE_SINT32_KHR : VK_COMPONENT_TYPE_FLOAT32_KHR;
   return std::ranges::any_of(shapes, [&](const Shape& shape) {
-    return shape.AType == type && shape.BType == type && shape.CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
+    return !shape.saturatingAccumulation && shape.AType == type && shape.BType == type && shape.CType == sum &&
            shape.ResultType == shape.CType && shape.scope == scope && fits(shape);
   });
 }
@@ -21,11 +22,12 @@ bool lists(const Adapter& adapter, auto list, VkStructureType tag, VkComponentTy
 }  // namespace
 
 bool has_subgroup_matrices(const Adapter& adapter, uint32_t side, VkComponentTypeKHR type) {
+  const uint32_t depth = type == VK_COMPONENT_TYPE_SINT8_KHR ? 2 * side : side;
   return adapter.fills_subgroups && adapter.info.limits.subgroup_width * 8 == side * side &&
          lists<VkCooperativeMatrixPropertiesKHR>(
              adapter, adapter.instance.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR,
              VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR, type, VK_SCOPE_SUBGROUP_KHR,
-             [&](const auto& shape) { return shape.MSize == side && shape.NSize == side && shape.KSize == side; });
+             [&](const auto& shape) { return shape.MSize == side && shape.NSize == side && shape.KSize == depth; });
 }
 
 bool has_workgroup_matrices(const Adapter& adapter) {
