@@ -8,6 +8,7 @@
 #include "compiler/frontend/hlsl/slangc.hpp"
 #include "compiler/frontend/spirv/module.hpp"
 #include "compiler/passes/passes.hpp"
+#include "compiler/passes/warps/warps.hpp"
 
 namespace treadle::compiler {
 
@@ -44,15 +45,17 @@ std::string written_name(const std::string& name) {
   return made_up.match(name) ? "" : added.sub("\\2", name);
 }
 
-// Only 32 lanes can be had on every device.
+// Of the sizes allowed, the nearest to 32, which most GPUs need not emulate. A mask of lanes has 64 bits.
 void apply_wave_size(const nlohmann::json& point, Entry& entry) {
   for (const nlohmann::json& attribute : point.value("userAttribs", nlohmann::json::array())) {
     if (attribute.value("name", "") != "__WaveSize") continue;
     auto [least, most] = attribute.at("arguments").get<std::array<int, 2>>();
-    if (least > 32 || most < 32)
+    const int lanes = std::min(std::max(32, least), most);
+    if (lanes < std::max(least, 4) || lanes > 64 || !llvm::isPowerOf2_32(lanes))
       throw Unsupported(fmt::format("{}:{}: the shader", entry.info.where.file, entry.info.where.line), "a wave size",
-                        "32", std::to_string(most));
+                        "4, 8, 16, 32 or 64", std::to_string(lanes));
     entry.warps = true;
+    entry.function->addFnAttr(warps::lanes_attribute, std::to_string(lanes));
   }
 }
 

@@ -78,6 +78,22 @@ UNSIGNED(uint16_t) UNSIGNED(uint) UNSIGNED(uint64_t)
   vector<T, N> mad<let N : int>(vector<T, N> x, vector<T, N> y, vector<T, N> z) { return x * y + z; }
 MAD(int16_t) MAD(uint16_t) MAD(int) MAD(uint) MAD(int64_t) MAD(uint64_t)
 
+// Slang would count the bits that widening a negative number adds.
+uint countbits(int16_t x) { return countbits(uint16_t(x)); }
+vector<uint, N> countbits<let N : int>(vector<int16_t, N> x) { return countbits(vector<uint16_t, N>(x)); }
+
+// Slang gives one answer for all the elements, and HLSL one for each.
+[OverloadRank(1)] vector<bool, N> WaveActiveAllEqual<T : __BuiltinType, let N : int>(vector<T, N> x) {
+  vector<bool, N> result = false;
+  EACH(N, result[i] = WaveActiveAllEqual(x[i]))
+  return result;
+}
+[OverloadRank(1)] matrix<bool, R, C> WaveActiveAllEqual<T : __BuiltinType, let R : int, let C : int>(matrix<T, R, C> x) {
+  matrix<bool, R, C> result = false;
+  EACH(R * C, result[i / C][i % C] = WaveActiveAllEqual(x[i / C][i % C]))
+  return result;
+}
+
 // Slang's own is wrong unless the matrix is square.
 matrix<bool, C, R> transpose<let R : int, let C : int>(matrix<bool, R, C> x) {
   matrix<bool, C, R> result = false;

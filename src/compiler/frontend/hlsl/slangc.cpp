@@ -72,6 +72,26 @@ void refuse_own_layout(const Source& file, bool row_major) {
                     file.path.string(), 1 + std::count(file.text.c_str(), found[0].begin(), '\n'), found[0].str()));
 }
 
+// The swizzles of several elements that `source` uses, such as `_11_13`, for the structs of thin_matrices.slang.
+std::string thin_swizzles(const Source& source) {
+  static const llvm::Regex form("\\.[[:space:]]*((_m[0-3][0-3]){2,4}|(_[1-4][1-4]){2,4})");
+  std::set<llvm::StringRef> names;
+  llvm::SmallVector<llvm::StringRef> found;
+  for (llvm::StringRef rest = source.text; form.match(rest, &found); rest = rest.substr(found[0].end() - rest.begin()))
+    names.insert(found[1]);
+  std::string text;
+  for (llvm::StringRef name : names) {
+    const size_t count = name.count('_'), width = name.size() / count;
+    text += fmt::format("SWIZZLE({}, {}", name.str(), count);
+    for (size_t i = 0; i < count; ++i) {
+      const char first = width == 4 ? '0' : '1';
+      text += fmt::format(", {}, {}", name[(i + 1) * width - 2] - first, name[(i + 1) * width - 1] - first);
+    }
+    text += ")\n";
+  }
+  return text;
+}
+
 // One run of slangc, in a folder of its own. The source may be in no file, so it is written there too.
 class Job {
  public:
@@ -166,7 +186,8 @@ Compiled run_slangc(const Source& source, const Options& options, Output& output
     throw CompileError(job.messages + source.path.string() +
                        ": error: #pragma pack_matrix sets the whole file's layout, and cannot change it");
   if (row_major) job.add({"-matrix-layout-row-major", "-D__ROW_MAJOR", "-warnings-disable", "15601"});
-  if (thin) job.import("treadle_thin_matrices", {thin_matrices, sizeof thin_matrices});
+  if (thin)
+    job.import("treadle_thin_matrices", std::string(thin_matrices, sizeof thin_matrices) + thin_swizzles(source));
   if (row_major || thin) good = job.run();
   if (mentions(job.messages, "contains no exported symbols"))
     throw CompileError(source.path.string() + ": error: there is no compute shader; give a function [numthreads]");

@@ -67,3 +67,12 @@ void asuint<let R : int, let C : int>(__Thin<double, R, C> x, out matrix<uint, R
   low = high = uint(0);
   EACH(asuint(AT(x), low[r][c], high[r][c]))
 }
+
+// A swizzle of N elements, given the row and column of each. The compiler adds those that the shader uses.
+#define SWIZZLE(name, N, ...) \
+  extension<T : __BuiltinFloatingPointType, let R : int, let C : int> THIN { \
+    property vector<T, N> name { \
+      get { int at[] = {__VA_ARGS__}; vector<T, N> v; EACH_OF(N, 1, v[r] = CELL(at[2 * r], at[2 * r + 1])) return v; } \
+      set { int at[] = {__VA_ARGS__}; EACH_OF(N, 1, CELL(at[2 * r], at[2 * r + 1]) = newValue[r]) } \
+    } \
+  }

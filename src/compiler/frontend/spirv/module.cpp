@@ -20,6 +20,19 @@ namespace {
 // Every CUDA device takes this many threads in a group, and no device takes more.
 constexpr uint64_t max_group_threads = 1024;
 
+// An array of buffers without a length takes that of the constant with its name.
+std::optional<ConstantInfo> take_length(const Instruction& variable, const std::string& name, Types& types,
+                                        const std::map<std::string, std::string>& constants) {
+  const Type* type = types.held_by(variable);
+  auto given = constants.find(name);
+  if (!type || !type->open || given == constants.end()) return std::nullopt;
+  uint8_t count = 0;
+  if (llvm::StringRef(given->second).getAsInteger(10, count) || count == 0)
+    throw Invalid(fmt::format("the array '{}' has 1 to 255 buffers, and was given '{}'", name, given->second));
+  types.set_length(variable, count);
+  return ConstantInfo{name, UINT32_MAX, DType::u32, given->second};
+}
+
 }  // namespace
 
 void Reader::read_globals(const std::map<std::string, std::string>& chosen) {
@@ -31,6 +44,10 @@ void Reader::read_globals(const std::map<std::string, std::string>& chosen) {
   for (const Instruction& in : binary.globals) {
     position = in.position;
     if (types.declare(in, [&](Id length) { return constant(length); })) continue;
+    if (auto length = in.op == Op::OpVariable ? take_length(in, binary.name(in.result), types, chosen) : std::nullopt) {
+      unused.erase(length->name);
+      specialized_[in.result] = *length;
+    }
     if (in.op == Op::OpVariable || in.op == Op::OpUndef || (in.type && types[in.type].missing)) {
       declared_[in.result] = &in;
       continue;

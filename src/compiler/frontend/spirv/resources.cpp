@@ -58,11 +58,17 @@ std::string name_of(const View& view, const Binary& binary) {
 std::optional<View> view_of(const Instruction& variable, const Binary& binary, Types& types) {
   auto decoration = [&](Decoration kind) { return binary.decoration(variable.result, kind); };
   StorageClass storage{variable[0]};
-  const Type* type = types[variable.type].element;
+  const Type* type = types.held_by(variable);
   if (!type || type->missing) return std::nullopt;
   View view;
   view.variable = variable.result;
   for (; type->kind == Kind::array && !type->open; type = type->element) view.extents.push_back(type->count);
+  // In an array of several dimensions, Slang has pointers to the buffers.
+  if (type->kind == Kind::pointer && !view.extents.empty() && storage == StorageClass::Uniform) {
+    type = type->element;
+    view.by_pointer = true;
+    storage = StorageClass::StorageBuffer;
+  }
   auto format = binary.formats.find(variable.result);
   const Type* stated = format == binary.formats.end() ? nullptr : &types.buffer_of(format->second);
 

@@ -13,6 +13,8 @@ struct Resource {
   /// The part of `KernelInfo::buffers` that it has: more than one in an array of buffers.
   size_t first_buffer = 0, buffers = 0;
   bool writable = false, coherent = false;
+  /// Whether the variable holds pointers to the buffers, and not the buffers.
+  bool by_pointer = false;
 };
 
 /// Adds to `info` a parameter for each resource among `variables`, in the order of their bindings and with push

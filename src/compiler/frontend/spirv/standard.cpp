@@ -79,6 +79,8 @@ Result read_standard(Reader& r, const Instruction& in) {
     return b.CreateSub(integer(x, x->getType()->getScalarSizeInBits() - 1),
                        b.CreateBinaryIntrinsic(Intrinsic::ctlz, x, b.getFalse()));
   };
+  // Slang asks for the position of a bit in 32 bits, whatever the operand's width.
+  auto position = [&](Value* bit) { return b.CreateSExtOrTrunc(bit, r.types[in.type].held); };
   switch (which) {
     case GLSLstd450SAbs:
       return unary([&](Value* x) { return b.CreateBinaryIntrinsic(Intrinsic::abs, x, b.getFalse()); });
@@ -90,13 +92,14 @@ Result read_standard(Reader& r, const Instruction& in) {
     case GLSLstd450SMax: return with(Intrinsic::smax, r[in[2]].scalars, 3);
     case GLSLstd450UClamp: return with(Intrinsic::umin, with(Intrinsic::umax, r[in[2]].scalars, 3), 4);
     case GLSLstd450SClamp: return with(Intrinsic::smin, with(Intrinsic::smax, r[in[2]].scalars, 3), 4);
-    case GLSLstd450FindUMsb: return unary(highest_bit);
+    case GLSLstd450FindUMsb: return unary([&](Value* x) { return position(highest_bit(x)); });
     case GLSLstd450FindSMsb:
-      return unary([&](Value* x) { return highest_bit(b.CreateSelect(b.CreateIsNeg(x), b.CreateNot(x), x)); });
+      return unary(
+          [&](Value* x) { return position(highest_bit(b.CreateSelect(b.CreateIsNeg(x), b.CreateNot(x), x))); });
     case GLSLstd450FindILsb:
       return unary([&](Value* x) {
-        return b.CreateSelect(b.CreateIsNull(x), integer(x, -1),
-                              b.CreateBinaryIntrinsic(Intrinsic::cttz, x, b.getFalse()));
+        return position(b.CreateSelect(b.CreateIsNull(x), integer(x, -1),
+                                       b.CreateBinaryIntrinsic(Intrinsic::cttz, x, b.getFalse())));
       });
     case GLSLstd450Ldexp:
       return each([&](Value* x, Value* n) { return r.library("ldexp", {x, b.CreateSExtOrTrunc(n, b.getInt32Ty())}); },

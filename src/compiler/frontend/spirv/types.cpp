@@ -101,6 +101,15 @@ const Type& Types::operator[](Id id) const {
   return *found->second;
 }
 
+const Type* Types::held_by(const Instruction& variable) const {
+  auto found = by_variable_.find(variable.result);
+  return found == by_variable_.end() ? (*this)[variable.type].element : found->second;
+}
+
+void Types::set_length(const Instruction& variable, uint32_t count) {
+  by_variable_[variable.result] = &keep(sequence(Kind::array, *held_by(variable)->element, count));
+}
+
 Type Types::scalar(DType dtype) const {
   // A bool has no size in SPIR-V; variables keep one in a word.
   uint32_t size = dtype == DType::boolean ? 4 : size_of(dtype);

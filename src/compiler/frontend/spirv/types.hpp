@@ -84,6 +84,10 @@ class Types {
   bool declare(const Instruction& in, llvm::function_ref<uint64_t(Id)> length);
   /// Throws `Invalid` if `id` is no type.
   const Type& operator[](Id id) const;
+  /// What `variable` holds, or null if its type is no pointer.
+  const Type* held_by(const Instruction& variable) const;
+  /// Gives `variable`, an array of buffers without a length, that of `count`.
+  void set_length(const Instruction& variable, uint32_t count);
   /// An array of any length, of a typed or byte-address buffer's elements.
   const Type& buffer_of(Format format);
   /// `type` with each number straight after the last, as far as its own alignment allows.
@@ -101,7 +105,7 @@ class Types {
   const Binary& binary_;
   llvm::LLVMContext& context_;
   std::deque<Type> kept_;
-  std::map<Id, const Type*> by_id_;
+  std::map<Id, const Type*> by_id_, by_variable_;
 };
 
 /// `count` of `element`, a `stride` apart or else as close as their alignment allows.

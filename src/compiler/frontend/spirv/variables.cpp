@@ -103,14 +103,22 @@ Operand supplied(Reader& r, const Resource& resource, const Type& type) {
 
 Result read_variable(Reader& r, const Instruction& in) {
   if (in.op != Op::OpVariable) return std::nullopt;
-  const Type* type = r.types[in.type].element;
+  const Type* type = r.types.held_by(in);
   if (!type) throw Invalid("a variable is not a pointer");
   std::string name = identifier(r.binary.name(in.result), "variable");
   if (type->missing) throw Missing{type->missing->capability, type->missing->found + " in '" + name + "'"};
   auto resource = r.resources.find(in.result);
+  if (name.starts_with("__slang_") && type->open) throw Missing{"descriptor heaps", "one"};
   if (type->unsized && (resource == r.resources.end() || resource->second.slot.kind != Slot::Kind::storage))
-    throw Missing{"arrays of buffers of any length", "'" + name + "'"};
-  if (resource != r.resources.end()) return supplied(r, resource->second, *type);
+    throw Invalid("the array '" + name + "' has no length; give one as a constant of that name, such as " + name +
+                  "=4");
+  if (resource != r.resources.end()) {
+    Operand buffers = supplied(r, resource->second, *type);
+    if (!resource->second.by_pointer) return buffers;
+    Operand pointers = local(r, *type, name);
+    store(r, pointers, buffers.scalars);
+    return pointers;
+  }
 
   bool initialized = !in.from(1).empty();
   StorageClass storage{in[0]};

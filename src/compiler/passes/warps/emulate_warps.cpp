@@ -1,5 +1,5 @@
 // Each thread has a slot in workgroup memory. For a subgroup operation all threads post a word, pass a barrier, and
-// read what they need of their warp's 32 slots. Operations take turns at two sets of slots, so that one barrier will
+// read what they need of their warp's slots. Operations take turns at two sets of slots, so that one barrier will
 // do.
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
@@ -41,7 +41,11 @@ AllocaInst* warps::add_variable(Function& function) {
 
 namespace {
 
-constexpr uint32_t warp_size = 32;
+constexpr uint32_t usual_lanes = 32;
+
+uint32_t lanes_of(const Function& function) {
+  return function.getFnAttributeAsParsedInteger(warps::lanes_attribute, usual_lanes);
+}
 
 // The word that leaves any other as it is.
 uint32_t neutral(Combine how) {
@@ -56,15 +60,16 @@ class Emulator {
       : function_(unit.function),
         sizes_(unit.info.group_size),
         threads_(sizes_[0] * sizes_[1] * sizes_[2]),
+        lanes_(lanes_of(function_)),
         builder_(function_.getContext()) {}
 
   void answer_queries() {
     for (Builtin query : {Builtin::subgroup_size, Builtin::subgroup_lane, Builtin::subgroup_id})
       for (CallInst* call : calls_of(function_, query)) {
         builder_.SetInsertPoint(call);
-        call->replaceAllUsesWith(query == Builtin::subgroup_size   ? builder_.getInt32(warp_size)
-                                 : query == Builtin::subgroup_lane ? builder_.CreateAnd(rank(), warp_size - 1)
-                                                                   : builder_.CreateLShr(rank(), Log2_32(warp_size)));
+        call->replaceAllUsesWith(query == Builtin::subgroup_size   ? builder_.getInt32(lanes_)
+                                 : query == Builtin::subgroup_lane ? builder_.CreateAnd(rank(), lanes_ - 1)
+                                                                   : builder_.CreateLShr(rank(), Log2_32(lanes_)));
         call->eraseFromParent();
       }
   }
@@ -100,7 +105,7 @@ class Emulator {
 
   void post(Value* word) {
     // A power of two, so that the bounds checks can see that every slot is inside.
-    auto set_size = static_cast<uint32_t>(PowerOf2Ceil(std::max(threads_, warp_size)));
+    auto set_size = static_cast<uint32_t>(PowerOf2Ceil(std::max(threads_, lanes_)));
     if (!slots_) {
       slots_ = warps::add_shared_words(*function_.getParent(), 2 * set_size, "warp_slots");
       set_ = warps::add_variable(function_);
@@ -112,23 +117,31 @@ class Emulator {
 
   // What a lane of this thread's warp posted, or `absent` if the group ends before that lane.
   Value* posted(Value* lane, Value* absent) {
-    Value* index = builder_.CreateOr(builder_.CreateAnd(rank(), -warp_size), builder_.CreateAnd(lane, warp_size - 1));
+    Value* index = builder_.CreateOr(builder_.CreateAnd(rank(), -lanes_), builder_.CreateAnd(lane, lanes_ - 1));
     Value* word = load(slot(index));
-    if (threads_ % warp_size == 0) return word;
+    if (threads_ % lanes_ == 0) return word;
     return builder_.CreateSelect(builder_.CreateICmpULT(index, builder_.getInt32(threads_)), word, absent);
   }
 
   Value* operate(CallInst& call, Value* active) {
     Builtin builtin = builtin_of(call).value_or(Builtin::shuffle);
     Value* zero = builder_.getInt32(0);
-    Value* lane = builder_.CreateAnd(rank(), warp_size - 1);
+    Value* lane = builder_.CreateAnd(rank(), lanes_ - 1);
     if (builtin == Builtin::shuffle) {
       post(builder_.CreateSelect(active, call.getArgOperand(0), zero));
       return posted(builder_.CreateFreeze(call.getArgOperand(1)), zero);
     }
     if (builtin == Builtin::ballot) {
       Value* bit = builder_.CreateZExt(builder_.CreateLogicalAnd(active, call.getArgOperand(0)), zero->getType());
-      return builder_.CreateZExt(fold(Combine::add, builder_.CreateShl(bit, lane), nullptr), call.getType());
+      Value* own =
+          builder_.CreateShl(builder_.CreateZExt(bit, call.getType()), builder_.CreateZExt(lane, call.getType()));
+      Value* mask = Constant::getNullValue(call.getType());
+      for (uint32_t first = 0; first < lanes_; first += 32) {
+        Value* word =
+            fold(Combine::add, builder_.CreateTrunc(builder_.CreateLShr(own, first), zero->getType()), nullptr);
+        mask = builder_.CreateOr(builder_.CreateShl(builder_.CreateZExt(word, call.getType()), first), mask);
+      }
+      return mask;
     }
     auto how = static_cast<Combine>(constant_argument(call, 0));
     return fold(how, builder_.CreateSelect(active, call.getArgOperand(1), builder_.getInt32(neutral(how))),
@@ -141,7 +154,7 @@ class Emulator {
     Value *nothing = builder_.getInt32(neutral(how)), *result = warps::add_variable(function_);
     builder_.CreateStore(nothing, result);
     Instruction* after = &*builder_.GetInsertPoint();
-    auto [body, lane] = SplitBlockAndInsertSimpleForLoop(builder_.getInt32(warp_size), after->getIterator());
+    auto [body, lane] = SplitBlockAndInsertSimpleForLoop(builder_.getInt32(lanes_), after->getIterator());
     builder_.SetInsertPoint(body);
     Value* next = posted(lane, nothing);
     if (last) next = builder_.CreateSelect(builder_.CreateICmpULE(lane, last), next, nothing);
@@ -152,7 +165,7 @@ class Emulator {
 
   Function& function_;
   std::array<uint32_t, 3> sizes_;
-  uint32_t threads_;
+  uint32_t threads_, lanes_;
   IRBuilder<> builder_;
   // `set_` holds the index of the first slot of the set in use.
   Value *slots_ = nullptr, *set_ = nullptr;
@@ -164,7 +177,7 @@ void prefer_on_real_warps(Function& function, Function& original) {
   IRBuilder<> builder(&function.getEntryBlock());
   BasicBlock* real = BasicBlock::Create(function.getContext(), "real_warps", &function);
   Value* width = call_builtin(builder, Builtin::subgroup_size, builder.getInt32Ty());
-  builder.CreateCondBr(builder.CreateICmpEQ(width, builder.getInt32(warp_size)), real, emulated);
+  builder.CreateCondBr(builder.CreateICmpEQ(width, builder.getInt32(lanes_of(function))), real, emulated);
   builder.SetInsertPoint(real);
   if (DISubprogram* kernel = function.getSubprogram())
     builder.SetCurrentDebugLocation(DILocation::get(function.getContext(), 0, 0, kernel));
@@ -178,7 +191,7 @@ void prefer_on_real_warps(Function& function, Function& original) {
 }  // namespace
 
 void emulate_warps(const Unit& unit) {
-  if (unit.image.backend == Feature::cuda) return;
+  if (unit.image.backend == Feature::cuda && lanes_of(unit.function) == usual_lanes) return;
   Emulator emulator(unit);
   emulator.answer_queries();
   if (none_of(instructions(unit.function), [](Instruction& instruction) {

@@ -5,6 +5,9 @@
 
 namespace treadle::compiler::warps {
 
+/// The attribute of a kernel whose warps have other than 32 lanes: a power of two from 4 to 64.
+inline constexpr llvm::StringLiteral lanes_attribute = "treadle-warp-lanes";
+
 /// A subgroup operation that every thread of the group now comes to.
 struct Meeting {
   llvm::CallInst* call;
