@@ -1,0 +1,55 @@
+// Softmax and its logarithm.
+#include "ops/reduce/kernels/transform.hpp"
+
+using namespace treadle;
+using namespace treadle::reduce;
+
+template <class T>
+struct SoftmaxLine {
+  using Summary = Exponentials;
+
+  Line<const T> x;
+  Line<T> out;
+  bool logarithm;
+  /// A result is `(held - offset) * factor + bias`. Unless this is the logarithm, `held` is `exp(x - center)`.
+  float center = 0, offset = 0, factor = 1, bias = 0;
+
+  void load(auto& cursor) const {
+    cursor.load([](T value) -> float { return value; }, x);
+  }
+  void absorb(auto& cursor, Summary& own) const { own.absorb(cursor, !logarithm); }
+  static void share(Summary& summary, auto team) { summary.share(team); }
+
+  void settle(const auto& /*cursor*/, const Summary& own, const Summary& whole) {
+    // A line with an infinity has no softmax.
+    const float sum = std::isinf(whole.sum) ? std::numeric_limits<float>::quiet_NaN() : whole.sum;
+    if (logarithm) {
+      offset = whole.center;
+      bias = -std::log(sum);
+    } else {
+      center = own.center;
+      factor = fast::divide(fast::exp(center - whole.center), sum);
+    }
+  }
+
+  void reload(auto& cursor) const {
+    cursor.load([&](T value) -> float { return logarithm ? float{value} : fast::exp(value - center); }, x);
+  }
+
+  void write(auto& cursor) const {
+    cursor.each([&](const auto& held, auto index) { cursor.write(out, index, (held - offset) * factor + bias); });
+  }
+};
+
+template <class T, Form F>
+TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(group_threads)
+    TREADLE_RESIDENT(4) void softmax(const Lines& lines, Phase phase, std::span<Words> parts, bool logarithm,
+                                     std::span<const T> x, std::span<T> out) {
+  with_cursor<T, float, F>(lines, [&](auto& cursor) {
+    transform(lines, phase, parts, cursor, SoftmaxLine<T>{cursor.input(x), cursor.dense(out), logarithm});
+  });
+}
+
+TREADLE_INSTANTIATE(treadle_softmax_f32, TREADLE_FORMS(softmax, float));
+TREADLE_INSTANTIATE(treadle_softmax_f16, TREADLE_FORMS(softmax, f16));
+TREADLE_INSTANTIATE(treadle_softmax_bf16, TREADLE_FORMS(softmax, bf16));
