@@ -1,0 +1,41 @@
+// Discrete Fourier transforms. docs/library/fft.md is the manual.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <treadle/family.hpp>
+
+namespace treadle {
+
+/// Which direction is divided by the number of points, as in NumPy. `ortho` divides both by its square root.
+enum class FftNorm : uint8_t { backward, ortho, forward };
+
+/// What a transform covers, and which way it goes.
+struct FftOptions {
+  /// The axes to transform, not counting the one that holds real and imaginary parts.
+  Dims axes{-1};
+  /// The length of the transform along each, to which the input is cut or padded with zeros. By default, its own.
+  Dims lengths;
+  bool inverse = false;
+  FftNorm norm = FftNorm::backward;
+  /// Forces one of `Fft::variants()`.
+  std::string variant;
+};
+
+/// Transforms of any length. Tensors hold f32, and a complex one has a last axis of 2: real and imaginary parts.
+class Fft : public Family {
+ public:
+  using Family::Family;
+
+  /// From complex to complex.
+  Tensor complex(Commands& commands, const FftOptions& options, const Tensor& x, const Tensor& out = {}) const;
+  /// From a real signal to the first `n / 2 + 1` points of its spectrum along the last of the axes or, with `inverse`,
+  /// back. From `m` points the default length is `2 * (m - 1)`.
+  Tensor real(Commands& commands, const FftOptions& options, const Tensor& x, const Tensor& out = {}) const;
+  /// The algorithms that `FftOptions::variant` may name.
+  std::vector<std::string> variants() const;
+};
+
+}  // namespace treadle

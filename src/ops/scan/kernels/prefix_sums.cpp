@@ -1,0 +1,180 @@
+// Prefix sums along rows, whose elements are adjacent, and along columns, whose neighbours' are.
+#include <treadle/ops/vectors.hpp>
+
+#include "ops/scan/kernels/chain.hpp"
+#include "ops/scan/kernels/group_scan.hpp"
+#include "ops/scan/kernels/plan.hpp"
+
+namespace treadle::ops::scan {
+
+template <class T>
+using Sum = detail::Promoted<T>;
+
+/// A long serial sum in two levels, so that its rounding error grows with about the root of its length.
+template <class S>
+struct Running {
+  S far, near{};
+  uint32_t count = 0;
+
+  S with(S value) const { return far + (near + value); }
+  void add(S value) {
+    constexpr uint32_t near_terms = 64;
+    near += value;
+    if (++count % near_terms == 0) far += std::exchange(near, S{});
+  }
+};
+
+/// Publishes the `total` of a row's tile number `tile`, and returns the sum of the tiles before it. One warp calls it.
+/// Floats are chained as doubles, since thousands of tiles follow each other.
+template <class S>
+S look_back(uint64_t* statuses, uint32_t tile, S total) {
+  using Wide = std::conditional_t<std::is_integral_v<S>, uint64_t, double>;
+  constexpr Wide unit = std::is_integral_v<S> ? chain::flags + 1 : 1;
+  const uint32_t lane = subgroup::lane();
+  const Wide own = total * unit;
+  if (lane == 0) chain::publish(statuses[tile], std::bit_cast<uint64_t>(own), chain::own_sum);
+  Wide before = 0;
+  for (uint32_t left = tile, whole = 0; whole == 0; left -= subgroup::size()) {
+    uint64_t status = 0;
+    do {
+      status = lane < left ? chain::peek(statuses[left - 1 - lane]) : chain::whole_sum;
+    } while (subgroup::any((status & chain::flags) == 0));
+    whole = subgroup::ballot((status & chain::whole_sum) != 0);
+    if (lane <= static_cast<uint32_t>(std::countr_zero(whole)))
+      before += std::bit_cast<Wide>(status & ~uint64_t{chain::flags});
+  }
+  for (uint32_t bit = 1; bit < subgroup::size(); bit *= 2) before += subgroup::shuffle_xor(before, bit);
+  if (lane == 0) chain::publish(statuses[tile], std::bit_cast<uint64_t>(before + own), chain::whole_sum);
+  return static_cast<S>(before / unit);
+}
+
+/// A group holds a tile, or several short rows, in registers. A subgroup's vectors follow each other in memory.
+template <class T>
+void rows_by_groups(const Plan& plan, const T* x, T* y, Sum<T>* carries, uint64_t* statuses) {
+  using S = Sum<T>;
+  constexpr uint32_t size = vector_size<T>, vectors = vectors_held(sizeof(T));
+  const bool chained = sizeof(S) == 4 && target::has(Feature::cuda) && plan.step == Step::chained;
+  const uint32_t group = chained ? chain::take_ticket(statuses[0]) : group_id().x;
+  const Division place = plan.tiles.divide(group);
+  const uint32_t width = subgroup::size(), lane = subgroup::lane(), mask = (1U << plan.slot_bits) - 1;
+  const uint32_t first_row = place.quotient * (threads * vectors >> plan.slot_bits);
+  const auto with_strip = [&](uint32_t v, auto visit) {
+    const uint32_t slot = (subgroup::id() * vectors + v) * width + lane, row = first_row + (slot >> plan.slot_bits);
+    const uint32_t position = place.remainder * plan.tile + (slot & mask) * size;
+    const uint32_t first = plan.reverse ? ((plan.length - 1) & -size) - position : position;
+    visit(Strip<size>{first, 1, row < plan.count ? plan.length : 0}, uint64_t{row} * plan.length);
+  };
+  const auto in_order = [&](const vec<S, size>& values) {
+    return make_vec<S, size>([&](uint32_t i) { return plan.reverse ? values[size - 1 - i] : values[i]; });
+  };
+
+  std::array<vec<S, size>, vectors> values;
+  unrolled<vectors>([&](uint32_t v) {
+    with_strip(v, [&](auto strip, uint64_t row) { values[v] = strip.template load<S>(x + row, plan.aligned); });
+  });
+  S total{};
+  unrolled<vectors>([&](uint32_t v) {
+    const vec<S, size> terms = in_order(values[v]);
+    S sum{};
+    unrolled<size>([&](uint32_t i) {
+      const S earlier = std::exchange(sum, sum + terms[i]);
+      values[v][i] = plan.exclusive ? earlier : sum;
+    });
+    for (uint32_t step = 1; step < width; step *= 2) {
+      const S earlier = subgroup::shuffle(sum, (lane - step) & (width - 1));
+      sum += (lane & mask) >= step ? earlier : S{};
+    }
+    const S earlier = subgroup::shuffle(sum, (lane - 1) & (width - 1));
+    total = (v * width & mask) == 0 ? S{} : total;
+    values[v] += total + ((lane & mask) != 0 ? earlier : S{});
+    total += subgroup::shuffle(sum, width - 1);
+  });
+  Prefix<S> sums = scan_subgroups<threads>(total, std::max((mask + 1) / (width * vectors), 1U));
+
+  if (plan.step == Step::totals) {
+    if (local_id().x == 0) carries[group] = sums.total;
+    return;
+  }
+  if (plan.step == Step::carried) sums.before += carries[group];
+  if constexpr (sizeof(S) == 4)
+    if (chained) {
+      TREADLE_SHARED S carry;
+      if (subgroup::id() == 0) carry = look_back(statuses + 1 + group - place.remainder, place.remainder, sums.total);
+      barrier();
+      sums.before += carry;
+    }
+  unrolled<vectors>([&](uint32_t v) {
+    with_strip(v, [&](auto strip, uint64_t row) { strip.store(y + row, plan.aligned, in_order(values[v] + sums.before)); });
+  });
+}
+
+/// On the CPU a subgroup is a vector register, which walks along a tile.
+template <bool Reverse, class T>
+void rows_by_subgroups(const Plan& plan, const T* x, T* y, Sum<T>* carries) {
+  using S = Sum<T>;
+  const uint32_t width = subgroup::size(), lane = subgroup::lane(), task = thread_id().x / width;
+  const auto [row, tile] = plan.tiles.divide(task);
+  if (row >= plan.count) return;
+  const uint32_t first = tile * plan.tile, count = std::min(plan.tile, plan.length - first);
+  const uint64_t origin = uint64_t{row} * plan.length + (Reverse ? plan.length - 1 - first : first);
+  Running<S> running{plan.step == Step::carried ? carries[task] : S{}};
+  for (uint64_t done = 0; done < count; done += width) {
+    const uint64_t i = done + lane, at = Reverse ? origin - i : origin + i;
+    const S sum = subgroup::scan(i < count ? static_cast<S>(x[at]) : S{});
+    const S earlier = subgroup::shuffle(sum, (lane - 1) & (width - 1));
+    if (i < count && plan.step != Step::totals)
+      y[at] = static_cast<T>(running.with(!plan.exclusive ? sum : lane != 0 ? earlier : S{}));
+    running.add(subgroup::shuffle(sum, width - 1));
+  }
+  if (plan.step == Step::totals) carries[task] = running.with(S{});
+}
+
+template <class T>
+TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(threads)
+    TREADLE_RESIDENT(4) void rows(const Plan& plan, std::span<const T> x, std::span<T> y, std::span<Sum<T>> carries,
+                                  std::span<uint64_t> statuses) {
+  if (!target::has(Feature::cpu)) return rows_by_groups(plan, x.data(), y.data(), carries.data(), statuses.data());
+  if (plan.reverse) return rows_by_subgroups<true>(plan, x.data(), y.data(), carries.data());
+  rows_by_subgroups<false>(plan, x.data(), y.data(), carries.data());
+}
+
+/// A thread walks down one tile of a column.
+template <class T>
+TREADLE_KERNEL TREADLE_UNCHECKED void columns(const Plan& plan, std::span<const T> x, std::span<T> y,
+                                              std::span<Sum<T>> carries, std::span<uint64_t> /*statuses*/) {
+  using S = Sum<T>;
+  const uint32_t task = thread_id().x;
+  const auto [rest, column] = plan.inner.divide(task);
+  const auto [outer, tile] = plan.tiles.divide(rest);
+  const uint32_t first = tile * plan.tile, count = std::min(plan.tile, plan.length - first);
+  const int64_t pitch = plan.inner.divisor, step = plan.reverse ? -pitch : pitch;
+  int64_t at = (int64_t{outer} * plan.length + (plan.reverse ? plan.length - 1 - first : first)) * pitch + column;
+  Running<S> running{plan.step == Step::carried ? carries[task] : S{}};
+  const auto walk = [&]<uint32_t Batch>() {
+    for (uint32_t done = 0; done < count; done += Batch, at += Batch * step) {
+      const auto terms = make_vec<S, Batch>(
+          [&](uint32_t i) { return static_cast<S>(x[at + std::min(i, count - done - 1) * step]); });
+      S sum{};
+      unrolled<Batch>([&](uint32_t i) {
+        if (done + i >= count) return;
+        const S earlier = std::exchange(sum, sum + terms[i]);
+        if (plan.step != Step::totals) y[at + i * step] = static_cast<T>(running.with(plan.exclusive ? earlier : sum));
+      });
+      running.add(sum);
+    }
+  };
+  // A GPU needs 64 KB of loads under way on each multiprocessor; a CPU looks ahead by itself.
+  target::has(Feature::cpu) ? walk.template operator()<1>() : walk.template operator()<8>();
+  if (plan.step == Step::totals) carries[task] = running.with(S{});
+}
+
+}  // namespace treadle::ops::scan
+
+#define TREADLE_SCAN(name, T) \
+  TREADLE_INSTANTIATE(name, std::array{&treadle::ops::scan::rows<T>, &treadle::ops::scan::columns<T>})
+TREADLE_SCAN(treadle_scan_f16, treadle::f16);
+TREADLE_SCAN(treadle_scan_bf16, treadle::bf16);
+TREADLE_SCAN(treadle_scan_f32, float);
+TREADLE_SCAN(treadle_scan_f64, double);
+TREADLE_SCAN(treadle_scan_32, uint32_t);
+TREADLE_SCAN(treadle_scan_64, uint64_t);
