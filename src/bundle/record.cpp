@@ -92,10 +92,8 @@ void check(const Kernel& kernel) {
   for (uint32_t size : info.group_size) expect(size > 0, "the group's size");
   for (uint32_t offset : info.shared_sizes) expect(offset + sizeof(uint32_t) <= info.block_bytes, "a size's place");
   for (const Slot& slot : info.slots) expect(slot.parameter < info.parameters.size(), "a binding");
-  for (const Image& image : kernel.images) {
-    for (const Site& site : image.sites) expect(site.element_size > 0, "a bounds check");
+  for (const Image& image : kernel.images)
     for (uint32_t offset : image.bindings) expect(offset + sizeof(uint64_t) <= info.block_bytes, "a binding");
-  }
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "bundle/abi.hpp"
 #include "compiler/diagnostics.hpp"
 #include "compiler/passes/bounds/bounds.hpp"
+#include "compiler/passes/bounds/index_checks.hpp"
 #include "compiler/passes/bounds/keep_accesses.hpp"
 #include "compiler/passes/passes.hpp"
 
@@ -75,6 +76,7 @@ void lower_to_hub(const Unit& unit, bool checked) {
   Function& kernel = unit.function;
   lower_launch_queries(unit);
   optimize(unit);
+  bounds::name_index_checks(kernel);
   // Only now, so that what a constant condition rules out, such as the throw in `array.at(1)`, is no error.
   refuse_impossible(kernel);
   name_globals(unit.module());
@@ -92,7 +94,10 @@ void lower_to_hub(const Unit& unit, bool checked) {
   normalize(kernel);
   // Before the bounds checks, whose report reads an atomic of its own.
   relax_atomics(kernel);
-  if (checked) check_bounds(unit);
+  if (checked)
+    check_bounds(unit);
+  else
+    bounds::check_indices(unit);
   if (!unit.reports_faults) hoist_guards(kernel);
 }
 

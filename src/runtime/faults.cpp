@@ -10,11 +10,21 @@ namespace {
 /// A loop that faults each time round, unwatched, must not fill the memory: later faults join the last of this many.
 constexpr size_t most_sources = 16;
 
+/// The report of `check_index` has the value as its offset, and the position in the upper half of its size.
+OutOfBounds describe_bad_index(const std::string& kernel, const bundle::Site& site, const abi::Fault& fault) {
+  OutOfBounds error(kernel, site.name + "[" + std::to_string(fault.size >> 32) + "]", fault.offset,
+                    static_cast<uint32_t>(fault.size), site.where.file, site.where.line);
+  static_cast<Error&>(error) = Error("kernel " + kernel + ": " + error.argument + " is " + std::to_string(error.index) +
+                                     ", which is out of range for a size of " + std::to_string(error.size));
+  return error;
+}
+
 }  // namespace
 
 OutOfBounds describe_fault(const Program& program, const abi::Fault& fault) {
   const bundle::Site& site = program.image.sites.at(fault.site - 1);
-  int64_t size = std::max<int64_t>(site.element_size, 1);
+  if (site.element_size == 0) return describe_bad_index(program.info.name, site, fault);
+  int64_t size = site.element_size;
   int64_t index = fault.offset / size - (fault.offset % size < 0);
   return {program.info.name, site.name, index, fault.size / size, site.where.file, site.where.line};
 }

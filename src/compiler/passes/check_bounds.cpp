@@ -12,6 +12,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/passes/bounds/bounds.hpp"
+#include "compiler/passes/bounds/index_checks.hpp"
 #include "compiler/passes/bounds/keep_accesses.hpp"
 #include "compiler/passes/passes.hpp"
 
@@ -83,11 +84,13 @@ void check_bounds(const Unit& unit) {
   // A GPU overlaps the loads of consecutive `if`s and iterations, unless checks part them. SIMD lanes gain nothing.
   Plan plan =
       make_plan(unit.function, regions, unit.reports_faults, /*overlaps_loads=*/unit.image.backend != Feature::cpu);
-  if (!plan.loops.empty() || !plan.gathers.empty() || !plan.runs.empty()) {
+  const std::vector<CallInst*> indices = index_checks(unit.function);
+  if (!plan.loops.empty() || !plan.gathers.empty() || !plan.runs.empty() || !indices.empty()) {
     Reporter reporter(unit);
     for (const LoopChecks& loop : plan.loops) guard_loop(loop, reporter);
     for (const Run& run : plan.runs) reporter.guard(run.checks, *run.at);
     for (const Gathers& gathers : plan.gathers) guard_gathers(gathers, reporter);
+    for (CallInst* index : indices) reporter.guard_index(*index);
   }
   // Last first, since a check may use the value that an earlier access loads.
   for (const Check& check : reverse(plan.optional)) skip_if_bad(check);

@@ -2,6 +2,7 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/diagnostics.hpp"
+#include "compiler/passes/bounds/index_checks.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler {
@@ -14,7 +15,7 @@ void check_call(const CallInst& call) {
   if (call.isInlineAsm()) fail(call, "a kernel cannot use the host's inline assembly");
   const Function* callee = call.getCalledFunction();
   if (!callee) fail(call, "a kernel cannot make an indirect call: the function must be known when it is compiled");
-  if (callee->isIntrinsic() || builtin_of(call)) return;
+  if (callee->isIntrinsic() || builtin_of(call) || bounds::is_index_check(call)) return;
   std::string name = demangle(callee->getName());
   auto is = [&](std::initializer_list<StringRef> starts) {
     return any_of(starts, [&](StringRef start) { return StringRef(name).starts_with(start); });

@@ -119,11 +119,17 @@ class Reporter {
   explicit Reporter(const Unit& unit);
   /// Makes `checks` just before `at`. A thread that fails one reports the first and returns.
   void guard(std::span<const Check> checks, llvm::Instruction& at);
+  /// Replaces one of `index_checks` with a branch to the report.
+  void guard_index(llvm::CallInst& check);
 
  private:
   /// The fields of `abi::Fault` that differ between checks: site, offset and size.
   using Fault = std::array<llvm::Value*, 3>;
   Fault describe(llvm::IRBuilderBase& builder, const Check& check) const;
+  /// The value of `abi::Fault::site` that stands for `site`.
+  uint32_t number_of(const bundle::Site& site) const;
+  /// Adds a branch to the report before `at`, and gives the end of the block on that way.
+  llvm::Instruction* leave_if(llvm::Value* fails, llvm::Instruction& at) const;
 
   const Unit& unit_;
   /// At the start of the one block that every failure leads to.

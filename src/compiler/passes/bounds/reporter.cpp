@@ -7,6 +7,7 @@
 
 #include "bundle/abi.hpp"
 #include "compiler/passes/bounds/bounds.hpp"
+#include "compiler/passes/bounds/index_checks.hpp"
 
 namespace treadle::compiler::bounds {
 namespace {
@@ -50,13 +51,25 @@ Reporter::Reporter(const Unit& unit) : unit_(unit) {
   builder.CreateBr(exit);
 }
 
-Reporter::Fault Reporter::describe(IRBuilderBase& builder, const Check& check) const {
-  const Region& region = *check.region;
+uint32_t Reporter::number_of(const bundle::Site& site) const {
   std::vector<bundle::Site>& sites = unit_.image.sites;
-  bundle::Site site{region.name, region.untyped ? static_cast<uint32_t>(check.width) : region.element_size,
-                    source_line(*check.access)};
   auto known = std::ranges::find(sites, site);
   if (known == sites.end()) known = sites.insert(known, site);
+  return known - sites.begin() + 1;
+}
+
+Instruction* Reporter::leave_if(Value* fails, Instruction& at) const {
+  MDNode* unlikely = MDBuilder(at.getContext()).createUnlikelyBranchWeights();
+  Instruction* end = SplitBlockAndInsertIfThen(fails, &at, /*Unreachable=*/false, unlikely);
+  end->setSuccessor(0, fault_[0]->getParent());
+  end->getParent()->setName("fault");
+  return end;
+}
+
+Reporter::Fault Reporter::describe(IRBuilderBase& builder, const Check& check) const {
+  const Region& region = *check.region;
+  bundle::Site site{region.name, region.untyped ? static_cast<uint32_t>(check.width) : region.element_size,
+                    source_line(*check.access)};
   // Adding a zero that no optimiser sees keeps this arithmetic from being shared with the access's own, and so from
   // holding registers and spoiling address modes where nothing fails.
   Position position = check.position;
@@ -70,18 +83,13 @@ Reporter::Fault Reporter::describe(IRBuilderBase& builder, const Check& check) c
     index = builder.CreateBinaryIntrinsic(Intrinsic::smax, index, builder.getInt64(-limit));
   }
   Value* scaled = builder.CreateMul(index, builder.getInt64(position.scale));
-  return {builder.getInt32(known - sites.begin() + 1),
-          builder.CreateAdd(scaled, builder.getInt64(position.displacement)),
+  return {builder.getInt32(number_of(site)), builder.CreateAdd(scaled, builder.getInt64(position.displacement)),
           builder.CreateMul(region.count, builder.getInt64(region.element_size))};
 }
 
 void Reporter::guard(std::span<const Check> checks, Instruction& at) {
   IRBuilder<> builder(&at);
-  MDNode* unlikely = MDBuilder(at.getContext()).createUnlikelyBranchWeights();
-  Instruction* end = SplitBlockAndInsertIfThen(any_fails(builder, checks), &at, /*Unreachable=*/false, unlikely);
-  end->setSuccessor(0, fault_[0]->getParent());
-  end->getParent()->setName("fault");
-
+  Instruction* end = leave_if(any_fails(builder, checks), at);
   builder.SetInsertPoint(end);
   Fault first = describe(builder, checks.back());
   for (const Check& check : checks.first(checks.size() - 1) | std::views::reverse) {
@@ -93,6 +101,21 @@ void Reporter::guard(std::span<const Check> checks, Instruction& at) {
     for (auto [field, value] : zip(first, own)) field = builder.CreateSelect(bad, value, field);
   }
   for (auto [phi, field] : zip(fault_, first)) phi->addIncoming(field, end->getParent());
+}
+
+void Reporter::guard_index(CallInst& check) {
+  IRBuilder<> builder(&check);
+  Instruction* end = leave_if(builder.CreateNot(check.getArgOperand(index_valid)), check);
+  builder.SetInsertPoint(end);
+  const auto wide = [&](IndexOperand operand) {
+    return builder.CreateZExt(check.getArgOperand(operand), builder.getInt64Ty());
+  };
+  // A site with no element size reports the value as its offset, and the position in the upper half of its size.
+  const bundle::Site site{check.getFnAttr(index_name).getValueAsString().str(), 0, source_line(check)};
+  const Fault fault{builder.getInt32(number_of(site)), wide(index_value),
+                    builder.CreateOr(builder.CreateShl(wide(index_position), 32), wide(index_size))};
+  for (auto [phi, field] : zip(fault_, fault)) phi->addIncoming(field, end->getParent());
+  check.eraseFromParent();
 }
 
 }  // namespace treadle::compiler::bounds
