@@ -8,6 +8,8 @@
 namespace treadle::ops::fft {
 namespace {
 
+namespace kernels = ::kernels::treadle::ops::fft;
+
 kernels::Buffers buffers_of(const End& from, const End& to) {
   return {from.data.elements().as<float>(), to.data.elements().as<float>(), from.weights.elements().as<Complex>(),
           to.weights.elements().as<Complex>()};

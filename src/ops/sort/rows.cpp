@@ -42,8 +42,8 @@ template <class Buffers>
 Buffers buffers_of(const Sorted& pair) {
   return {pair.keys.elements().as<uint8_t>(), pair.values.elements().as<uint32_t>()};
 }
-constexpr auto source = buffers_of<kernels::Source>;
-constexpr auto target = buffers_of<kernels::Target>;
+constexpr auto source = buffers_of<kernels::treadle::ops::sort::Source>;
+constexpr auto target = buffers_of<kernels::treadle::ops::sort::Target>;
 
 /// Cuts the plan's rows into tiles, and returns how many there are in all.
 uint64_t cut(Plan& plan, uint64_t tile) {
