@@ -1,0 +1,27 @@
+// NumPy's rule for the shapes that tensors repeat to.
+#pragma once
+
+#include "ops/common/call.hpp"
+
+namespace treadle::ops {
+
+/// Whether a tensor of `shape` repeats to `whole`.
+inline bool broadcasts_to(const Dims& shape, const Dims& whole) {
+  return shape.size() <= whole.size() &&
+         std::ranges::equal(shape, whole.part(whole.size() - shape.size()),
+                            [](int64_t own, int64_t wanted) { return own == wanted || own == 1; });
+}
+
+/// The shape that both repeat to. Throws `ShapeError` for `argument`, whose axes are `own`, if there is none.
+inline Dims broadcast_shape(const Call& call, const char* argument, const Dims& others, const Dims& own) {
+  const bool longer = own.size() > others.size();
+  Dims whole = longer ? own : others;
+  const Dims& shorter = longer ? others : own;
+  for (size_t i = 0, axis = whole.size() - shorter.size(); i < shorter.size(); ++i, ++axis)
+    if (whole[axis] == 1) whole[axis] = shorter[i];
+  if (!broadcasts_to(shorter, whole))
+    call.require(false, argument, "has axes {}, which do not broadcast with {}", own.text(), others.text());
+  return whole;
+}
+
+}  // namespace treadle::ops
