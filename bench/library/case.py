@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-
 import treadle
 
 TYPES = {
@@ -50,13 +49,21 @@ class Setup:
     device: treadle.Device
     place: torch.device
 
-    def normal(self, shape: Sequence[int], dtype: str, scale: float = 1) -> torch.Tensor:
+    def normal(
+        self, shape: Sequence[int], dtype: str, scale: float = 1
+    ) -> torch.Tensor:
         """Values from a normal distribution."""
-        return torch.randn(tuple(shape), dtype=TYPES[dtype], device=self.place).mul_(scale)
+        return torch.randn(tuple(shape), dtype=TYPES[dtype], device=self.place).mul_(
+            scale
+        )
 
-    def integers(self, shape: Sequence[int], dtype: str, low: int, high: int) -> torch.Tensor:
+    def integers(
+        self, shape: Sequence[int], dtype: str, low: int, high: int
+    ) -> torch.Tensor:
         """Values from `low` to just under `high`."""
-        return torch.randint(low, high, tuple(shape), dtype=TYPES[dtype], device=self.place)
+        return torch.randint(
+            low, high, tuple(shape), dtype=TYPES[dtype], device=self.place
+        )
 
 
 Maker = Callable[..., Problem]
@@ -95,8 +102,15 @@ def size(rng: random.Random, low: int, high: int) -> int:
 
 def find(name: str) -> Callable[[Setup], Problem] | None:
     """What makes the case called `name`, if there is one."""
-    found = ((maker, match) for pattern, maker in makers.items() if (match := pattern.fullmatch(name)))
+    found = (
+        (maker, match)
+        for pattern, maker in makers.items()
+        if (match := pattern.fullmatch(name))
+    )
     maker, match = next(found, (None, None))
     if not maker or not match:
         return None
-    return lambda setup: maker(setup, *(int(word) if word and word.isdigit() else word for word in match.groups()))
+    return lambda setup: maker(
+        setup,
+        *(int(word) if word and word.isdigit() else word for word in match.groups()),
+    )

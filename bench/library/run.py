@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+import treadle
 from case import Problem, Setup, find
 from check import Reference, as_tuple
 from timing import Batch, Batcher, microseconds
-
-import treadle
 
 # Four times an H100's L2 cache. Small cases stop short of that: they time the launch.
 ROTATED_BYTES = 200 << 20
@@ -46,7 +45,9 @@ class Contender:
 def to_torch(array: treadle.Array) -> torch.Tensor:
     """The array's values, once they are ready."""
     array.device.wait()
-    return torch.from_dlpack(array if array.device.backend == "cuda" else array.to_device("cpu"))
+    return torch.from_dlpack(
+        array if array.device.backend == "cuda" else array.to_device("cpu")
+    )
 
 
 def poisoned(outputs: Any) -> Any:
@@ -54,10 +55,18 @@ def poisoned(outputs: Any) -> Any:
     if isinstance(outputs, tuple | list):
         return tuple(map(poisoned, outputs))
     like = to_torch(outputs)
-    return treadle.asarray(torch.full_like(like, math.nan if like.is_floating_point() else 113), device=outputs.device)
+    return treadle.asarray(
+        torch.full_like(like, math.nan if like.is_floating_point() else 113),
+        device=outputs.device,
+    )
 
 
-def ours(name: str, function: Callable[..., Any], copies: Sequence[Sequence[Any]], reference: Reference) -> Contender:
+def ours(
+    name: str,
+    function: Callable[..., Any],
+    copies: Sequence[Sequence[Any]],
+    reference: Reference,
+) -> Contender:
     """Treadle's calls, recorded together."""
     first = function(*copies[0])
     device = as_tuple(first)[0].device
@@ -70,10 +79,17 @@ def ours(name: str, function: Callable[..., Any], copies: Sequence[Sequence[Any]
         return lambda: device.submit(commands).wait()
 
     batcher(1)()
-    return Contender(name, batcher, *reference.judge(tuple(map(to_torch, as_tuple(outputs[0])))))
+    return Contender(
+        name, batcher, *reference.judge(tuple(map(to_torch, as_tuple(outputs[0]))))
+    )
 
 
-def peer(name: str, function: Callable[..., Any], copies: Sequence[Sequence[Any]], reference: Reference) -> Contender:
+def peer(
+    name: str,
+    function: Callable[..., Any],
+    copies: Sequence[Sequence[Any]],
+    reference: Reference,
+) -> Contender:
     """PyTorch's calls, which on a GPU are one graph, so that Python's time does not count."""
 
     def run(calls: int) -> None:
@@ -99,24 +115,34 @@ def peer(name: str, function: Callable[..., Any], copies: Sequence[Sequence[Any]
     return Contender(name, batcher, *reference.judge(as_tuple(function(*copies[0]))))
 
 
-def right_peers(peers: dict[str, Any], copies: Sequence[Sequence[Any]], reference: Reference) -> Iterator[Contender]:
+def right_peers(
+    peers: dict[str, Any], copies: Sequence[Sequence[Any]], reference: Reference
+) -> Iterator[Contender]:
     """Those that can solve the problem, and do."""
     for name, function in peers.items():
         try:
             contender = peer(name, function, copies, reference)
         except RuntimeError as error:
-            print(f"bench: {name} is left out: {str(error).splitlines()[0]}", file=sys.stderr)
+            print(
+                f"bench: {name} is left out: {str(error).splitlines()[0]}",
+                file=sys.stderr,
+            )
             continue
         if contender.right:
             yield contender
         else:
-            print(f"bench: {name} is left out, with an error of {contender.error:.1e}", file=sys.stderr)
+            print(
+                f"bench: {name} is left out, with an error of {contender.error:.1e}",
+                file=sys.stderr,
+            )
 
 
 def our_options(problem: Problem, name: str, suffix: str) -> dict[str, dict[str, Any]]:
     """The keywords of each of Treadle's contenders, by its row's name."""
     if suffix == "all":
-        return {name: {}} | {f"{name}@{variant}": {"variant": variant} for variant in problem.variants}
+        return {name: {}} | {
+            f"{name}@{variant}": {"variant": variant} for variant in problem.variants
+        }
     if suffix == "deterministic":
         return {name: {}, f"{name}@{suffix}": {"deterministic": True}}
     return {f"{name}@{suffix}": {"variant": suffix}} if suffix else {name: {}}
@@ -130,20 +156,55 @@ def run_case(device: treadle.Device, spelling: str, against_cuda: bool) -> list[
         raise ValueError("there is no such case")
     on_cpu = device.backend == "cpu"
     torch.manual_seed(0)
-    problem = make(Setup(device, torch.device("cpu" if on_cpu or not torch.cuda.is_available() else "cuda")))
-    peers = problem.peer if isinstance(problem.peer, dict) else {"PyTorch": problem.peer}
+    problem = make(
+        Setup(
+            device,
+            torch.device("cpu" if on_cpu or not torch.cuda.is_available() else "cuda"),
+        )
+    )
+    peers = (
+        problem.peer if isinstance(problem.peer, dict) else {"PyTorch": problem.peer}
+    )
     reference = Reference(problem, problem.reference or next(iter(peers.values())))
 
-    count = min(math.ceil(ROTATED_BYTES / sum(x.nbytes for x in problem.inputs)), MOST_COPIES)
-    theirs = [problem.inputs, *([x.clone() for x in problem.inputs] for _ in range(count - 1))]
-    sources = problem.inputs if device.backend == "cuda" else [x.cpu() for x in problem.inputs]
-    arrays = [problem.prepare(*(treadle.asarray(x, device=device, copy=True) for x in sources)) for _ in range(count)]
+    count = min(
+        math.ceil(ROTATED_BYTES / sum(x.nbytes for x in problem.inputs)), MOST_COPIES
+    )
+    theirs = [
+        problem.inputs,
+        *([x.clone() for x in problem.inputs] for _ in range(count - 1)),
+    ]
+    sources = (
+        problem.inputs
+        if device.backend == "cuda"
+        else [x.cpu() for x in problem.inputs]
+    )
+    arrays = [
+        problem.prepare(
+            *(treadle.asarray(x, device=device, copy=True) for x in sources)
+        )
+        for _ in range(count)
+    ]
 
     own = [
         ours(row, functools.partial(problem.ours, **options), arrays, reference)
         for row, options in our_options(problem, name, suffix).items()
     ]
-    others = list(right_peers(peers, theirs, reference)) if on_cpu or against_cuda or device.backend == "cuda" else []
-    times = microseconds([contender.batcher for contender in own + others], count, CPU_PAUSE_SECONDS * on_cpu)
-    peer_us, peer_name = min(zip(times[len(own) :], (other.name for other in others), strict=True), default=(None, None))
-    return [Row(one.name, us, peer_name, peer_us, one.error, one.right) for one, us in zip(own, times, strict=False)]
+    others = (
+        list(right_peers(peers, theirs, reference))
+        if on_cpu or against_cuda or device.backend == "cuda"
+        else []
+    )
+    times = microseconds(
+        [contender.batcher for contender in own + others],
+        count,
+        CPU_PAUSE_SECONDS * on_cpu,
+    )
+    peer_us, peer_name = min(
+        zip(times[len(own) :], (other.name for other in others), strict=True),
+        default=(None, None),
+    )
+    return [
+        Row(one.name, us, peer_name, peer_us, one.error, one.right)
+        for one, us in zip(own, times, strict=False)
+    ]

@@ -104,6 +104,8 @@ TEST(Shaders, ErrorsAreAtTheLine) {
   expect_refused("a.hlsl", "[numthreads(1, 1, 1)]\nvoid main() {\n  typo = 1;\n}", " a.hlsl:3:3", "typo");
   expect_refused("a.comp", glsl + "void main() {\n  typo = 1;\n}", "a.comp:4: error", "typo");
   expect_refused("a.hlsl", "\n[numthreads(32, 32, 2)] void main() {}", "a.hlsl:2: error", "1 to 1024 threads");
+  const std::string open = "RWBuffer<int> all[];\n[numthreads(1, 1, 1)] void main() { all[1][0] = 1; }";
+  expect_refused("a.hlsl", open, "a.hlsl:2: error", "such as all=4");
   expect_refused("a.hlsl", "void helper() {}", "a.hlsl", "[numthreads]");
   expect_refused("a.hlsl",
                  "cbuffer C {\n row_major float3x1 m; }\nRWBuffer<float> b;\n[numthreads(1, 1, 1)] void main() { b[0] "
@@ -120,7 +122,7 @@ TEST(Shaders, WhatTreadleLacksIsUnsupportedAtTheLine) {
       [numthreads(1, 1, 1)] void sampled() { b[0] = picture.SampleLevel(linear_filter, 0.5, 0); })";
   expect_refused<Unsupported>("a.hlsl", textured, "a.hlsl:3: the shader needs textures", "'picture'");
   EXPECT_EQ(compile("a.hlsl", textured, {.entry = "plain"}).kernels.size(), 1);
-  expect_refused<Unsupported>("a.hlsl", "\n[WaveSize(64)] [numthreads(64, 1, 1)] void main() {}", "a.hlsl:2",
+  expect_refused<Unsupported>("a.hlsl", "\n[WaveSize(128)] [numthreads(128, 1, 1)] void main() {}", "a.hlsl:2",
                               "wave size");
   expect_refused<Unsupported>(
       "a.comp", glsl + "layout(r32f) uniform image2D picture;\nvoid main() { imageStore(picture, ivec2(0), vec4(1)); }",

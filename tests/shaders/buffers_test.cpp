@@ -1,4 +1,5 @@
 // Buffers, constants and their layouts, in each language.
+#include "arrays.treadle.hpp"
 #include "assembled.treadle.hpp"
 #include "blocks.treadle.hpp"
 #include "buffers.treadle.hpp"
@@ -134,6 +135,16 @@ TEST_P(Buffers, SpecializationConstantsSizeGroupsAndArrays) {
   auto results = device().buffer<float>(7);
   launch(kernels::specialized, 4, results);
   EXPECT_THAT(read<float>(results), ElementsAre(33.5, 33.5, 33.5, 33.5, 33.5, 33.5, 0));
+}
+
+TEST_P(Buffers, ArraysOfThemMayHaveTwoDimensionsOrTheLengthOfAConstant) {
+  auto in = buffer<int>({1, 2, 3, 4});
+  auto out = device().buffer<float>(4);
+  using Row = std::array<Span<const int>, 2>;
+  launch(kernels::buffer_arrays, 4,
+         std::array{Row{in.slice(0, 1), in.slice(1, 1)}, Row{in.slice(2, 1), in.slice(3, 1)}},
+         std::array<Span<float>, 3>{out.slice(0, 1), out.slice(1, 1), out.slice(2, 1)});
+  EXPECT_THAT(read<float>(out), ElementsAre(1201, 2202, 3203, 0));
 }
 
 TEST_P(Buffers, SpirvMayChooseBetweenBuffers) {

@@ -114,6 +114,23 @@ TEST_P(Cooperation, AShaderMayAskForWavesOf32) {
   EXPECT_EQ(read<int>(results), expected);
 }
 
+TEST_P(Cooperation, AShaderMayAskForNarrowerOrWiderWaves) {
+  for (auto [kernel, lanes] : {std::pair{kernels::wave_of_8, 8}, {kernels::wave_of_64, 64}}) {
+    auto results = device().buffer<int>(128);
+    launch(kernel, 128, results);
+    std::vector<int> expected(128);
+    for (int i = 0; i < 128; ++i)
+      expected[i] = (i - i % lanes) * lanes + lanes * (lanes - 1) / 2 + 10000 * (i % lanes / 2) + 1000000 * lanes;
+    EXPECT_EQ(read<int>(results), expected);
+  }
+}
+
+TEST_P(Cooperation, EachElementOfAVectorIsEqualAcrossAWaveOrNot) {
+  auto results = device().buffer<int>(4);
+  launch(kernels::all_equal, 4, buffer<int>({7}), results);
+  EXPECT_THAT(read<int>(results), ElementsAre(1, 1, 1, 1));
+}
+
 TEST_P(Cooperation, GlslHasScansShufflesAndMasks) {
   const std::vector<int> values = random_values(64, 1000);
   auto results = device().buffer<kernels::Found>(values.size());

@@ -97,4 +97,10 @@ TEST_P(Numbers, GlslFunctionsGiveWhatTheHostDoes) {
   EXPECT_THAT(read<uint32_t>(found_words), ElementsAreArray(words));
 }
 
+TEST_P(Numbers, BitsOfANarrowNumberAreCountedInItsOwnWidth) {
+  auto counts = device().buffer<int>(4);
+  launch(kernels::narrow_bits, 2, buffer<int16_t>({-4, 0}), counts);
+  EXPECT_THAT(read<int>(counts), ElementsAre(14, 2, 0, -1));
+}
+
 }  // namespace

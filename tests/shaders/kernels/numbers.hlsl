@@ -43,3 +43,11 @@ void additions() {
   floats[1] = float4(row[0], mul(row, float3(1, 1, 1)));
   floats[2] = float4(AddUint64(uint2(large, 1), uint2(large + 3, 1)), sign(large), abs(large + 1) - large);
 }
+
+RWStructuredBuffer<int> counts;
+
+[numthreads(2, 1, 1)]
+void narrow_bits(uint id : SV_GroupIndex) {
+  counts[2 * id] = countbits(shorts[id]);
+  counts[2 * id + 1] = firstbitlow(shorts[id]);
+}
