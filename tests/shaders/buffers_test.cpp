@@ -140,10 +140,10 @@ TEST_P(Buffers, SpecializationConstantsSizeGroupsAndArrays) {
 TEST_P(Buffers, ArraysOfThemMayHaveTwoDimensionsOrTheLengthOfAConstant) {
   auto in = buffer<int>({1, 2, 3, 4});
   auto out = device().buffer<float>(4);
-  using Row = std::array<Span<const int>, 2>;
+  using Row = std::array<treadle::Span<int>, 2>;
   launch(kernels::buffer_arrays, 4,
          std::array{Row{in.slice(0, 1), in.slice(1, 1)}, Row{in.slice(2, 1), in.slice(3, 1)}},
-         std::array<Span<float>, 3>{out.slice(0, 1), out.slice(1, 1), out.slice(2, 1)});
+         std::array<treadle::Span<float>, 3>{out.slice(0, 1), out.slice(1, 1), out.slice(2, 1)});
   EXPECT_THAT(read<float>(out), ElementsAre(1201, 2202, 3203, 0));
 }
 

@@ -1,6 +1,6 @@
 // Arrays of buffers with two dimensions or no length, and a swizzle of a matrix with one row.
 
-StructuredBuffer<int> grid[2][2] : register(t0);
+RWStructuredBuffer<int> grid[2][2] : register(u0);
 RWStructuredBuffer<float> open[] : register(u4);
 
 [numthreads(4, 1, 1)]
