@@ -61,6 +61,14 @@ TEST(Ptx, VectorsMoveSixteenBytesAtATime) {
                 AllOf(HasSubstr("ld.global.v4"), HasSubstr("st.global.v4")));
 }
 
+TEST(Ptx, AVectorStaysWholeBesideAnArmThatStoresItsElements) {
+  EXPECT_THAT(ptx("const float v = x[n]; float* to = &x[4 * i];"
+                  "if (n % 4 == 0) *reinterpret_cast<vec<float, 4>*>(to) = splat<4>(v);"
+                  "else if (i < 9) to[3] = v;",
+                  "TREADLE_UNCHECKED"),
+              HasSubstr("st.global.v4"));
+}
+
 TEST(Ptx, ASequentiallyConsistentAtomicHasItsFence) {
   EXPECT_THAT(ptx("x[i] = std::atomic_ref(x[0]).fetch_add(1);"),
               ContainsRegex("membar\\.gl.*atom\\.global.*membar\\.gl"));

@@ -12,9 +12,14 @@ namespace {
 
 // Settings that LLVM offers only as process-wide options.
 void set_options() {
-  // Closed forms for a loop's final values need integers one bit wider than the loop's own.
-  [[maybe_unused]] static bool set =
-      cl::getRegisteredOptions()["replexitval"]->addOccurrence(0, "replexitval", "never");
+  const auto set = [](StringRef name, StringRef value) {
+    return cl::getRegisteredOptions()[name]->addOccurrence(0, name, value);
+  };
+  [[maybe_unused]] static const bool failed[] = {
+      // Closed forms for a loop's final values need integers one bit wider than the loop's own.
+      set("replexitval", "never"),
+      // Where one arm of an `if` moves a vector and the other its elements, sharing an access breaks the vector up.
+      set("sink-common-insts", "false"), set("hoist-common-insts", "false")};
 }
 
 template <class Manager, class Scope>
