@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(treadle VERSION 0.1.0 DESCRIPTION "GPU compute for C++" LANGUAGES C CXX)
 
 option(TREADLE_DEVELOPER "Build the tests, examples and benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(TREADLE_PYTHON "Build the Python package" ${TREADLE_DEVELOPER})
 option(TREADLE_WERROR "Treat warnings in Treadle's own source as errors" OFF)
 option(TREADLE_PRECOMPILE "Precompile common headers: a quicker first build, which ccache cannot keep" OFF)
 set(TREADLE_FAMILIES "" CACHE STRING "The folders of src/ops to build; empty means all")
@@ -27,6 +28,10 @@ include(cmake/TreadleKernels.cmake)
 foreach(part src/bundle src/compiler src/runtime src/jit tools src/ops)
   add_subdirectory(${part})
 endforeach()
+
+if(TREADLE_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(TREADLE_DEVELOPER)
   enable_testing()

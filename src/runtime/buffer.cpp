@@ -56,7 +56,9 @@ size_t detail::checked_reach(std::span<const size_t> extents, std::span<const si
 
 bool AnyBuffer::overlaps(const AnyBuffer& other) const {
   const detail::Region &a = region_, &b = other.region_;
-  return a.storage == b.storage && std::max(a.address, b.address) < std::min(a.address + a.bytes, b.address + b.bytes);
+  if (std::max(a.address, b.address) >= std::min(a.address + a.bytes, b.address + b.bytes)) return false;
+  // The same memory may have been adopted twice, and then has two owners.
+  return a.storage == b.storage || (a.storage && b.storage && a.storage->queue == b.storage->queue);
 }
 
 AnyBuffer AnyBuffer::part(size_t first, size_t count, size_t element_size) const {

@@ -4,10 +4,12 @@
 #include <optional>
 
 #include <treadle/error.hpp>
+#include <treadle/interop.hpp>
 
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/graph.hpp"
 #include "backends/cuda/program.hpp"
+#include "runtime/lifetime.hpp"
 #include "runtime/queue.hpp"
 #include "runtime/tensor_map.hpp"
 
@@ -66,6 +68,7 @@ class CudaBackend final : public Backend {
     Current current(context);
     check(cu_.cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "opening the device");
     own(cleanup_, context, cu_.cuStreamDestroy, stream_);
+    handover_ = make_event(cleanup_, context, CU_EVENT_DISABLE_TIMING);
   }
 
   std::unique_ptr<Memory> allocate(size_t bytes, Placement placement) override {
@@ -135,6 +138,18 @@ class CudaBackend final : public Backend {
     return milliseconds / 1e3;
   }
 
+  CUstream stream() const { return stream_; }
+
+  /// Makes `later` wait for what `earlier` holds now.
+  void order(CUstream earlier, CUstream later) {
+    // At exit, other libraries hand memory back after the driver has gone.
+    if (!drivers_alive()) return;
+    Current current(context);
+    std::lock_guard lock(handover_mutex_);
+    check(cu_.cuEventRecord(handover_, earlier), "ordering streams");
+    check(cu_.cuStreamWaitEvent(later, handover_, 0), "ordering streams");
+  }
+
   CUcontext context = nullptr;
 
  private:
@@ -188,7 +203,14 @@ class CudaBackend final : public Backend {
   Cleanup cleanup_;
   CUstream stream_ = nullptr;
   std::deque<std::shared_ptr<Event>> events_;
+  std::mutex handover_mutex_;
+  CUevent handover_ = nullptr;
 };
+
+CudaBackend& backend_of(const Device& device) {
+  if (!device.features().has(Feature::cuda)) throw Unsupported("a stream", "a CUDA device", "cuda", device.info().id);
+  return static_cast<CudaBackend&>(device.queue()->backend());
+}
 
 }  // namespace
 
@@ -226,3 +248,21 @@ TensorMap encode_tensor_map(const AnyBuffer& buffer, const TensorLayout& layout)
 }
 
 }  // namespace treadle::detail
+
+namespace treadle {
+
+CudaStream cuda_stream(const Device& device) {
+  return reinterpret_cast<CudaStream>(detail::cuda::backend_of(device).stream());
+}
+
+void order_after(const Device& device, CudaStream stream) {
+  auto& backend = detail::cuda::backend_of(device);
+  backend.order(reinterpret_cast<CUstream>(stream), backend.stream());
+}
+
+void order_before(const Device& device, CudaStream stream) {
+  auto& backend = detail::cuda::backend_of(device);
+  backend.order(backend.stream(), reinterpret_cast<CUstream>(stream));
+}
+
+}  // namespace treadle
