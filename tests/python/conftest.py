@@ -1,5 +1,6 @@
 """Runs each test that asks for `device` on every back end, and on the older forms of each."""
 
+import collections
 import functools
 import os
 import re
@@ -30,6 +31,7 @@ treadle.set_log(lambda level, message: notices.append((level, message)))
 
 def pytest_addoption(parser):
     parser.addoption("--devices", default=",".join(FORMS), help="the devices to test, such as cpu,vulkan")
+    parser.addoption("--onnx", help="the families whose ONNX tests run, such as gemm,conv; by default all")
 
 
 def pytest_configure(config):
@@ -84,3 +86,22 @@ def rng(request):
     callspec = getattr(request.node, "callspec", None)
     parts = [part for part in callspec.id.split("-") if part not in FORMS] if callspec else []
     return np.random.default_rng(zlib.crc32(repr((request.node.originalname, parts)).encode()))
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Counts ONNX's tests for each family and back end."""
+    counts, reasons = collections.defaultdict(collections.Counter), collections.defaultdict(set)
+    for outcome in ("passed", "failed", "skipped"):
+        for report in terminalreporter.stats.get(outcome, []):
+            if report.when == "call" and (key := dict(report.user_properties).get("onnx")):
+                counts[tuple(key)][outcome] += 1
+                counts["all", key[1]][outcome] += 1
+                if outcome == "skipped":
+                    reasons[key[0], report.longrepr[2].partition("scope: ")[2]].add(report.nodeid.rpartition("-")[0])
+    for (family, backend), count in sorted(counts.items()):
+        terminalreporter.write_line(
+            f"ONNX {family} on {backend}: {count['passed']} passed, {count['failed']} failed, "
+            f"{count['skipped']} out of scope"
+        )
+    for (family, reason), names in sorted(reasons.items()):
+        terminalreporter.write_line(f"ONNX {family}, out of scope: {reason} ({len(names)})")
