@@ -1,4 +1,5 @@
 // Every family of operations.
 #pragma once
 
+#include <treadle/conv.hpp>
 #include <treadle/gemm.hpp>
