@@ -23,6 +23,10 @@ struct TensorLayout {
   uint32_t swizzle_bytes = 0;
   /// How much the L2 cache fetches at once: 0, 64, 128 or 256.
   uint32_t promotion_bytes = 128;
+  /// For a map of windows, whose `box` is the channels and the number of windows in one copy. Along each axis but the
+  /// first and the last, the windows' corners lie `steps` apart, from `lower` to under the extent plus `upper`.
+  std::span<const int> lower{}, upper{};
+  std::span<const uint32_t> steps{};
 };
 
 /// A CUtensorMap, which a kernel takes among its arguments at a multiple of 64 bytes.

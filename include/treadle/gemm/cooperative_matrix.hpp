@@ -16,27 +16,66 @@ void unrolled(auto visit) {
   for (uint32_t i = 0; i < Count; ++i) visit(i);
 }
 
-/// Copies an operand's `Extent` x `Depth` slices, as they are stored, into a panel in workgroup memory. The operand's
-/// rows must be aligned to 16 bytes, and each of its matrices must hold fewer than 2^32 such pieces.
-template <class In, uint32_t Extent, uint32_t Depth, uint32_t Threads>
-class PieceLoader {
-  using Piece = vulkan::Piece;
-
+/// A panel in workgroup memory for an operand's `Extent` x `Depth` slices, and one thread's pieces on their way there.
+template <uint32_t Extent, uint32_t Depth, uint32_t Threads>
+class PiecePanel {
  public:
+  using Piece = vulkan::Piece;
   /// The pieces from one row of the panel to the next. An odd number puts eight rows in different banks.
   static constexpr uint32_t stride(bool k_major) { return across(k_major) + 1; }
   static constexpr uint32_t panel_pieces = std::max(Extent * stride(true), Depth* stride(false));
 
+  PiecePanel(bool k_major, uint32_t thread, Piece* panel)
+      : row_(k_major ? thread / across(true) : thread / across(false)),
+        piece_(k_major ? thread % across(true) : thread % across(false)),
+        panel_(panel),
+        own_(row_ * stride(k_major) + piece_) {}
+
+  /// Writes what was fetched.
+  void stash(bool k_major) const {
+    unrolled<pieces>([&](uint32_t i) { (panel_ + own_)[i * row_step(k_major) * stride(k_major)] = held_[i]; });
+  }
+
+  /// Where the panel holds step `k` of row or column `outer + more` of the tile. All are multiples of 8.
+  const Piece* place(bool k_major, uint32_t k, uint32_t outer, uint32_t more) const {
+    if (k_major) return panel_ + outer * stride(true) + (more * stride(true) + k / 8);
+    return panel_ + outer / 8 + (k * stride(false) + more / 8);
+  }
+
+ protected:
+  static constexpr uint32_t pieces = Extent * Depth / 8 / Threads;
+  static_assert(pieces * Threads * 8 == Extent * Depth, "the threads must divide a slice evenly");
+  static constexpr uint32_t across(bool k_major) { return (k_major ? Depth : Extent) / 8; }
+  static constexpr uint32_t row_step(bool k_major) {
+    return k_major ? Threads / across(true) : Threads / across(false);
+  }
+
+  /// The place of this thread's first piece in a slice.
+  uint32_t row_, piece_;
+  std::array<Piece, pieces> held_;
+
+ private:
+  Piece* panel_;
+  uint32_t own_;
+};
+
+/// Copies an operand's slices, as they are stored, into such a panel. The operand's rows must be aligned to 16 bytes,
+/// and each of its matrices must hold fewer than 2^32 such pieces.
+template <class In, uint32_t Extent, uint32_t Depth, uint32_t Threads>
+class PieceLoader : public PiecePanel<Extent, Depth, Threads> {
+  using Panel = PiecePanel<Extent, Depth, Threads>;
+  using Piece = vulkan::Piece;
+  using Panel::held_, Panel::piece_, Panel::pieces, Panel::row_, Panel::row_step;
+
+ public:
   /// `origin` is the tile's first row of the left operand, or its first column of the right one.
   PieceLoader(Matrix<const In> matrix, uint32_t batch, uint32_t origin, uint32_t thread, Piece* panel)
-      : layout_(matrix.layout), data_(reinterpret_cast<const Piece*>(matrix.address({batch, 0, 0}))), panel_(panel) {
-    const bool k_major = layout_.k_major;
-    const uint32_t row = k_major ? thread / across(true) : thread / across(false);
-    const uint32_t piece = k_major ? thread % across(true) : thread % across(false);
-    own_ = row * stride(k_major) + piece;
+      : Panel(matrix.layout.k_major, thread, panel),
+        layout_(matrix.layout),
+        data_(reinterpret_cast<const Piece*>(matrix.address({batch, 0, 0}))) {
     // Past the tile's edge a thread repeats data, whose products are never stored.
-    row_ = row + (k_major ? origin : 0);
-    piece_ = k_major ? piece : std::min(origin / 8 + piece, (layout_.columns - 1) / 8);
+    row_ += layout_.k_major ? origin : 0;
+    piece_ = layout_.k_major ? piece_ : std::min(origin / 8 + piece_, (layout_.columns - 1) / 8);
   }
 
   /// Reads the slice at `k`, with zeros past the end of K.
@@ -60,50 +99,32 @@ class PieceLoader {
     });
   }
 
-  /// Writes what was fetched.
-  void stash(bool k_major) const {
-    unrolled<pieces>([&](uint32_t i) { (panel_ + own_)[i * row_step(k_major) * stride(k_major)] = held_[i]; });
-  }
-
-  /// Where the panel holds step `k` of row or column `outer + more` of the tile. All are multiples of 8.
-  const Piece* place(bool k_major, uint32_t k, uint32_t outer, uint32_t more) const {
-    if (k_major) return panel_ + outer * stride(true) + (more * stride(true) + k / 8);
-    return panel_ + outer / 8 + (k * stride(false) + more / 8);
-  }
-
  private:
-  static constexpr uint32_t pieces = Extent * Depth / 8 / Threads;
-  static_assert(pieces * Threads * 8 == Extent * Depth, "the threads must divide a slice evenly");
-  static constexpr uint32_t across(bool k_major) { return (k_major ? Depth : Extent) / 8; }
-  static constexpr uint32_t row_step(bool k_major) {
-    return k_major ? Threads / across(true) : Threads / across(false);
-  }
   uint32_t row_pieces() const { return layout_.stride / 8; }
 
   Layout layout_;
   const Piece* data_;
-  Piece* panel_;
-  uint32_t own_, row_, piece_;
-  std::array<Piece, pieces> held_;
 };
 
-/// A `TileM` x `TileN` tile in parts of `Down` x `Across` matrices, each part summed by a subgroup.
-template <uint32_t TileM, uint32_t TileN, uint32_t Down, uint32_t Across>
+/// A `TileM` x `TileN` tile in parts of `Down` x `Across` matrices, each part summed by a subgroup. `Left` loads
+/// the left operand.
+template <uint32_t TileM, uint32_t TileN, uint32_t Down, uint32_t Across,
+          template <class, uint32_t, uint32_t, uint32_t> class Left = PieceLoader>
 struct CooperativeSubgroups {
   /// Either size of matrix gives each lane eight sums.
   static constexpr uint32_t threads = TileM * TileN / (Down * Across * 8), resident = 1;
 
   template <class In>
-  static void run(const Plan& plan, Matrix<const In> lhs, Matrix<const In> rhs, const auto& epilogue) {
+  static void run(const Plan& plan, const auto& lhs, Matrix<const In> rhs, const auto& epilogue) {
     if (!vulkan::with_matrix_side<In>([&](auto side) { run_with<side>(plan, lhs, rhs, epilogue); }))
       target::require(std::same_as<In, f16> ? Feature::cooperative_matrix : Feature::cooperative_bf16);
   }
 
  private:
   template <uint32_t Side, class In>
-  static void run_with(const Plan& plan, Matrix<const In> lhs, Matrix<const In> rhs, const auto& epilogue) {
+  static void run_with(const Plan& plan, const auto& lhs, Matrix<const In> rhs, const auto& epilogue) {
     constexpr uint32_t lanes = vulkan::matrix_lanes<Side>, parts = threads / lanes, parts_m = TileM / (Down * Side);
-    using LeftLoader = PieceLoader<In, TileM, cooperative_steps * Side, threads>;
+    using LeftLoader = Left<In, TileM, cooperative_steps * Side, threads>;
     using RightLoader = PieceLoader<In, TileN, cooperative_steps * Side, threads>;
     // Eight spare floats shift each row of staged sums by eight banks.
     constexpr uint32_t staging_stride = Across * Side / 4 + 2, staging_pieces = Side * staging_stride;
@@ -118,7 +139,7 @@ struct CooperativeSubgroups {
     RightLoader right(rhs, corner.batch, corner.column, part * lanes + lane, memory + LeftLoader::panel_pieces);
     vulkan::CooperativeMatrix<float, TileRole::sum, Side> sums[Down][Across];
     for_each_element<Down, Across>([&](uint32_t i, uint32_t j) { sums[i][j].clear(); });
-    if (plan.k != 0) multiply<Side, In>(sums, plan, left, right, row, column);
+    if (plan.k != 0) multiply<Side, In>(sums, plan.k, lhs.layout, rhs.layout, left, right, row, column);
 
     // A row of matrices at a time goes through workgroup memory, where its elements have known places.
     vulkan::Piece* staging = memory + part * staging_pieces;
@@ -137,9 +158,10 @@ struct CooperativeSubgroups {
 
   /// The last slice, which alone may be ragged, goes first so that the loop tests no edges.
   template <uint32_t Side, class In>
-  static void multiply(auto& sums, const Plan& plan, auto& left, auto& right, uint32_t row, uint32_t column) {
+  static void multiply(auto& sums, uint32_t end, const Layout& lhs, const Layout& rhs, auto& left, auto& right,
+                       uint32_t row, uint32_t column) {
     constexpr uint32_t depth = cooperative_steps * Side;
-    const uint32_t last = (plan.k - 1) / depth * depth;
+    const uint32_t last = (end - 1) / depth * depth;
     left.fetch_last(last), right.fetch_last(last);
     // The drivers with small matrices run on a CPU, and take minutes to compile what is unrolled for a GPU.
     constexpr bool compact = Side < 16;
@@ -166,9 +188,9 @@ struct CooperativeSubgroups {
       }
     };
     if constexpr (compact)
-      loop(plan.lhs.k_major, plan.rhs.k_major);
+      loop(lhs.k_major, rhs.k_major);
     else
-      with_orientations(plan, loop);
+      with_orientations(lhs, rhs, loop);
   }
 };
 

@@ -51,7 +51,7 @@ struct CooperativeWorkgroup {
     const TensorLoader<In, tile_n> right(rhs, corner.batch, corner.column);
     Whole<float, TileRole::sum, tile_m, tile_n> sums;
     sums.clear();
-    with_orientations(plan, [&](auto left_k_major, auto right_k_major) {
+    with_orientations(plan.lhs, plan.rhs, [&](auto left_k_major, auto right_k_major) {
       const auto accumulate = [&](auto clamped, uint32_t k) {
         Whole<In, TileRole::left, tile_m, depth> a;
         Whole<In, TileRole::right, depth, tile_n> b;

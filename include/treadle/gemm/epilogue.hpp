@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <span>
 
 #include <treadle/gemm/activation.hpp>
 #include <treadle/gemm/matrix.hpp>
@@ -16,6 +17,8 @@ struct Epilogue {
   Matrix<const Out> bias, residual;
   float alpha, beta;
   const Functor& functor;
+  /// Whether the residual is added before the functor is applied.
+  bool residual_first = false;
 
   /// Whether each result is just `alpha * sum`, so that a kernel may store it by a faster way of its own.
   bool only_scales() const {
@@ -39,6 +42,10 @@ struct Epilogue {
       const auto row = bias.template load<1, Columns>({{0, 0, where.first.column}, 1, where.column_step});
       each([&](uint32_t i, uint32_t j) { values[i][j] += row[0][j]; });
     }
+    Patch<Out, Rows, Columns> added{};
+    if (residual.present()) added = residual.template load<Rows, Columns>(where);
+    const auto add = [&] { each([&](uint32_t i, uint32_t j) { values[i][j] += added[i][j]; }); };
+    if (residual.present() & residual_first) add();
     if constexpr (std::same_as<Functor, Activation>) {
       activate<Rows, Columns>(functor, values);
     } else {
@@ -46,10 +53,7 @@ struct Epilogue {
         if (product.contains(where.at(i, j))) values[i][j] = call(values[i][j], where.at(i, j));
       });
     }
-    if (residual.present()) {
-      const auto added = residual.template load<Rows, Columns>(where);
-      each([&](uint32_t i, uint32_t j) { values[i][j] += added[i][j]; });
-    }
+    if (residual.present() & !residual_first) add();
     Patch<Out, Rows, Columns> results;
     each([&](uint32_t i, uint32_t j) { results[i][j] = values[i][j]; });
     product.template store<Rows, Columns>(where, results);
@@ -92,6 +96,19 @@ struct Epilogue {
     }
   }
 };
+
+/// The epilogue that `plan` describes.
+template <class Out, class Functor>
+Epilogue<Out, Functor> epilogue_of(const Plan& plan, std::span<Out> product, std::span<const Out> bias,
+                                   std::span<const Out> residual, const Functor& functor) {
+  return {.product = {product.data(), plan.product},
+          .bias = {bias.data(), plan.bias},
+          .residual = {residual.data(), plan.residual},
+          .alpha = plan.alpha,
+          .beta = plan.beta,
+          .functor = functor,
+          .residual_first = plan.residual_first != 0};
+}
 
 /// Returns `parts[index]` by branches, so that a loop over an array held in registers need not be unrolled.
 template <class Part, size_t Count>

@@ -23,13 +23,8 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(Schedule::threads)
                                                        std::span<const In> rhs, std::span<Out> product,
                                                        std::span<const Out> bias, std::span<const Out> residual,
                                                        Functor functor) {
-  const Epilogue<Out, Functor> epilogue{.product = {product.data(), plan.product},
-                                        .bias = {bias.data(), plan.bias},
-                                        .residual = {residual.data(), plan.residual},
-                                        .alpha = plan.alpha,
-                                        .beta = plan.beta,
-                                        .functor = functor};
-  Schedule::run(plan, Matrix<const In>{lhs.data(), plan.lhs}, Matrix<const In>{rhs.data(), plan.rhs}, epilogue);
+  Schedule::run(plan, Matrix<const In>{lhs.data(), plan.lhs}, Matrix<const In>{rhs.data(), plan.rhs},
+                epilogue_of(plan, product, bias, residual, functor));
 }
 
 /// The kernel of each `Slot` for these types, or null where the slot does not serve them.

@@ -91,20 +91,22 @@ class FragmentReader {
   uint32_t place_;
 };
 
-/// Warps that each sum `Strips` strips, one below the other, of a `TileM` x `TileN` tile.
-template <uint32_t TileM, uint32_t TileN, uint32_t Strips>
+/// Warps that each sum `Strips` strips, one below the other, of a `TileM` x `TileN` tile. `Left` loads the left
+/// operand.
+template <uint32_t TileM, uint32_t TileN, uint32_t Strips,
+          template <class, uint32_t, uint32_t> class Left = PanelLoader>
 struct MmaSync {
   static constexpr uint32_t warps_m = TileM / (Strips * strip_rows), warps_n = TileN / strip_columns;
   static constexpr uint32_t threads = warps_m * warps_n * sm80::warp_size, resident = 1;
 
   template <class In>
-  static void run(const Plan& plan, Matrix<const In> lhs, Matrix<const In> rhs, const auto& epilogue) {
+  static void run(const Plan& plan, const auto& lhs, Matrix<const In> rhs, const auto& epilogue) {
     target::require(Feature::sm_80);
     constexpr uint32_t steps = sm80::panel_side / tile_size, tiles_n = strip_columns / tile_size;
     const Position corner = own_tile_corner(plan);
     const uint32_t thread = local_id().x, warp = thread / sm80::warp_size;
     const uint32_t row = warp % warps_m * Strips * strip_rows, column = warp / warps_m * strip_columns;
-    PanelLoader<In, TileM, threads> left(lhs, corner.batch, corner.row, thread);
+    Left<In, TileM, threads> left(lhs, corner.batch, corner.row, thread);
     PanelLoader<In, TileN, threads> right(rhs, corner.batch, corner.column, thread);
     const FragmentReader<TileRole::left, Strips> left_reader(lhs.layout.k_major, row);
     const FragmentReader<TileRole::right, tiles_n> right_reader(rhs.layout.k_major, column);

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <treadle/gemm/windows.hpp>
+
 namespace treadle::gemm {
 
 /// Each kernel's place in the array that `TREADLE_GEMM` makes.
@@ -73,6 +75,10 @@ struct Plan {
   uint32_t tile_m, tile_n, tiles_m, tiles_n;
   float alpha, beta;
   Layout lhs, rhs, product, bias, residual;
+  /// Nonzero if the residual is added before the activation.
+  uint32_t residual_first;
+  /// Only a convolution sets these.
+  Windows windows;
 
   // For the `wgmma` kernel alone.
   /// How many steps along K are in workgroup memory at once.
@@ -89,13 +95,13 @@ struct Plan {
 };
 
 /// Calls `visit` with `std::true_type` or `std::false_type` for each operand, as its rows run along K or not.
-void with_orientations(const Plan& plan, auto visit) {
+void with_orientations(const Layout& lhs, const Layout& rhs, auto visit) {
   constexpr std::true_type yes;
   constexpr std::false_type no;
-  if (plan.lhs.k_major)
-    plan.rhs.k_major ? visit(yes, yes) : visit(yes, no);
+  if (lhs.k_major)
+    rhs.k_major ? visit(yes, yes) : visit(yes, no);
   else
-    plan.rhs.k_major ? visit(no, yes) : visit(no, no);
+    rhs.k_major ? visit(no, yes) : visit(no, no);
 }
 
 }  // namespace treadle::gemm

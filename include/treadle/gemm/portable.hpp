@@ -6,6 +6,13 @@
 
 namespace treadle::gemm {
 
+/// Writes a patch whose rows run along K into a slice, whose rows run across it.
+template <size_t Rows, class In>
+void stash_transposed(auto& slice, const Patch<In, Rows, 4>& patch, uint32_t k, uint32_t row, uint32_t row_step) {
+  for_each_element<Rows, 4>(
+      [&](uint32_t i, uint32_t j) { reinterpret_cast<float*>(slice[k + j])[row + i * row_step] = patch[i][j]; });
+}
+
 /// Brings `Depth` x `Extent` slices of an operand into workgroup memory as floats, by way of registers so that the
 /// next slice is on its way while this one is multiplied.
 template <class In, uint32_t Extent, uint32_t Depth, uint32_t Threads>
@@ -47,9 +54,7 @@ class SliceLoader {
   void stash(Slice& slice, uint32_t k) {
     if (defers_edges() && k >= vector_end_) fetch_elements(k);
     if (matrix_.layout.k_major) {
-      for_each_element<pieces, 4>([&](uint32_t i, uint32_t j) {
-        reinterpret_cast<float*>(slice[quad_ * 4 + j])[row_ + i * k_major_step] = held_[i][j];
-      });
+      stash_transposed<pieces, In>(slice, held_, quad_ * 4, row_, k_major_step);
     } else {
 #pragma unroll
       for (uint32_t i = 0; i < pieces; ++i) slice[row_ + i * k_minor_step][quad_] = vec_cast<float>(held_[i]);
@@ -79,8 +84,9 @@ class SliceLoader {
   Patch<In, pieces, 4> held_;
 };
 
-/// 16 x 16 threads, each summing a 4 x 4 patch of every 64 x 64 block of a `TileM` x `TileN` tile.
-template <uint32_t TileM, uint32_t TileN>
+/// 16 x 16 threads, each summing a 4 x 4 patch of every 64 x 64 block of a `TileM` x `TileN` tile. `Left` loads
+/// the left operand.
+template <uint32_t TileM, uint32_t TileN, template <class, uint32_t, uint32_t, uint32_t> class Left = SliceLoader>
 struct Portable {
   static constexpr uint32_t threads = 256, block = 64, blocks_m = TileM / block, blocks_n = TileN / block;
   /// A multiprocessor has 256 registers for each thread of one group, and the sums take about half of a thread's.
@@ -90,10 +96,10 @@ struct Portable {
   static constexpr uint32_t depth = small ? 16 : 8, buffers = small ? 1 : 2;
 
   template <class In>
-  static void run(const Plan& plan, Matrix<const In> lhs, Matrix<const In> rhs, const auto& epilogue) {
+  static void run(const Plan& plan, const auto& lhs, Matrix<const In> rhs, const auto& epilogue) {
     // Larger tiles pay only where there are thousands of registers.
     if (!small && target::has(Feature::cpu)) target::require(Feature::cuda);
-    using LeftLoader = SliceLoader<In, TileM, depth, threads>;
+    using LeftLoader = Left<In, TileM, depth, threads>;
     using RightLoader = SliceLoader<In, TileN, depth, threads>;
     TREADLE_SHARED typename LeftLoader::Slice left_slices[buffers];
     TREADLE_SHARED typename RightLoader::Slice right_slices[buffers];

@@ -34,6 +34,27 @@ struct BoxLoader {
   }
 };
 
+/// Starts copying a box of windows, from the one at `corner` on, through a tensor map that was made for them.
+inline void load_windows(sm80::SharedAddress to, const TensorMap& map, WindowCorner corner, WindowTap tap,
+                         uint32_t first_channel, sm90::Barrier done) {
+  sm90::load_pixels(to, &map, {first_channel + tap.channel, corner.x, corner.y, corner.image}, tap.x, tap.y, done);
+}
+
+/// Copies the left operand's slices, which may be of windows.
+struct LeftBoxLoader : BoxLoader {
+  const Windows& windows;
+
+  void copy(sm80::SharedAddress to, uint32_t batch, uint32_t origin, uint32_t extent, uint32_t k,
+            sm90::Barrier done) const {
+    if (!windows.present()) return BoxLoader::copy(to, batch, origin, extent, k, done);
+    const WindowTap tap = windows.tap(batch, k);
+#pragma nounroll
+    for (uint32_t row = 0; row < extent; row += sm80::panel_side)
+      load_windows(to + row * sm80::panel_row_bytes, map, windows.corner(origin + row), tap,
+                   batch * layout.batch_stride, done);
+  }
+};
+
 /// Pairs of persistent groups that take tiles of 64 or 128 rows and up to 256 columns, as the plan says.
 class Wgmma {
  public:
@@ -42,7 +63,7 @@ class Wgmma {
   template <class In>
   static void run(const Plan& plan, Matrix<const In>, Matrix<const In>, const auto& epilogue) {
     target::require(Feature::sm_90a);
-    run_with<In>(plan, BoxLoader{plan.lhs_map, plan.lhs, plan.lhs_box},
+    run_with<In>(plan, LeftBoxLoader{{plan.lhs_map, plan.lhs, plan.lhs_box}, plan.windows},
                  BoxLoader{plan.rhs_map, plan.rhs, plan.rhs_box, plan.sharers}, epilogue);
   }
 
@@ -159,7 +180,7 @@ class Wgmma {
             },
             [&] { sm90::finish_products<Width / 2>(sums.data()); });
       };
-      with_orientations(plan, loop);
+      with_orientations(plan.lhs, plan.rhs, loop);
     };
     if (plan.k == 0) return;
     if (consumer * sm80::panel_side >= tile.height) return drain(plan, pipeline, [](uint32_t, bool) {}, [] {});

@@ -96,6 +96,16 @@ inline void load_box_for_pair(SharedAddress to, const void* map, const Coordinat
                                      native::in(uint16_t{0b11}));
 }
 
+/// Starts copying the same tap, `across` and `down` from the corner, of each of a run of windows in a batch of images.
+/// `first` is the channel, column, row and image of the first window's corner; the map says how the others follow.
+inline void load_pixels(SharedAddress to, const void* map, const std::array<uint32_t, 4>& first, uint16_t across,
+                        uint16_t down, Barrier done) {
+  native::emit<
+      "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes "
+      "[$0], [$1, {$2}], [$3], {$4, $5};">(native::in(to), native::in(map), native::in(first), native::in(done.address),
+                                           native::in(across), native::in(down));
+}
+
 /// Starts copying one of the map's boxes out of workgroup memory, as far as the tensor's edges. It writes 16 bytes at a
 /// time, even past the end of a row.
 inline void store_box(const void* map, const Coordinates& to, SharedAddress from) {
