@@ -20,6 +20,8 @@ struct FftOptions {
   Dims lengths;
   bool inverse = false;
   FftNorm norm = FftNorm::backward;
+  /// The input holds only real parts, with no axis for them. `Fft::real` knows that from the direction.
+  bool from_real = false;
   /// Forces one of `Fft::variants()`.
   std::string variant;
 };

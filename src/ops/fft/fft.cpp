@@ -19,7 +19,7 @@ class Job {
   Job(const ops::Call& call, const FftOptions& options, bool real) : call_(call), options_(options), real_(real) {}
 
   Tensor run(const Tensor& x, const Tensor& out) {
-    const bool from_real = real_ && !options_.inverse, to_real = real_ && options_.inverse;
+    const bool from_real = real_ ? !options_.inverse : options_.from_real, to_real = real_ && options_.inverse;
     call_.input("x", x, {&f32, 1});
     if (!from_real)
       call_.require(x.rank() > 0 && x.shape().back() == 2, "x", "has shape {}, but a complex tensor's last axis is 2",
@@ -28,11 +28,10 @@ class Job {
     Dims spectrum = signal_;
     if (real_) spectrum[axes_.back()] = signal_[axes_.back()] / 2 + 1;
     spectrum.push_back(2);
-    const Dims& signal = real_ ? signal_ : spectrum;
     call_.limit("points", signal_.product(), INT32_MAX);
 
     const auto record = [&](const Tensor& y) {
-      Tensor from = fitted(x, options_.inverse ? spectrum : signal);
+      Tensor from = fitted(x, from_real ? signal_ : spectrum);
       // The real axis is the first to be transformed, and the last to be transformed back.
       const Tensor work = to_real && axes_.size() > 1 ? call_.scratch(f32, spectrum) : y;
       for (size_t step = 0; step < axes_.size(); ++step) {
@@ -42,8 +41,9 @@ class Job {
         from = to;
       }
     };
-    return call_.write_dense(call_.output("out", out, f32, options_.inverse ? signal : spectrum), {x}, record,
-                             real_ ? ops::Call::InPlace::never : ops::Call::InPlace::if_same_view, sizeof(Complex));
+    return call_.write_dense(call_.output("out", out, f32, to_real ? signal_ : spectrum), {x}, record,
+                             from_real || to_real ? ops::Call::InPlace::never : ops::Call::InPlace::if_same_view,
+                             sizeof(Complex));
   }
 
  private:
@@ -79,13 +79,18 @@ class Job {
   }
 
   void transform(size_t axis, bool real, const Dims& spectrum, const Tensor& x, const Tensor& y) const {
-    const auto count = [&](size_t first, size_t last) { return static_cast<uint32_t>(spectrum.part(first, last).product()); };
+    const auto count = [&](size_t first, size_t last) {
+      return static_cast<uint32_t>(spectrum.part(first, last).product());
+    };
     const Lines lines{call_, options_.variant, count(0, axis), count(axis + 1, signal_.size())};
     auto length = static_cast<uint32_t>(signal_[axis]);
     const bool inverse = options_.inverse, divides = options_.norm == (inverse ? FftNorm::backward : FftNorm::forward);
-    const auto scale = static_cast<float>(options_.norm == FftNorm::ortho ? 1 / std::sqrt(length) : divides ? 1.0 / length : 1);
+    const auto scale = static_cast<float>(options_.norm == FftNorm::ortho ? 1 / std::sqrt(length)
+                                          : divides                       ? 1.0 / length
+                                                                          : 1);
     const Complex sign{1, inverse ? -1.F : 1.F};
     End from{x, {.count = length, .scale = sign}}, to{y, {.count = length, .scale = sign * scale}};
+    from.side.real = !real && x.rank() == signal_.size();
     if (real) {
       Side &signal = (inverse ? to : from).side, &half = (inverse ? from : to).side;
       half.count = length / 2 + 1;

@@ -12,7 +12,9 @@ namespace {
 Order order_of(DType type, bool descending) {
   const auto bytes = static_cast<uint32_t>(size_of(type));
   const uint64_t top = uint64_t{1} << (8 * bytes - 1), flip = descending ? top + (top - 1) : 0;
-  const auto floating = [&](int fraction_bits) { return Order{top, top - (uint64_t{1} << fraction_bits), flip, bytes}; };
+  const auto floating = [&](int fraction_bits) {
+    return Order{top, top - (uint64_t{1} << fraction_bits), flip, bytes};
+  };
   switch (type) {
     case DType::f16: return floating(10);
     case DType::bf16: return floating(7);
@@ -21,8 +23,8 @@ Order order_of(DType type, bool descending) {
     case DType::i8:
     case DType::i16:
     case DType::i32:
-    case DType::i64: return {.flip = flip ^ top, .bytes = bytes};
-    default: return {.flip = flip, .bytes = bytes};
+    case DType::i64: return {0, UINT64_MAX, flip ^ top, bytes};
+    default: return {0, UINT64_MAX, flip, bytes};
   }
 }
 
@@ -70,8 +72,8 @@ void record_passes(const Call& call, Plan plan, std::string_view variant, Sorted
   const uint64_t tile = serial ? std::max<uint64_t>(parts(keys, 4 * units), 64 * shape.bins())
                                : shape.bins() * shape.items(word_bytes(plan));
   const uint64_t tiles = cut(plan, tile), status_count = plan.chained ? (tiles + 1) * shape.bins() : 0;
-  const Dims count_shape = plan.chained ? Dims{plan.rows * digits, shape.bins()}
-                                        : Dims{plan.rows, shape.bins() * plan.tiles.divisor};
+  const Dims count_shape =
+      plan.chained ? Dims{plan.rows * digits, shape.bins()} : Dims{plan.rows, shape.bins() * plan.tiles.divisor};
   const auto memory = commands.scratch<uint32_t>(count_shape.product() + digits * status_count);
   const Tensor counts(memory.slice(digits * status_count), count_shape);
   const auto find_places = [&](const Plan& counted, uint64_t groups) {
@@ -117,7 +119,8 @@ void record_selection(const Call& call, bool descending, const Tensor& keys, con
     const Tensor bests =
         call.scratch(word_bytes(plan) == 8 ? DType::u64 : DType::u32, {plan.rows, parts(plan.length, bucket_size)});
     const uint64_t groups = cut(plan, threads * bucket_size);
-    call.commands().dispatch(for_words(kernels::treadle_sort_bests, plan), groups, plan, source({keys}), target({bests}));
+    call.commands().dispatch(for_words(kernels::treadle_sort_bests, plan), groups, plan, source({keys}),
+                             target({bests}));
     buckets = call.scratch(DType::u32, to.values.shape());
     record_selection(call, false, bests, {.values = buckets});
   }

@@ -58,20 +58,28 @@ void rows_by_groups(const Plan& plan, const T* x, T* y, Sum<T>* carries, uint64_
   const Division place = plan.tiles.divide(group);
   const uint32_t width = subgroup::size(), lane = subgroup::lane(), mask = (1U << plan.slot_bits) - 1;
   const uint32_t first_row = place.quotient * (threads * vectors >> plan.slot_bits);
-  const auto with_strip = [&](uint32_t v, auto visit) {
-    const uint32_t slot = (subgroup::id() * vectors + v) * width + lane, row = first_row + (slot >> plan.slot_bits);
-    const uint32_t position = place.remainder * plan.tile + (slot & mask) * size;
-    const uint32_t first = plan.reverse ? ((plan.length - 1) & -size) - position : position;
-    visit(Strip<size>{first, 1, row < plan.count ? plan.length : 0}, uint64_t{row} * plan.length);
+  x += uint64_t{first_row} * plan.length, y += uint64_t{first_row} * plan.length;
+  // Calls `visit(v, offset, strip, whole)` for each vector that exists. Most tiles have only whole ones.
+  const auto for_each_strip = [&](auto visit) {
+    const auto each = [&](bool whole) {
+      unrolled<vectors>([&](uint32_t v) {
+        const uint32_t slot = (subgroup::id() * vectors + v) * width + lane, row = slot >> plan.slot_bits;
+        const uint32_t position = place.remainder * plan.tile + (slot & mask) * size, start = row * plan.length;
+        const uint32_t first = plan.reverse ? ((plan.length - 1) & -size) - position : position;
+        if ((position < plan.length) & (first_row + row < plan.count))
+          visit(v, start + first, Strip<size>{0, 1, whole ? size : plan.length - first}, whole);
+      });
+    };
+    const bool ragged = plan.length % size != 0 && place.remainder == (plan.reverse ? 0 : plan.tiles.divisor - 1);
+    plan.aligned && !ragged ? each(true) : each(false);
   };
   const auto in_order = [&](const vec<S, size>& values) {
     return make_vec<S, size>([&](uint32_t i) { return plan.reverse ? values[size - 1 - i] : values[i]; });
   };
 
-  std::array<vec<S, size>, vectors> values;
-  unrolled<vectors>([&](uint32_t v) {
-    with_strip(v, [&](auto strip, uint64_t row) { values[v] = strip.template load<S>(x + row, plan.aligned); });
-  });
+  std::array<vec<S, size>, vectors> values{};
+  for_each_strip(
+      [&](uint32_t v, uint32_t at, auto strip, bool whole) { values[v] = strip.template load<S>(x + at, whole); });
   S total{};
   unrolled<vectors>([&](uint32_t v) {
     const vec<S, size> terms = in_order(values[v]);
@@ -103,8 +111,8 @@ void rows_by_groups(const Plan& plan, const T* x, T* y, Sum<T>* carries, uint64_
       barrier();
       sums.before += carry;
     }
-  unrolled<vectors>([&](uint32_t v) {
-    with_strip(v, [&](auto strip, uint64_t row) { strip.store(y + row, plan.aligned, in_order(values[v] + sums.before)); });
+  for_each_strip([&](uint32_t v, uint32_t at, auto strip, bool whole) {
+    strip.store(y + at, whole, in_order(values[v] + sums.before));
   });
 }
 
@@ -152,8 +160,8 @@ TREADLE_KERNEL TREADLE_UNCHECKED void columns(const Plan& plan, std::span<const 
   Running<S> running{plan.step == Step::carried ? carries[task] : S{}};
   const auto walk = [&]<uint32_t Batch>() {
     for (uint32_t done = 0; done < count; done += Batch, at += Batch * step) {
-      const auto terms = make_vec<S, Batch>(
-          [&](uint32_t i) { return static_cast<S>(x[at + std::min(i, count - done - 1) * step]); });
+      const auto terms =
+          make_vec<S, Batch>([&](uint32_t i) { return static_cast<S>(x[at + std::min(i, count - done - 1) * step]); });
       S sum{};
       unrolled<Batch>([&](uint32_t i) {
         if (done + i >= count) return;

@@ -15,25 +15,36 @@ void with_stored_type(const Order& order, auto visit) {
   visit(uint8_t{});
 }
 
+/// Evenly spaced positions in the row that starts at `origin`. Its last element stands in for those past its end.
+struct Positions {
+  uint32_t origin, length, first, step;
+
+  uint32_t operator[](uint32_t i) const { return first + i * step; }
+  bool holds(uint32_t i) const { return (*this)[i] < length; }
+
+  template <class Word, size_t N, class T>
+  vec<Word, N> load(const T* rows) const {
+    if (holds(N - 1)) return make_vec<Word, N>([&](size_t i) { return (rows + (origin + first))[i * step]; });
+    return make_vec<Word, N>([&](uint32_t i) { return rows[origin + std::min((*this)[i], length - 1)]; });
+  }
+};
+
 /// The buffers that a kernel reads.
 struct Source {
   std::span<const uint8_t> keys;
   std::span<const uint32_t> values;
 
   template <class T>
-  T key(size_t index) const {
-    return reinterpret_cast<const T*>(keys.data())[index];
+  const T* keys_as() const {
+    return reinterpret_cast<const T*>(keys.data());
   }
-  /// The keys at `position(i)` in the row that starts at `origin`. Its last one stands in for those past its end.
   template <class Word, size_t N>
-  vec<Word, N> load(const Plan& plan, uint32_t origin, auto position) const {
+  vec<Word, N> load(const Plan& plan, const Positions& at) const {
     vec<Word, N> words;
-    with_stored_type<Word>(plan.order, [&]<class T>(T) {
-      unrolled<N>([&](uint32_t i) { words[i] = key<T>(origin + std::min(position(i), plan.length - 1)); });
-    });
+    with_stored_type<Word>(plan.order, [&]<class T>(T) { words = at.load<Word, N>(keys_as<T>()); });
     return words;
   }
-  /// What moves with the key at `position` in that row.
+  /// What moves with the key at `position` in the row that starts at `origin`.
   uint32_t cargo(const Plan& plan, uint32_t origin, uint32_t position) const {
     return plan.cargo == Cargo::values ? values[origin + position] : position;
   }
@@ -45,13 +56,18 @@ struct Target {
   std::span<uint32_t> values;
 
   template <class T>
+  T* keys_as() const {
+    return reinterpret_cast<T*>(keys.data());
+  }
+  /// Calls `visit` with the address of the cargo, if there is any.
+  void with_values(const Plan& plan, auto visit) const {
+    if (plan.widens) return visit(reinterpret_cast<uint64_t*>(values.data()));
+    if (plan.cargo != Cargo::none) visit(values.data());
+  }
+  template <class T>
   void store(const Plan& plan, size_t index, T key, uint32_t cargo) const {
-    if (!keys.empty()) reinterpret_cast<T*>(keys.data())[index] = key;
-    if (plan.cargo == Cargo::none) return;
-    if (plan.widens)
-      reinterpret_cast<uint64_t*>(values.data())[index] = cargo;
-    else
-      values[index] = cargo;
+    if (!keys.empty()) keys_as<T>()[index] = key;
+    with_values(plan, [&](auto* to) { to[index] = cargo; });
   }
 };
 

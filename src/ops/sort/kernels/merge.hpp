@@ -18,10 +18,10 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(threads) void merge(const Plan& p
   const uint32_t thread = local_id().x, own = thread * items, bits = std::countr_zero(plan.tile), mask = plan.tile - 1;
   const uint32_t first_row = group_id().x * (slots >> bits);
 
-  vec<uint32_t, items> positions = make_vec<uint32_t, items>([&](uint32_t i) { return (own & mask) + i; });
-  auto codes = from.load<Word, items>(plan, std::min(first_row + (own >> bits), plan.rows - 1) * plan.length,
-                                      [&](uint32_t i) { return positions[i]; });
-  unrolled<items>([&](uint32_t i) { codes[i] = positions[i] < plan.length ? plan.order.code(codes[i]) : ~Word{0}; });
+  const Positions at{std::min(first_row + (own >> bits), plan.rows - 1) * plan.length, plan.length, own & mask, 1};
+  auto positions = make_vec<uint32_t, items>([&](uint32_t i) { return at[i]; });
+  auto codes = from.load<Word, items>(plan, at);
+  unrolled<items>([&](uint32_t i) { codes[i] = plan.order.code(codes[i]) | -Word{!at.holds(i)}; });
   // Exchanging only neighbours keeps equal keys in order.
   unrolled<items * items>([&](uint32_t step) {
     const uint32_t i = step % items;
@@ -68,7 +68,8 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(threads) void merge(const Plan& p
       const uint32_t slot = first + thread, row = first_row + (slot >> bits), origin = row * plan.length;
       if (row >= plan.rows || (slot & mask) >= plan.keep) continue;
       const uint32_t position = position_at(slot);
-      to.store(plan, row * plan.keep + (slot & mask), from.key<T>(origin + position), from.cargo(plan, origin, position));
+      to.store(plan, row * plan.keep + (slot & mask), from.keys_as<T>()[origin + position],
+               from.cargo(plan, origin, position));
     }
   });
 }
@@ -77,7 +78,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(threads) void merge(const Plan& p
 template <class Word>
 TREADLE_KERNEL TREADLE_UNCHECKED void reorder(const Plan& plan, Source from, Target to) {
   const uint32_t index = thread_id().x, source = index / plan.length * plan.length + from.values[index];
-  with_stored_type<Word>(plan.order, [&]<class T>(T) { to.store(plan, index, from.key<T>(source), 0); });
+  with_stored_type<Word>(plan.order, [&]<class T>(T) { to.store(plan, index, from.keys_as<T>()[source], 0); });
 }
 
 }  // namespace treadle::ops::sort

@@ -10,7 +10,7 @@ namespace treadle::ops::sort {
 
 /// How keys are ordered. Kernels move their bits unchanged, in words of 32 or 64 bits, and compare their codes.
 struct Order {
-  /// A float's sign bit and the bits of its infinity, or zeros for integers.
+  /// A float's sign bit and the bits of its infinity. For integers, no bit and every bit.
   uint64_t sign, infinity;
   /// The bits that are inverted last: all to descend, and a signed integer's sign.
   uint64_t flip;
@@ -22,7 +22,7 @@ struct Order {
   Word code(Word key) const {
     const auto top = static_cast<Word>(sign);
     const Word magnitude = key & ~top, number = (key & top) != 0 ? top - magnitude : top + magnitude;
-    return (magnitude > static_cast<Word>(infinity - (sign == 0)) ? top + (top - 1) : number) ^ static_cast<Word>(flip);
+    return (magnitude > static_cast<Word>(infinity) ? top + (top - 1) : number) ^ static_cast<Word>(flip);
   }
 };
 
@@ -64,7 +64,7 @@ struct Geometry {
 };
 
 /// For subgroups of 32 lanes and 48 KB of workgroup memory, and for any subgroups and 16 KB.
-inline constexpr Geometry wide{8, 128}, narrow{7, 96};
+inline constexpr Geometry wide{8, 160}, narrow{7, 96};
 
 /// The neighbouring keys that top-k first judges by their best: two loads of a warp.
 inline constexpr uint32_t bucket_size = 64;

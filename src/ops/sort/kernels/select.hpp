@@ -18,8 +18,8 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(threads) void bests(const Plan& p
   const auto least = [&](uint32_t start, uint32_t apart, uint32_t step) {
     auto codes = splat<batch>(~Word{0});
     for (uint32_t offset = 0; offset < bucket_size; offset += step) {
-      const auto keys = from.load<Word, batch>(plan, place.quotient * plan.length,
-                                               [&](uint32_t i) { return start + offset + i * apart; });
+      const auto keys =
+          from.load<Word, batch>(plan, {place.quotient * plan.length, plan.length, start + offset, apart});
       unrolled<batch>([&](uint32_t i) { codes[i] = std::min(codes[i], plan.order.code(keys[i])); });
     }
     return codes;
@@ -38,7 +38,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(threads) void bests(const Plan& p
       });
     }
   }
-  if (bucket < buckets) reinterpret_cast<Word*>(to.keys.data())[place.quotient * buckets + bucket] = best;
+  if (bucket < buckets) to.keys_as<Word>()[place.quotient * buckets + bucket] = best;
 }
 
 /// Writes a row's first `plan.keep` keys and their positions, in the order that they had. If `from.values` lists that
@@ -49,15 +49,13 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(threads) void select(const Plan& 
   const uint32_t thread = local_id().x, row = group_id().x;
   const bool listed = !from.values.empty();
   const uint32_t count = listed ? plan.keep * bucket_size : plan.length;
-  // Calls `visit(keys, positions)` for each batch of candidates, in which this thread's are `apart`.
+  // Calls `visit(keys, positions)` for each of this thread's batches, which start at `own` and lie in one bucket each.
   const auto for_each_batch = [&](uint32_t own, uint32_t apart, auto visit) {
     for (uint32_t first = 0; first < count; first += batch * threads) {
-      const auto positions = make_vec<uint32_t, batch>([&](uint32_t i) {
-        const uint32_t at = first + own + i * apart, entry = row * plan.keep + std::min(at, count - 1) / bucket_size;
-        const uint32_t position = listed ? from.values[entry] * bucket_size + at % bucket_size : at;
-        return at < count ? position : plan.length;
-      });
-      visit(from.load<Word, batch>(plan, row * plan.length, [&](uint32_t i) { return positions[i]; }), positions);
+      const uint32_t at = first + own, entry = row * plan.keep + std::min(at, count - 1) / bucket_size;
+      const uint32_t start = listed ? from.values[entry] * bucket_size + at % bucket_size : at;
+      const Positions positions{row * plan.length, plan.length, at < count ? start : plan.length, apart};
+      visit(from.load<Word, batch>(plan, positions), positions);
     }
   };
 
@@ -68,10 +66,11 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(threads) void select(const Plan& 
     shift -= 8;
     bins[thread] = 0;
     barrier();
-    for_each_batch(thread, threads, [&](const auto& keys, const auto& positions) {
+    constexpr uint32_t team = bucket_size / batch;
+    for_each_batch(thread / team * bucket_size + thread % team, team, [&](const auto& keys, const auto& positions) {
       unrolled<batch>([&](uint32_t i) {
         const Word top = plan.order.code(keys[i]) >> shift;
-        if (positions[i] < plan.length && top >> 8 == prefix)
+        if (positions.holds(i) && top >> 8 == prefix)
           std::atomic_ref(bins[top % threads]).fetch_add(1, std::memory_order_relaxed);
       });
     });
@@ -89,14 +88,13 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(threads) void select(const Plan& 
     uint32_t sum = 0;
     const auto marks = make_vec<uint32_t, batch>([&](uint32_t i) {
       const Word top = plan.order.code(keys[i]) >> shift;
-      const uint32_t mark = positions[i] >= plan.length || top > prefix ? 0 : top == prefix ? tie : 1;
+      const uint32_t mark = !positions.holds(i) || top > prefix ? 0 : top == prefix ? tie : 1;
       return sum += mark, mark;
     });
     Prefix<uint32_t> sums = scan_threads<threads>(sum);
     unrolled<batch>([&](uint32_t i) {
       const uint32_t ties = tied + sums.before / tie, index = ahead + sums.before % tie + std::min(ties, wanted);
-      if (marks[i] == 1 || (marks[i] == tie && ties < wanted))
-        to.values[row * plan.keep + index] = positions[i];
+      if (marks[i] == 1 || (marks[i] == tie && ties < wanted)) to.values[row * plan.keep + index] = positions[i];
       sums.before += marks[i];
     });
     ahead += sums.total % tie, tied += sums.total / tie;
@@ -105,7 +103,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(threads) void select(const Plan& 
   if (to.keys.empty()) return;
   with_stored_type<Word>(plan.order, [&]<class T>(T) {
     for (uint32_t index = row * plan.keep + thread; index < (row + 1) * plan.keep; index += threads)
-      reinterpret_cast<T*>(to.keys.data())[index] = from.key<T>(row * plan.length + to.values[index]);
+      to.keys_as<T>()[index] = from.keys_as<T>()[row * plan.length + to.values[index]];
   });
 }
 
