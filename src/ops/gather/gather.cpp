@@ -1,0 +1,120 @@
+#include <treadle/gather.hpp>
+
+#include "gathers.treadle.hpp"
+#include "ops/common/broadcast.hpp"
+#include "ops/common/dealer.hpp"
+#include "ops/common/kernels/copy_plan.hpp"
+#include "ops/common/types.hpp"
+#include "ops/elementwise/steps.hpp"
+#include "ops/gather/selection.hpp"
+
+namespace treadle {
+namespace {
+
+using gathering::Selection;
+using ops::Axes;
+using ops::bytes_of;
+using ops::Call;
+
+/// The types that a scatter can reduce: each fits f32, i32 or i64.
+constexpr DType reducible_types[] = {DType::f32, DType::f16, DType::bf16, DType::i8, DType::u8,
+                                     DType::i16, DType::u16, DType::i32,  DType::i64};
+
+/// Moves elements between `list` and `data`, as wide words where each index stands for a contiguous row.
+void move(const Call& call, bool scatters, Selection selection, const Tensor& list, const Tensor& data,
+          const Tensor& indices) {
+  Axes<3> axes = selection.with_list(list).sorted().merged();
+  const uint64_t element = size_of(data.type());
+  uint64_t count = axes.strides[2].back() == 0 ? ops::widest_word(call.device()) / element : 1;
+  count = ops::word_elements(axes, 0, list, ops::word_elements(axes, 1, data, count));
+  for (const auto& axis : selection.lookup.axes) count = ops::common_power(count, axis.stride);
+  axes = ops::in_words(axes, count);
+  ops::count_words(axes, 0, count);
+  ops::count_words(axes, 1, count);
+  for (auto& axis : selection.lookup.axes) axis.stride /= static_cast<int64_t>(count);
+  ops::deal(axes, call.device(), ops::copy_slots, [&](const ops::Deal<3>& dealt, uint64_t threads) {
+    call.commands().launch(scatters ? kernels::treadle_scatter : kernels::treadle_gather, threads, dealt,
+                           selection.lookup, count * element, bytes_of(indices), bytes_of(scatters ? list : data),
+                           bytes_of(scatters ? data : list));
+  });
+}
+
+/// Combines `updates` into `data`, which hold f32, i32 or i64.
+void combine(const Call& call, ScatterReduction reduction, bool ordered, const Selection& selection,
+             const Tensor& updates, const Tensor& data, const Tensor& indices) {
+  // Updates that differ on an axis along which the data has a stride never meet. The other axes are taken in turn.
+  Axes<3> threads = selection.with_list(updates), turns{threads.shape, threads.strides};
+  for (size_t axis = 0; axis < threads.rank(); ++axis)
+    (ordered && threads.strides[1][axis] == 0 ? threads : turns).shape[axis] = 1;
+  gathering::Combination plan{.turns = turns.merged().walk(),
+                              .turn_count = static_cast<uint32_t>(turns.shape.product()),
+                              .reduction = static_cast<uint32_t>(reduction)};
+  threads.sorted().merged().for_each_piece(ops::launch_positions, [&](const Axes<3>& piece) {
+    plan.threads = piece.walk();
+    const auto launch = [&]<class T>(const auto& kernels, T) {
+      call.commands().launch(kernels[!ordered], piece.shape.product(), plan, selection.lookup, bytes_of(indices),
+                             updates.elements().as<T>(), data.elements().as<T>());
+    };
+    if (data.type() == DType::f32) return launch(kernels::treadle_scatter_f32, float{});
+    if (data.type() == DType::i32) return launch(kernels::treadle_scatter_i32, int32_t{});
+    launch(kernels::treadle_scatter_i64, int64_t{});
+  });
+}
+
+/// Whether a scatter of `type` must take its updates in order: for its bits to be repeatable, or for want of atomics.
+bool needs_order(const Call& call, ScatterReduction reduction, DType type) {
+  if (reduction == ScatterReduction::none) return call.deterministic();
+  if (type == DType::i64) return !call.device().features.has(Feature::atomic64);
+  return call.deterministic() && ops::is_float(type);
+}
+
+}  // namespace
+
+Tensor Gather::gather(Commands& commands, const GatherOptions& options, const Tensor& data, const Tensor& indices,
+                      const Tensor& out) const {
+  const Call call("gather", *this, commands);
+  const Selection selection = gathering::select(call, options.indexing, options.axis, data, indices);
+  const Tensor result = call.output("out", out, data.type(), selection.axes.shape);
+  return ops::write_apart(call, result, std::array{data, indices}, [&](const Tensor& target) {
+    move(call, false, selection, target, data, call.dense(indices));
+  });
+}
+
+Tensor Gather::scatter(Commands& commands, const ScatterOptions& options, const Tensor& data, const Tensor& indices,
+                       const Tensor& updates, const Tensor& out) const {
+  const Call call("scatter", *this, commands);
+  const Dims listed = gathering::select(call, options.indexing, options.axis, data, indices).axes.shape;
+  const bool reduces = options.reduction != ScatterReduction::none;
+  call.require(options.reduction <= ScatterReduction::max, "reduction", "is no ScatterReduction");
+  if (reduces) call.input("data", data, reducible_types);
+  call.input("updates", updates, std::array{data.type()});
+  if (!ops::broadcasts_to(updates.shape(), listed))
+    call.require(false, "updates", "have shape {}, which does not broadcast to {}", updates.shape().text(),
+                 listed.text());
+  const Tensor result = call.output("out", out, data.type(), data.shape());
+  if (!options.variant.empty()) call.check_variant(options.variant, variants());
+  const bool ordered =
+      options.variant.empty() ? needs_order(call, options.reduction, data.type()) : options.variant == "ordered";
+
+  // Narrow types are combined in 32 bits. Without a reduction only the bits matter, and they pass as integers.
+  const DType seen = reduces ? data.type() : ops::integer_type(size_of(data.type()), true);
+  const bool combines = reduces || ordered, widens = combines && size_of(seen) < 4;
+  const DType type = !widens ? seen : ops::is_float(seen) ? DType::f32 : DType::i32;
+  const bool apart =
+      widens || Call::clashes(result, {indices, updates}) || Call::clashes(result, {data}, Call::InPlace::if_same_view);
+  const Tensor target = apart ? call.scratch(type, data.shape()) : result.viewed_as(type);
+  if (!Call::clashes(target, {data})) elementwise::convert(call, data.viewed_as(seen), target);
+  if (listed.product() != 0) {
+    const Tensor values = widens ? call.scratch(type, updates.shape()) : updates.viewed_as(type);
+    if (widens) elementwise::convert(call, updates.viewed_as(seen), values);
+    const Selection selection = gathering::select(call, options.indexing, options.axis, target, indices);
+    if (combines)
+      combine(call, options.reduction, ordered, selection, values.broadcast_to(listed), target, call.dense(indices));
+    else
+      move(call, true, selection, values.broadcast_to(listed), target, call.dense(indices));
+  }
+  if (apart) elementwise::convert(call, target, result.viewed_as(seen));
+  return result;
+}
+
+}  // namespace treadle

@@ -1,0 +1,1 @@
+treadle_test(elementwise DEVICE LINK treadle_test_support treadle::treadle)
