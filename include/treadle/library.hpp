@@ -2,4 +2,10 @@
 #pragma once
 
 #include <treadle/conv.hpp>
+#include <treadle/elementwise.hpp>
+#include <treadle/fft.hpp>
+#include <treadle/gather.hpp>
 #include <treadle/gemm.hpp>
+#include <treadle/layout.hpp>
+#include <treadle/scan.hpp>
+#include <treadle/sort.hpp>
