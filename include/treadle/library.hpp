@@ -1,6 +1,7 @@
 // Every family of operations.
 #pragma once
 
+#include <treadle/attention.hpp>
 #include <treadle/conv.hpp>
 #include <treadle/elementwise.hpp>
 #include <treadle/fft.hpp>
