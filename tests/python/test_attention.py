@@ -184,10 +184,10 @@ def test_views_of_one_projection(device, rng, dtype):
     expected = reference(*fused.transpose(2, 0, 3, 1, 4), causal=True)
     projection, out = place(fused, device).permute((2, 0, 3, 1, 4)), Output((2, 300, 2, 64), dtype, device)
     q, k, v = (projection[part] for part in range(3))
-    before = device.memory()["used"]
+    before = device.memory().used
     with device.record() as commands:
         treadle.attention(q, k, v, causal=True, out=out.array.permute((0, 2, 1, 3)), deterministic=True)
-    assert device.memory()["used"] <= before, "something was copied"
+    assert device.memory().used <= before, "something was copied"
     device.submit(commands)
     assert_close(out, expected.swapaxes(1, 2))
     treadle.attention(q, k, v, causal=True, out=k)
@@ -302,7 +302,7 @@ def test_rotary_embedding(device, rng, dtype, head_size, size):
 
 @pytest.mark.newest
 def test_heads_share_angles(device, rng):
-    tokens = device.limits["compute_units"] * 2048 * 3 // (11 * 2) + 1
+    tokens = device.limits.compute_units * 2048 * 3 // (11 * 2) + 1
     x = random(rng, (1, 11, tokens, 16))
     angles = np.exp(1j * np.arange(tokens)[None, :, None] * 1e4 ** (-np.arange(8) / 8))
     assert_close(treadle.rotary_embedding(x, device=device), rotated(x, angles, False))
