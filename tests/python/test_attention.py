@@ -184,10 +184,10 @@ def test_views_of_one_projection(device, rng, dtype):
     expected = reference(*fused.transpose(2, 0, 3, 1, 4), causal=True)
     projection, out = place(fused, device).permute((2, 0, 3, 1, 4)), Output((2, 300, 2, 64), dtype, device)
     q, k, v = (projection[part] for part in range(3))
-    before = device.memory().used
+    before = device.memory().in_use
     with device.record() as commands:
         treadle.attention(q, k, v, causal=True, out=out.array.permute((0, 2, 1, 3)), deterministic=True)
-    assert device.memory().used <= before, "something was copied"
+    assert device.memory().in_use <= before, "something was copied"
     device.submit(commands)
     assert_close(out, expected.swapaxes(1, 2))
     treadle.attention(q, k, v, causal=True, out=k)

@@ -71,7 +71,8 @@ class Staging {
   const uint32_t row, column;
 
  private:
-  static void wait() { vulkan::shared_barrier<vulkan::Scope::subgroup>(); }
+  /// A driver with small matrices runs a subgroup as one vector, and takes its barrier for one of the whole group.
+  static void wait() { Side == 8 ? group_fence() : vulkan::shared_barrier<vulkan::Scope::subgroup>(); }
   Piece* place(uint32_t per_piece) const { return memory_ + row * pitch + column / per_piece; }
 
   Piece* memory_;
