@@ -43,7 +43,8 @@ const Registration registration([] {
       "interleaved=False)",
       "Turns pairs of each head's elements by angles that depend on the token's position.",
       [](const Attention& family, Commands& commands, const Tensor& x, const Tensor& cos, const Tensor& sin,
-         const Given& position, const Tensor& position_ids, double base, int64_t size, bool interleaved, const Out& out) {
+         const Given& position, const Tensor& position_ids, double base, int64_t size, bool interleaved,
+         const Out& out) {
         return family.rotate(commands, {counts(position), position_ids, cos, sin, base, size, interleaved}, x, out);
       });
 });

@@ -17,8 +17,22 @@ constexpr int64_t max_appended = 16;
 
 /// The parameters of `attention::attend`, in order.
 enum Parameter : uint8_t {
-  plan_at, length_at, offset_at, queries_at, keys_at, values_at, mask_at, new_keys_at, new_values_at, lengths_at,
-  offsets_at, page_table_at, out_at, key_cache_at, value_cache_at, maps_at
+  plan_at,
+  length_at,
+  offset_at,
+  queries_at,
+  keys_at,
+  values_at,
+  mask_at,
+  new_keys_at,
+  new_values_at,
+  lengths_at,
+  offsets_at,
+  page_table_at,
+  out_at,
+  key_cache_at,
+  value_cache_at,
+  maps_at
 };
 
 /// One checked call.
@@ -145,7 +159,8 @@ class Attend {
     plan.query_layout = layout_of(queries_), plan.mask_layout = layout_of(mask_);
     plan.key_layout = layout_of(cache_.keys), plan.value_layout = layout_of(cache_.values);
     plan.paging = cache_.paging;
-    const double scale = options_.scale ? *options_.scale : 1 / std::sqrt(static_cast<double>(std::max<int64_t>(head_size_, 1)));
+    const double scale =
+        options_.scale ? *options_.scale : 1 / std::sqrt(static_cast<double>(std::max<int64_t>(head_size_, 1)));
     plan.cap = static_cast<float>(options_.soft_cap * std::numbers::log2e);
     plan.factor = static_cast<float>(plan.cap != 0 ? scale / options_.soft_cap : scale * std::numbers::log2e);
     plan.lengths = lengths_.integers, plan.offsets = offsets_.integers;
@@ -162,8 +177,8 @@ class Attend {
             .span = static_cast<uint32_t>(std::min(length, plan.before + plan.after + plan.queries - 1)),
             .causal = options_.causal,
             .deterministic = call_.deterministic(),
-            .mappable = !options_.page_table && plan.key_size != 0 && is_mappable(queries_) && is_mappable(cache_.keys) &&
-                        is_mappable(cache_.values) && cache_.keys.extent(0) == plan.batch};
+            .mappable = !options_.page_table && plan.key_size != 0 && is_mappable(queries_) &&
+                        is_mappable(cache_.keys) && is_mappable(cache_.values) && cache_.keys.extent(0) == plan.batch};
   }
 
   /// A tensor map steps forward along each axis.
@@ -206,10 +221,11 @@ class Attend {
   void merge(const Plan& plan, const Tensor& records, const Tensor& out) const {
     const uint32_t parts = granule_ == 1 ? plan.value_size : plan.value_size / 2, rows = plan.rows * plan.key_heads;
     call_.limit("outputs of a sequence whose keys are split", uint64_t{rows} * parts, UINT32_MAX);
-    const MergePlan merging{layout_of(out), plan.type, plan.splits, rows, ops::Divider::by(parts),
-                            ops::Divider::by(plan.queries)};
-    call_.commands().launch(AnyKernel(granule_ == 1 ? kernels::treadle_attention_merge : kernels::treadle_attention_merge_pairs),
-                            {rows * parts, plan.batch}, merging, records.elements(), out.elements());
+    const MergePlan merging{
+        layout_of(out), plan.type, plan.splits, rows, ops::Divider::by(parts), ops::Divider::by(plan.queries)};
+    call_.commands().launch(
+        AnyKernel(granule_ == 1 ? kernels::treadle_attention_merge : kernels::treadle_attention_merge_pairs),
+        {rows * parts, plan.batch}, merging, records.elements(), out.elements());
   }
 
   const ops::Call& call_;

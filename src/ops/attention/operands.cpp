@@ -22,7 +22,8 @@ Element element_of(const Tensor& tensor) {
 }
 
 Tensor with_four_axes(const ops::Call& call, const char* argument, const Tensor& tensor) {
-  call.require(tensor.rank() >= 2 && tensor.rank() <= 4, argument, "has {} axes, but must have from 2 to 4", tensor.rank());
+  call.require(tensor.rank() >= 2 && tensor.rank() <= 4, argument, "has {} axes, but must have from 2 to 4",
+               tensor.rank());
   Dims shape = tensor.shape();
   while (shape.size() < 4) shape.insert(0, 1);
   return tensor.rank() == 4 ? tensor : tensor.broadcast_to(shape);
@@ -46,7 +47,9 @@ bool has_aligned_rows(const Tensor& tensor, int64_t bytes) {
   return tensor.elements().empty() ||
          (layout.column == static_cast<int64_t>(size_of(tensor.type())) &&
           (layout.origin | layout.batch | layout.head | layout.row | tensor.extent(3) * layout.column |
-           static_cast<int64_t>(tensor.elements().alignment())) % bytes == 0);
+           static_cast<int64_t>(tensor.elements().alignment())) %
+                  bytes ==
+              0);
 }
 
 void Numbers::bind(Arguments& arguments, size_t value, size_t span) const {

@@ -45,9 +45,13 @@ Tensor Attention::rotate(Commands& commands, const RotaryOptions& options, const
                head_size);
   const Tensor result = call.output("out", out, x.type(), x.shape());
   const Numbers positions = numbers_of(call, "position", options.position, batch);
-  const Numbers ids = options.position_ids ? numbers_of(call, "position_ids", options.position_ids, batch, tokens) : Numbers{};
+  const Numbers ids =
+      options.position_ids ? numbers_of(call, "position_ids", options.position_ids, batch, tokens) : Numbers{};
 
-  RotaryPlan plan{.type = element_of(x), .table_type = element_of(options.cos), .positions = positions.integers, .ids = ids.integers};
+  RotaryPlan plan{.type = element_of(x),
+                  .table_type = element_of(options.cos),
+                  .positions = positions.integers,
+                  .ids = ids.integers};
   Tensor cos, sin;
   if (options.cos || options.sin) {
     cos = table_of(call, "cos", options.cos, from, size / 2);
@@ -60,7 +64,8 @@ Tensor Attention::rotate(Commands& commands, const RotaryOptions& options, const
     call.require(by_token || !counted || (first >= 0 && first <= plan.table_rows - tokens), "position",
                  "is {} for {} tokens, but the tables have {} rows", first, tokens, plan.table_rows);
   } else {
-    call.require(options.base >= 1 && std::isfinite(options.base), "base", "is {}, but must be at least 1", options.base);
+    call.require(options.base >= 1 && std::isfinite(options.base), "base", "is {}, but must be at least 1",
+                 options.base);
     call.limit("elements that turn without tables", size, max_head_size);
     for (int64_t pair = 0; pair < size / 2; ++pair) {
       const double angle = std::pow(options.base, -2.0 * static_cast<double>(pair) / static_cast<double>(size));
@@ -82,11 +87,13 @@ Tensor Attention::rotate(Commands& commands, const RotaryOptions& options, const
   const bool quads = !call.device().features.has(Feature::cpu) && takes_quads(plan, {from, to, cos, sin});
   const uint64_t runs = ops::parts(head_size, quads ? 8 : 2);
   // Heads share a thread's angles, up to eight, once each multiprocessor has its 2048 threads.
-  plan.heads_each = std::clamp<uint64_t>(batch * heads * tokens * runs / (call.device().limits.compute_units * 2048), 1, 8);
+  plan.heads_each =
+      std::clamp<uint64_t>(batch * heads * tokens * runs / (call.device().limits.compute_units * 2048), 1, 8);
   plan.runs = ops::Divider::by(runs), plan.tokens = ops::Divider::by(tokens);
 
-  Arguments arguments(AnyKernel(quads ? kernels::treadle_attention_rotate_quads : kernels::treadle_attention_rotate), plan,
-                      int32_t{0}, AnyBuffer(), ids.words, cos.elements(), sin.elements(), from.elements(), to.elements());
+  Arguments arguments(AnyKernel(quads ? kernels::treadle_attention_rotate_quads : kernels::treadle_attention_rotate),
+                      plan, int32_t{0}, AnyBuffer(), ids.words, cos.elements(), sin.elements(), from.elements(),
+                      to.elements());
   positions.bind(arguments, 1, 2);
   commands.launch(arguments, {runs * tokens * ops::parts(heads, plan.heads_each), batch});
   if (!direct) call.copy(to, whole);

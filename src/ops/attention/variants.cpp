@@ -22,7 +22,9 @@ bool on_cpu(const Problem& problem) { return has(problem, Feature::cpu); }
 bool on_gpu(const Problem& problem) { return !on_cpu(problem); }
 
 /// The head size, of those that kernels come in from `least` up, that holds the problem's.
-uint32_t padded_size(const Problem& problem, uint32_t least = 32) { return std::bit_ceil(std::max(problem.size, least)); }
+uint32_t padded_size(const Problem& problem, uint32_t least = 32) {
+  return std::bit_ceil(std::max(problem.size, least));
+}
 uint32_t size_class(const Problem& problem, uint32_t least = 32) {
   return std::countr_zero(padded_size(problem, least) / least);
 }
@@ -40,7 +42,9 @@ bool wgmma_pays(const Problem& problem) {
 
 template <int Forced = -1>
 Tiling wgmma(const Problem& problem) {
-  const uint32_t index = Forced >= 0 && problem.type == DType::f16 && problem.size <= 128 ? Forced + size_class(problem, 64) : size_class(problem, 64);
+  const uint32_t index = Forced >= 0 && problem.type == DType::f16 && problem.size <= 128
+                             ? Forced + size_class(problem, 64)
+                             : size_class(problem, 64);
   const WgmmaShape& shape = wgmma_shapes[index];
   return {.kernel = problem.type == DType::f16 ? kernels::treadle_attention_wgmma_f16[index]
                                                : kernels::treadle_attention_wgmma_bf16[index],
@@ -94,7 +98,9 @@ bool has_cooperative(const Problem& problem) {
 bool fills_tiles(const Problem& problem) { return problem.plan.rows > 12; }
 
 /// A software adapter only emulates its matrices.
-bool cooperative_pays(const Problem& problem) { return fills_tiles(problem) && problem.device.kind != DeviceKind::software; }
+bool cooperative_pays(const Problem& problem) {
+  return fills_tiles(problem) && problem.device.kind != DeviceKind::software;
+}
 
 template <bool Staged>
 Tiling cooperative(const Problem& problem) {
@@ -120,7 +126,8 @@ Tiling portable(const Problem& problem) {
 }
 
 Tiling portable_rows(const Problem& problem) {
-  const uint32_t rows = problem.plan.rows == 1 ? 1 : 4, members = padded_size(problem) / 8, threads = rows_threads(rows);
+  const uint32_t rows = problem.plan.rows == 1 ? 1 : 4, members = padded_size(problem) / 8,
+                 threads = rows_threads(rows);
   return {.kernel = (problem.type == DType::f32   ? kernels::treadle_attention_rows_f32
                      : problem.type == DType::f16 ? kernels::treadle_attention_rows_f16
                                                   : kernels::treadle_attention_rows_bf16)[rows > 1],
@@ -137,9 +144,14 @@ bool fills_lanes(const Problem& problem) { return problem.plan.rows * 2 > proble
 Tiling cpu_tiles(const Problem& problem) {
   const Limits& limits = problem.device.limits;
   uint32_t rows = tile_side;
-  while (rows > 16 && key_heads(problem) * parts(problem.plan.rows, rows) < (rows == tile_side ? 3 : 1) * limits.compute_units)
+  while (rows > 16 &&
+         key_heads(problem) * parts(problem.plan.rows, rows) < (rows == tile_side ? 3 : 1) * limits.compute_units)
     rows /= 2;
-  return {.kernel = kernels::treadle_attention_cpu_tiles, .tile_rows = rows, .step = tile_side, .resident = 1, .splits = false};
+  return {.kernel = kernels::treadle_attention_cpu_tiles,
+          .tile_rows = rows,
+          .step = tile_side,
+          .resident = 1,
+          .splits = false};
 }
 
 Tiling cpu_rows(const Problem&) {
@@ -180,9 +192,12 @@ std::vector<std::string> variants_for(const Problem& problem) {
 }
 
 Tiling choose(const Problem& problem, std::string_view forced) {
-  return std::ranges::find_if(table, [&](const Variant& variant) {
-           return forced.empty() ? variant.suits(problem) && variant.pays(problem) : variant.name == forced;
-         })->tiling(problem);
+  return std::ranges::find_if(table,
+                              [&](const Variant& variant) {
+                                return forced.empty() ? variant.suits(problem) && variant.pays(problem)
+                                                      : variant.name == forced;
+                              })
+      ->tiling(problem);
 }
 
 Grid cut(const Problem& problem, const Tiling& tiling, Plan& plan) {

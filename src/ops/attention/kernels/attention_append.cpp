@@ -6,9 +6,9 @@ using namespace treadle::attention;
 
 /// A thread for each unit of each token of each head (x), and each sequence (y). `position` is added to the plan's.
 TREADLE_KERNEL TREADLE_UNCHECKED void treadle_attention_append(
-    const AppendPlan& plan, int32_t position, std::span<const int32_t> positions,
-    std::span<const int32_t> page_table, std::span<const std::byte> keys, std::span<const std::byte> values,
-    std::span<std::byte> key_cache, std::span<std::byte> value_cache) {
+    const AppendPlan& plan, int32_t position, std::span<const int32_t> positions, std::span<const int32_t> page_table,
+    std::span<const std::byte> keys, std::span<const std::byte> values, std::span<std::byte> key_cache,
+    std::span<std::byte> value_cache) {
   const uint32_t batch = thread_id().y;
   const auto [row, unit] = plan.units.divide(thread_id().x);
   const auto [head, token] = plan.tokens.divide(row);
@@ -16,10 +16,12 @@ TREADLE_KERNEL TREADLE_UNCHECKED void treadle_attention_append(
   const uint32_t starts = plan.paging.capacity - plan.tokens.divisor + 1;
   check_index(static_cast<uint64_t>(first) < starts, "position", batch, first, starts);
   const uint32_t key = first + token;
-  if (plan.paging.table.words != 0) check_page(plan.paging, page_table.data(), batch, plan.paging.page_size.quotient(key));
+  if (plan.paging.table.words != 0)
+    check_page(plan.paging, page_table.data(), batch, plan.paging.page_size.quotient(key));
   const Place place = place_of(plan.paging, page_table.data(), batch, key);
 
-  const auto copy = [&](const std::byte* from, const Strides& given, std::byte* to, const Strides& cache, uint32_t index) {
+  const auto copy = [&](const std::byte* from, const Strides& given, std::byte* to, const Strides& cache,
+                        uint32_t index) {
     const bool whole = plan.unit == sizeof(Piece);
     from += given.at(batch, head, token) + index * (whole ? int64_t{sizeof(Piece)} : given.column);
     to += place.in(cache, head) + index * (whole ? int64_t{sizeof(Piece)} : cache.column);

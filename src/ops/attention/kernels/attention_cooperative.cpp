@@ -94,7 +94,8 @@ class TileLoader {
     });
   }
   void stash() const {
-    if (down <= Count || row() < Count) each<held>([&](uint32_t i) { tile_[(row() + i * down) * pitch + piece()] = held_[i]; });
+    if (down <= Count || row() < Count)
+      each<held>([&](uint32_t i) { tile_[(row() + i * down) * pitch + piece()] = held_[i]; });
   }
   const Piece* at(uint32_t key, uint32_t column) const { return tile_ + key * pitch + column / 8; }
 

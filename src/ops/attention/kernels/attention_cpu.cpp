@@ -88,7 +88,8 @@ class CpuTile {
       for (size_t column = 0; column < plan_.key_size; column += Lanes) {
         vec<float, Lanes> square;
         with_type(plan_.type, [&]<class T>(T) {
-          each<Lanes>([&](uint32_t i) { square[i] = load_lane<T>(job_.queries + shared_.offsets[i], column, plan_.key_size); });
+          each<Lanes>(
+              [&](uint32_t i) { square[i] = load_lane<T>(job_.queries + shared_.offsets[i], column, plan_.key_size); });
         });
         gemm::transpose_lanes<Lanes>(square);
         each<Lanes>([&](uint32_t i) { queries[column + i][v] = square[i]; });
@@ -149,7 +150,8 @@ class CpuTile {
     else
       for_each_block([&](int32_t key, auto& values) {
         sequence_.template score_and_hide<block_rows>(
-            own, key, [](uint32_t i) { return static_cast<int32_t>(i); }, [&](uint32_t i) -> float& { return values[i]; });
+            own, key, [](uint32_t i) { return static_cast<int32_t>(i); },
+            [&](uint32_t i) -> float& { return values[i]; });
       });
     const float shrink = softmax.raise(larger(larger(top.x, top.y), larger(top.z, top.w)));
     for (uint32_t key = 0; key < count; ++key) scores[key][v] = softmax.weigh(scores[key][v]);
@@ -241,7 +243,8 @@ class CpuRows {
     for (uint32_t r = 0; r < rows; ++r) {
       const Row row = sequence.row(top + r);
       const Softmax whole{softmax[r].peak, subgroup::sum(softmax[r].total)};
-      for (uint32_t v = 0; v * Lanes < plan.value_size; ++v) sequence.store(row, v * Lanes + lane, vec<float, 1>{sums[r][v]}, whole);
+      for (uint32_t v = 0; v * Lanes < plan.value_size; ++v)
+        sequence.store(row, v * Lanes + lane, vec<float, 1>{sums[r][v]}, whole);
     }
   }
 
@@ -273,5 +276,7 @@ struct OnCpu : Defaults {
 
 }  // namespace treadle::attention
 
-TREADLE_INSTANTIATE(treadle_attention_cpu_tiles, treadle::attention::attend<treadle::attention::OnCpu<treadle::attention::CpuTile>>);
-TREADLE_INSTANTIATE(treadle_attention_cpu_rows, treadle::attention::attend<treadle::attention::OnCpu<treadle::attention::CpuRows>>);
+TREADLE_INSTANTIATE(treadle_attention_cpu_tiles,
+                    treadle::attention::attend<treadle::attention::OnCpu<treadle::attention::CpuTile>>);
+TREADLE_INSTANTIATE(treadle_attention_cpu_rows,
+                    treadle::attention::attend<treadle::attention::OnCpu<treadle::attention::CpuRows>>);

@@ -62,10 +62,11 @@ class MmaSync : public Defaults {
     constexpr uint32_t across = Size / 8, down = threads / across;
     const uint32_t row = local_id().x / across, piece = local_id().x % across;
     const auto copy_to = [&](Operand operand, sm80::SharedAddress panels) {
-      sequence.read<tile_keys / down, true>(operand, first + row, down, piece * 8, [&](uint32_t i, auto from, bool wanted) {
-        const uint32_t place = piece / 8 * panel_bytes + sm80::swizzled(row + i * down % 8, piece % 8);
-        sm80::copy_async(panels + place + i * down / 8 * 8 * sm80::panel_row_bytes, from, wanted ? 16 : 0);
-      });
+      sequence.read<tile_keys / down, true>(
+          operand, first + row, down, piece * 8, [&](uint32_t i, auto from, bool wanted) {
+            const uint32_t place = piece / 8 * panel_bytes + sm80::swizzled(row + i * down % 8, piece % 8);
+            sm80::copy_async(panels + place + i * down / 8 * 8 * sm80::panel_row_bytes, from, wanted ? 16 : 0);
+          });
     };
     copy_to(Operand::keys, tile), copy_to(Operand::values, tile + values_start);
   }
@@ -117,7 +118,8 @@ class MmaSync : public Defaults {
       });
       each<Size / 8>([&](uint32_t i) {
         const vec<float, 4> sums = slot[(i + 1) * threads];
-        each<4>([&](uint32_t j) { own.sums[i * 4 + j] = own.sums[i * 4 + j] * shrink[j / 2] + sums[j] * weight[j / 2]; });
+        each<4>(
+            [&](uint32_t j) { own.sums[i * 4 + j] = own.sums[i * 4 + j] * shrink[j / 2] + sums[j] * weight[j / 2]; });
       });
     }
   }

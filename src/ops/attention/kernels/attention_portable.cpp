@@ -29,7 +29,8 @@ class Portable : public Defaults {
     Quad *const query_slice = front, *const key_slice = front + tile_side * slice_pitch;
     const Sequence sequence = Sequence::of_group(job, tile_side);
     const Keys keys = sequence.keys();
-    const uint32_t thread = local_id().x, top = Sequence::first_row(plan), left = group_id().x / plan.row_tiles * Columns;
+    const uint32_t thread = local_id().x, top = Sequence::first_row(plan),
+                   left = group_id().x / plan.row_tiles * Columns;
     // 32 neighbours cover 4 x 8 threads' scores, which halves the cost of reading a slice.
     const uint32_t y = thread / 64 * 4 + thread / 8 % 4, x = thread / 32 % 2 * 8 + thread % 8;
     const auto fetch = [&](Operand operand, int32_t key, uint32_t column) {
@@ -67,8 +68,9 @@ class Portable : public Defaults {
 
       if (plan.key_size == 0) wait();
       const Quad tops = across_row(back, y, x, make_vec<float, 4>([&](uint32_t i) {
-        return larger(larger(scores[i].x, scores[i].y), larger(scores[i].z, scores[i].w));
-      }), larger);
+                                     return larger(larger(scores[i].x, scores[i].y), larger(scores[i].z, scores[i].w));
+                                   }),
+                                   larger);
       // A row's weights are in the order of their threads: key `x + 16 j` is at `4 x + j`.
       each<4>([&](uint32_t i) {
         const float shrink = softmax[i].raise(tops[i]);
@@ -79,7 +81,8 @@ class Portable : public Defaults {
 #pragma nounroll
       for (uint32_t start = 0; start < tile_side; start += value_keys) {
         const uint32_t place = start + thread / (Columns / 8);
-        const Eight value = fetch(Operand::values, first + place / 4 + place % 4 * 16, left + thread % (Columns / 8) * 8);
+        const Eight value =
+            fetch(Operand::values, first + place / 4 + place % 4 * 16, left + thread % (Columns / 8) * 8);
         wait();
         stash(value, back + thread * 2);
         wait();
@@ -99,9 +102,8 @@ class Portable : public Defaults {
                                    [](float a, float b) { return a + b; });
     each<4>([&](uint32_t i) {
       const Row row = sequence.row(top + y + 16 * i);
-      each<Columns / 64>([&](uint32_t j) {
-        sequence.store(row, left + j * 64 + x * 4, sums[i][j], {softmax[i].peak, totals[i]});
-      });
+      each<Columns / 64>(
+          [&](uint32_t j) { sequence.store(row, left + j * 64 + x * 4, sums[i][j], {softmax[i].peak, totals[i]}); });
     });
   }
 
@@ -219,7 +221,8 @@ class PortableRows : public Defaults {
       if (column == 0) scores[team] = softmax[0].peak;
       wait();
       Softmax whole;
-      for (uint32_t i = 0; i < teams / 4; ++i) each<4>([&](uint32_t j) { whole.peak = larger(whole.peak, score_quads[i][j]); });
+      for (uint32_t i = 0; i < teams / 4; ++i)
+        each<4>([&](uint32_t j) { whole.peak = larger(whole.peak, score_quads[i][j]); });
       const float weight = whole.absorb(softmax[0]);
       if (column == 0) scores[teams + team] = whole.total;
       ops::store_vector(partials + thread * 8, sums[0] * weight);

@@ -9,10 +9,10 @@ namespace treadle::attention {
 /// A thread for each run of `Width` pairs, token and set of heads (x), and each sequence (y). The runs past the last
 /// pair are copied. `position` is added to the plan's.
 template <uint32_t Width>
-TREADLE_KERNEL TREADLE_UNCHECKED void rotate(const RotaryPlan& plan, int32_t position, std::span<const int32_t> positions,
-                                             std::span<const int32_t> position_ids, std::span<const std::byte> cos,
-                                             std::span<const std::byte> sin, std::span<const std::byte> x,
-                                             std::span<std::byte> out) {
+TREADLE_KERNEL TREADLE_UNCHECKED void rotate(const RotaryPlan& plan, int32_t position,
+                                             std::span<const int32_t> positions, std::span<const int32_t> position_ids,
+                                             std::span<const std::byte> cos, std::span<const std::byte> sin,
+                                             std::span<const std::byte> x, std::span<std::byte> out) {
   using Run = vec<float, Width>;
   const uint32_t batch = thread_id().y;
   const auto [row, run] = plan.runs.divide(thread_id().x);
@@ -22,7 +22,8 @@ TREADLE_KERNEL TREADLE_UNCHECKED void rotate(const RotaryPlan& plan, int32_t pos
   const int64_t at = integer_at(plan.positions, positions.data(), batch) + position +
                      (plan.ids.words != 0 ? integer_at(plan.ids, position_ids.data(), batch, token) : token);
   const bool indexed = plan.table_type != Element::none && plan.table_rows >= 0;
-  check_index(!indexed || (at >= 0 && at < plan.table_rows), "position", batch * plan.tokens.divisor + token, at, plan.table_rows);
+  check_index(!indexed || (at >= 0 && at < plan.table_rows), "position", batch * plan.tokens.divisor + token, at,
+              plan.table_rows);
 
   Run cosine{}, sine{};
   if (turns && plan.table_type != Element::none) {

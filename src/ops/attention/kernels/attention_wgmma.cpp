@@ -21,11 +21,14 @@ class Wgmma : public Defaults {
     target::require(Feature::sm_90a);
     // The swizzle repeats every 1024 bytes.
     const sm80::SharedAddress queries = (sm80::shared_address(dynamic_shared<std::byte>().data()) + 1023) & ~1023U;
-    const sm80::SharedAddress tiles = queries + Shape.query_bytes(), barriers = tiles + Shape.stages() * Shape.stage_bytes();
-    Memory memory{queries, tiles, {barriers, 1, 0}, {barriers + sm90::Pipeline::stage_barrier_bytes, Shape.stages(), 0}};
+    const sm80::SharedAddress tiles = queries + Shape.query_bytes(),
+                              barriers = tiles + Shape.stages() * Shape.stage_bytes();
+    Memory memory{
+        queries, tiles, {barriers, 1, 0}, {barriers + sm90::Pipeline::stage_barrier_bytes, Shape.stages(), 0}};
     // The shuffle tells ptxas that the number is the same throughout a warp, so it can go in a uniform register.
     const uint32_t thread = local_id().x, warpgroup = subgroup::shuffle(thread / sm90::warpgroup_size, 0);
-    if (thread == producer) sm90::prefetch_map(&maps.queries), sm90::prefetch_map(&maps.keys), sm90::prefetch_map(&maps.values);
+    if (thread == producer)
+      sm90::prefetch_map(&maps.queries), sm90::prefetch_map(&maps.keys), sm90::prefetch_map(&maps.values);
     memory.query_stage.initialize(thread, Shape.consumers * 4), memory.ring.initialize(thread, Shape.consumers * 4);
     barrier();
     sm90::wait_for_earlier_kernel();
@@ -51,7 +54,8 @@ class Wgmma : public Defaults {
  private:
   static constexpr uint32_t producer = Shape.consumers * sm90::warpgroup_size, tile_rows = Shape.consumers * 64;
   static constexpr uint32_t panels = Shape.size / sm80::panel_side;
-  static constexpr uint32_t query_panel = tile_rows * sm80::panel_row_bytes, key_panel = Shape.keys * sm80::panel_row_bytes;
+  static constexpr uint32_t query_panel = tile_rows * sm80::panel_row_bytes,
+                            key_panel = Shape.keys * sm80::panel_row_bytes;
   using Rows = WarpRows<T, Shape.keys, Shape.size>;
 
   /// The ring holds the first keys, and then in turn the next keys and the values of those before.
@@ -94,7 +98,8 @@ class Wgmma : public Defaults {
                    uint32_t batch, sm90::Barrier done) {
     each<panels>([&](uint32_t panel) {
       const std::array<uint32_t, 4> from{panel * sm80::panel_side, static_cast<uint32_t>(row), head, batch};
-      native::emit<"cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [$0], [$1, {$2}], [$3];">(
+      native::emit<
+          "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [$0], [$1, {$2}], [$3];">(
           native::in(to + panel * panel_bytes), native::in(map), native::in(from), native::in(done.address));
     });
   }
@@ -178,8 +183,9 @@ class Wgmma : public Defaults {
   }
 
   template <size_t Width>
-  static constexpr auto product = native::Text("wgmma.mma_async.sync.aligned.m64n") + native::number<Width>() +
-                                  native::Text("k16.f32.") + sm80::type_name<T> + native::Text(".") + sm80::type_name<T>;
+  static constexpr auto product =
+      native::Text("wgmma.mma_async.sync.aligned.m64n") + native::number<Width>() + native::Text("k16.f32.") +
+      sm80::type_name<T> + native::Text(".") + sm80::type_name<T>;
 
   /// The descriptor of what lies `bytes` into panels that are `panel_bytes` apart: see `sm90::describe`.
   static uint64_t describe(sm80::SharedAddress start, uint32_t bytes, uint32_t panel_bytes = 16) {

@@ -61,7 +61,8 @@ struct WarpRows {
 
   void store(std::byte* out) {
     const uint32_t lane = quad_lane();
-    each<2>([&](uint32_t r) { softmax[r].total = across_quad(softmax[r].total, [](float a, float b) { return a + b; }); });
+    each<2>(
+        [&](uint32_t r) { softmax[r].total = across_quad(softmax[r].total, [](float a, float b) { return a + b; }); });
     const auto pair = [&](uint32_t r, uint32_t block) {
       return vec<float, 2>{sums[index(r, 2 * block)], sums[index(r, 2 * block + 1)]};
     };

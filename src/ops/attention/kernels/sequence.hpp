@@ -181,7 +181,8 @@ class Sequence {
       const Place place = place_of(plan_.paging, job_.page_table, batch_, length_ - plan_.appended + token);
       if (!place.exists) continue;
       if (byte < key_bytes)
-        as<Piece>(job_.key_cache + place.in(plan_.key_layout, head_) + byte) = as<Piece>(given(Operand::keys, token) + byte);
+        as<Piece>(job_.key_cache + place.in(plan_.key_layout, head_) + byte) =
+            as<Piece>(given(Operand::keys, token) + byte);
       else
         as<Piece>(job_.value_cache + place.in(plan_.value_layout, head_) + (byte - key_bytes)) =
             as<Piece>(given(Operand::values, token) + (byte - key_bytes));
@@ -192,7 +193,8 @@ class Sequence {
   template <size_t N, class T = void>
   void store(const Row& row, uint32_t column, const vec<float, N>& sums, const Softmax& softmax) const {
     if (!row.exists || column >= plan_.value_size) return;
-    if (plan_.splits == 1) return store_floats<N, T>(plan_.type, job_.out + out_offset(row), column, softmax.finish(sums));
+    if (plan_.splits == 1)
+      return store_floats<N, T>(plan_.type, job_.out + out_offset(row), column, softmax.finish(sums));
     float* record = &as<float>(job_.out + out_offset(row)) + split_ * partial_floats(plan_.value_size);
     ops::store_vector(record + 4 + column, sums);
     if (column == 0) ops::store_vector(record, vec<float, 2>{softmax.peak, softmax.total});
@@ -213,7 +215,9 @@ class Sequence {
     return bias == hidden ? hidden : sum < least_score ? least_score : sum;
   }
 
-  const Strides& layout(Operand operand) const { return operand == Operand::keys ? plan_.key_layout : plan_.value_layout; }
+  const Strides& layout(Operand operand) const {
+    return operand == Operand::keys ? plan_.key_layout : plan_.value_layout;
+  }
   const std::byte* given(Operand operand, uint32_t token) const {
     if (operand == Operand::keys) return job_.new_keys + plan_.new_key_layout.at(batch_, head_, token);
     return job_.new_values + plan_.new_value_layout.at(batch_, head_, token);
@@ -231,7 +235,8 @@ class Sequence {
 inline void check_lengths_and_pages(const Job& job, uint32_t threads) {
   const Plan& plan = job.plan;
   if (group_id().x != 0 || group_id().y >= plan.splits) return;
-  for (uint32_t batch = group_id().z + local_id().x * group_count().z; batch < plan.batch; batch += threads * group_count().z) {
+  for (uint32_t batch = group_id().z + local_id().x * group_count().z; batch < plan.batch;
+       batch += threads * group_count().z) {
     const int64_t length = job.length_of(batch);
     check_index(job.is_length(length), "key_lengths", batch, length, plan.paging.capacity + 1);
   }
@@ -252,9 +257,21 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(Schedule::threads) TREADLE_RESIDE
     std::span<const std::byte> new_keys, std::span<const std::byte> new_values, std::span<const int32_t> key_lengths,
     std::span<const int32_t> offsets, std::span<const int32_t> page_table, std::span<std::byte> out,
     std::span<std::byte> key_cache, std::span<std::byte> value_cache, const typename Schedule::Extra& extra) {
-  const Job job{plan, length, offset, queries.data(), keys.data(), values.data(), mask.data(), new_keys.data(),
-                 new_values.data(), key_lengths.data(), offsets.data(), page_table.data(), out.data(), key_cache.data(),
-                 value_cache.data()};
+  const Job job{plan,
+                length,
+                offset,
+                queries.data(),
+                keys.data(),
+                values.data(),
+                mask.data(),
+                new_keys.data(),
+                new_values.data(),
+                key_lengths.data(),
+                offsets.data(),
+                page_table.data(),
+                out.data(),
+                key_cache.data(),
+                value_cache.data()};
   Schedule::run(job, extra);
   check_lengths_and_pages(job, Schedule::threads);
 }

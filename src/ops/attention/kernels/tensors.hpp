@@ -58,7 +58,8 @@ void store_floats(Element type, std::byte* row, uint32_t column, const vec<float
 /// The number for place `index` of sequence `batch`.
 inline int64_t integer_at(const Integers& integers, const int32_t* words, uint32_t batch, uint32_t index = 0) {
   if (integers.words == 0) return integers.constant;
-  const int32_t* first = words + (integers.origin + int64_t{batch} * integers.batch_stride + int64_t{index} * integers.stride);
+  const int32_t* first =
+      words + (integers.origin + int64_t{batch} * integers.batch_stride + int64_t{index} * integers.stride);
   const int64_t value = integers.words == 1 ? first[0] : int64_t{first[1]} << 32 | static_cast<uint32_t>(first[0]);
   return static_cast<int64_t>(static_cast<uint64_t>(integers.constant) + value);
 }
