@@ -1,6 +1,7 @@
 #include <treadle/norm.hpp>
 
 #include "norm_lines.treadle.hpp"
+#include "ops/common/broadcast.hpp"
 #include "ops/reduce/lines.hpp"
 
 namespace treadle {
@@ -79,10 +80,7 @@ class NormCall : public ops::Call {
     // Leading axes of one position change nothing.
     Tensor given = tensor;
     while (given.rank() > shape.size() && given.extent(0) == 1) given = given.select(0, 0);
-    bool fits = given.rank() <= shape.size();
-    for (size_t i = 0; fits && i < given.rank(); ++i)
-      fits = given.shape()[i] == 1 || given.shape()[i] == shape[shape.size() - given.rank() + i];
-    if (!fits)
+    if (!ops::broadcasts_to(given.shape(), shape))
       require(false, argument, "has shape {}, which does not broadcast to {}", tensor.shape().text(), shape.text());
     return given.broadcast_to(shape);
   }

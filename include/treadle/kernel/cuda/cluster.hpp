@@ -25,4 +25,10 @@ inline void store_in_cluster(SharedAddress to, const std::array<uint32_t, 4>& wo
   native::emit<"st.shared::cluster.v4.b32 [$0], {$1};">(native::in(to), native::in(words));
 }
 
+/// Starts such a write, whose 16 bytes count toward a barrier of the same group.
+inline void send_in_cluster(SharedAddress to, const std::array<uint32_t, 4>& words, Barrier done) {
+  native::emit<"st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [$0], {$1}, [$2];">(
+      native::in(to), native::in(words), native::in(done.address));
+}
+
 }  // namespace treadle::sm90
