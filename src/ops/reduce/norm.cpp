@@ -32,7 +32,7 @@ class NormCall : public ops::Call {
     bias_ = broadcast("bias", options_.bias, normalized);
     norm_.centers = centers;
     norm_.per_line = normalized.product();
-    return record({x_.shape().part(0, first).product(), normalized.product(), 1}, Work::transform, 0);
+    return record({x_.shape().part(0, first).product(), normalized.product(), 1}, Work::transform);
   }
 
   Tensor over_groups(std::optional<int64_t> groups) {
@@ -45,7 +45,7 @@ class NormCall : public ops::Call {
     norm_.per_line = channels / count;
     const int64_t items = x_.extent(0),
                   run = x_.shape().part(1, channel_axis).product() * x_.shape().part(channel_axis + 1).product();
-    if (count == channels && channel_axis + 1 == x_.rank()) return record({items, run, channels}, Work::transform, 0);
+    if (count == channels && channel_axis + 1 == x_.rank()) return record({items, run, channels}, Work::transform);
     // A group must be one line, so the channels go second.
     Dims order;
     for (size_t i = 0; i < x_.rank(); ++i)
@@ -55,7 +55,7 @@ class NormCall : public ops::Call {
     for (Tensor* tensor : {&x_, &residual_, &out_, &sum_})
       if (*tensor) *tensor = tensor->permuted(order);
     norm_.run = ops::Divider::by(run);
-    record({items * count, norm_.per_line * run, 1}, Work::transform, norm_.per_line == 1 ? 0 : run);
+    record({items * count, norm_.per_line * run, 1}, Work::transform);
     return result;
   }
 
@@ -69,7 +69,7 @@ class NormCall : public ops::Call {
     norm_.per_line = 1;
     const int64_t before = x_.shape().part(0, channel_axis).product(),
                   after = x_.shape().part(channel_axis + 1).product();
-    return record(after == 1 ? Dims{1, before, channels} : Dims{before * channels, after, 1}, Work::apply, 0);
+    return record(after == 1 ? Dims{1, before, channels} : Dims{before * channels, after, 1}, Work::apply);
   }
 
  private:
@@ -103,12 +103,16 @@ class NormCall : public ops::Call {
   }
 
   /// Records the norm of `x_` seen as `shape`, which is [outer, length, inner].
-  Tensor record(const Dims& shape, Work work, int64_t run) const {
+  Tensor record(const Dims& shape, Work work) {
     const Tensor mean = statistic("mean", options_.mean, shape[0] * shape[2]);
     const Tensor deviation = statistic("inverse_deviation", options_.inverse_deviation, shape[0] * shape[2]);
     require(!clashes(deviation, {mean}), "inverse_deviation", "overlaps mean");
     if (x_.size() == 0) return out_;
 
+    using enum reduce::Parameters;
+    const bool by_element = weight_ && norm_.run.divisor == 1 && norm_.period.divisor == 1;
+    norm_.parameters = norm_.per_line == 1 || (!weight_ && !bias_) ? by_line : !by_element ? by_run : bias_ ? weights_and_biases : weights;
+    const int64_t run = norm_.parameters == by_run ? norm_.run.divisor : 0;
     const Tensor lines = x_.try_reshaped(shape);
     const reduce::LineLaunch launch(*this, lines ? lines : dense(x_).reshaped(shape), 1, 2, work, options_.variant,
                                     run);

@@ -57,11 +57,15 @@ enum class Phase : uint32_t {
 /// The room that a part's summary takes.
 inline constexpr uint32_t summary_bytes = 16;
 
+/// What a norm has for each element; or else whether it has parameters for each run of elements, or for a whole line.
+enum class Parameters : uint32_t { weights, weights_and_biases, by_run, by_line };
+
 /// What a norm does besides its lines.
 struct Normalization {
   float epsilon;
   /// Whether the mean is taken off.
   bool centers;
+  Parameters parameters;
   /// Element `i` of line `n` has parameter number `n % period * per_line + i / run`.
   ops::Divider period, run;
   uint32_t per_line;

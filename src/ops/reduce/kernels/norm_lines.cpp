@@ -50,7 +50,7 @@ struct NormLine {
       if (!tensors.mean.empty()) tensors.mean[cursor.line] = center + error;
       if (!tensors.inverse_deviation.empty()) tensors.inverse_deviation[cursor.line] = factor;
     }
-    if (norm.per_line != 1) return;
+    if (norm.parameters != Parameters::by_line) return;
     const vec<float, 2> parameters = parameters_at(first_parameter);
     factor *= parameters.x;
     bias = bias * parameters.x + parameters.y;
@@ -62,21 +62,20 @@ struct NormLine {
   }
 
   void write(auto& cursor) const {
+    if (!tensors.sum.empty())
+      cursor.each([&](const auto& held, auto index) { cursor.write(cursor.dense(tensors.sum), index, held); });
     cursor.each([&](const auto& held, auto index) {
       auto results = (held - center) * factor + bias;
-      const auto read = [&](std::span<const T> table) {
-        return vec_cast<float>(cursor.read({table.data(), 1}, index));
-      };
-      if (norm.per_line == 1) {
-      } else if (norm.run.divisor == 1 && norm.period.divisor == 1) {
-        if (!tensors.weight.empty()) results *= read(tensors.weight);
-        if (!tensors.bias.empty()) results += read(tensors.bias);
-      } else {
+      const auto read = [&](std::span<const T> table) { return vec_cast<float>(cursor.read({table.data(), 1}, index)); };
+      if (norm.parameters == Parameters::weights_and_biases) {
+        results = results * read(tensors.weight) + read(tensors.bias);
+      } else if (norm.parameters == Parameters::weights) {
+        results *= read(tensors.weight);
+      } else if (norm.parameters == Parameters::by_run) {
         const vec<float, 2> parameters =
             cursor.in_run(index, norm.run, [&](size_t run) { return parameters_at(first_parameter + run); });
         results = results * parameters.x + parameters.y;
       }
-      if (!tensors.sum.empty()) cursor.write(cursor.dense(tensors.sum), index, held);
       cursor.write(cursor.dense(tensors.out), index, results);
     });
   }

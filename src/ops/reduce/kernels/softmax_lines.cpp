@@ -33,7 +33,11 @@ struct SoftmaxLine {
   }
 
   void reload(auto& cursor) const {
-    cursor.load([&](T value) -> float { return logarithm ? float{value} : fast::exp(value - center); }, x);
+    const auto convert = [&](float value) {
+      const float power = fast::exp(value - center);
+      return logarithm ? value : power;
+    };
+    cursor.load(convert, x);
   }
 
   void write(auto& cursor) const {
