@@ -177,7 +177,7 @@ def test_deterministic(device, rng, operation, length):
 
 @pytest.mark.newest
 def test_past_two_to_the_31_elements(device):
-    if device.info.memory_bytes < 32 << 30 or device.info.kind == "software":
+    if device.memory_bytes < 32 << 30 or device.kind == "software":
         pytest.skip("needs 32 GiB")
     try:
         x = treadle.zeros((2097153, 1024), dtype=f16, device=device)

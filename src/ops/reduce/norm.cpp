@@ -111,7 +111,10 @@ class NormCall : public ops::Call {
 
     using enum reduce::Parameters;
     const bool by_element = weight_ && norm_.run.divisor == 1 && norm_.period.divisor == 1;
-    norm_.parameters = norm_.per_line == 1 || (!weight_ && !bias_) ? by_line : !by_element ? by_run : bias_ ? weights_and_biases : weights;
+    norm_.parameters = norm_.per_line == 1 || (!weight_ && !bias_) ? by_line
+                       : !by_element                               ? by_run
+                       : bias_                                     ? weights_and_biases
+                                                                   : weights;
     const int64_t run = norm_.parameters == by_run ? norm_.run.divisor : 0;
     const Tensor lines = x_.try_reshaped(shape);
     const reduce::LineLaunch launch(*this, lines ? lines : dense(x_).reshaped(shape), 1, 2, work, options_.variant,
@@ -122,7 +125,7 @@ class NormCall : public ops::Call {
     const Tensor given_mean = dense(given_mean_), given_variance = dense(given_variance_);
 
     // Each thread writes only the positions that it has read, so an output may be the same view as x or the residual.
-    const std::array outputs{&out_, &sum_, &mean, &deviation};
+    const std::array<const Tensor*, 4> outputs{&out_, &sum_, &mean, &deviation};
     std::array<Tensor, outputs.size()> targets;
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Tensor& wanted = *outputs[i];

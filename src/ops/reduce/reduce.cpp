@@ -143,16 +143,16 @@ DType result_type(const ops::Call& call, const Recipe& recipe, const ReduceOptio
   return type;
 }
 
-/// The axes of `x` that have other than one position, in the order of its memory. Where positions are sought, the
-/// reduced axes instead stay in their order, and go last unless they are already together.
-Dims walking_order(const Tensor& x, const Dims& reduced, bool positions) {
+/// The axes of `x` that have other than one position, in the order of its memory unless the layout must not show in
+/// the results. Where positions are sought over several axes, those stay in their order and go last.
+Dims walking_order(const Tensor& x, const Dims& reduced, bool positions, bool deterministic) {
   Dims order;
   for (size_t axis = 0; axis < x.rank(); ++axis)
     if (x.shape()[axis] != 1) order.push_back(static_cast<int64_t>(axis));
   const auto is_reduced = [&](int64_t axis) { return reduced[axis] != 0; };
   if (x.size() == 0 || (positions && std::ranges::count_if(order, is_reduced) > 1))
     std::ranges::sort(order, {}, [&](int64_t axis) { return std::pair(is_reduced(axis), axis); });
-  else
+  else if (!deterministic)
     std::ranges::sort(order, {}, [&](int64_t axis) { return std::pair(-std::abs(x.stride(axis)), axis); });
   return order;
 }
@@ -191,7 +191,7 @@ Tensor Reduce::reduce(Commands& commands, Reduction reduction, const ReduceOptio
   Tensor result = call.output("out", out, result_type(call, recipe, options, x.type()), shape);
   if (result.size() == 0) return result;
 
-  const Dims order = walking_order(x, reduced, positions);
+  const Dims order = walking_order(x, reduced, positions, call.deterministic());
   Dims flags;
   for (int64_t axis : order) flags.push_back(reduced[axis]);
   call.write_dense(with_axes(result.reshaped(kept), order), {x}, [&](const Tensor& target) {

@@ -66,7 +66,9 @@ struct NormLine {
       cursor.each([&](const auto& held, auto index) { cursor.write(cursor.dense(tensors.sum), index, held); });
     cursor.each([&](const auto& held, auto index) {
       auto results = (held - center) * factor + bias;
-      const auto read = [&](std::span<const T> table) { return vec_cast<float>(cursor.read({table.data(), 1}, index)); };
+      const auto read = [&](std::span<const T> table) {
+        return vec_cast<float>(cursor.read({table.data(), 1}, index));
+      };
       if (norm.parameters == Parameters::weights_and_biases) {
         results = results * read(tensors.weight) + read(tensors.bias);
       } else if (norm.parameters == Parameters::weights) {
@@ -81,14 +83,16 @@ struct NormLine {
   }
 };
 
+/// The 32 values that come of 16-bit elements, with their parameters, need more than 64 registers.
 template <class T, Form F>
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(group_threads)
-    TREADLE_RESIDENT(4) void normalize(const Lines& lines, Phase phase, std::span<Words> parts,
-                                       const Normalization& norm, std::span<const T> x, std::span<const T> residual,
-                                       std::span<const T> weight, std::span<const T> bias,
-                                       std::span<const T> given_mean, std::span<const T> given_variance,
-                                       std::span<T> out, std::span<T> sum, std::span<float> mean,
-                                       std::span<float> inverse_deviation) {
+    TREADLE_RESIDENT(sizeof(T) == 2 ? 3 : 4) void normalize(const Lines& lines, Phase phase, std::span<Words> parts,
+                                                            const Normalization& norm, std::span<const T> x,
+                                                            std::span<const T> residual, std::span<const T> weight,
+                                                            std::span<const T> bias, std::span<const T> given_mean,
+                                                            std::span<const T> given_variance, std::span<T> out,
+                                                            std::span<T> sum, std::span<float> mean,
+                                                            std::span<float> inverse_deviation) {
   const NormTensors<T> tensors{x,   residual, weight,           bias, given_mean, given_variance, out,
                                sum, mean,     inverse_deviation};
   with_cursor<T, float, F>(
