@@ -8,5 +8,9 @@
 #include <treadle/gather.hpp>
 #include <treadle/gemm.hpp>
 #include <treadle/layout.hpp>
+#include <treadle/norm.hpp>
+#include <treadle/recurrent.hpp>
+#include <treadle/reduce.hpp>
 #include <treadle/scan.hpp>
+#include <treadle/softmax.hpp>
 #include <treadle/sort.hpp>

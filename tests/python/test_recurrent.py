@@ -20,7 +20,7 @@ FUNCTIONS = {
     "hard_sigmoid": lambda x: np.clip(ALPHA * x + BETA, 0, 1),
     "elu": lambda x: np.where(x < 0, ALPHA * np.expm1(x), x),
     "softsign": lambda x: x / (1 + np.abs(x)),
-    "softplus": lambda x: np.logaddexp(x, 0),
+    "softplus": lambda x: np.log1p(np.exp(x)),
 }
 
 

@@ -174,7 +174,7 @@ class LayerCall : ops::Call {
   void record_cluster(const Tensor& r, const Tensor& y) const {
     const uint32_t size = parts(layer_.hidden, cluster_depth_step), depth = size * cluster_depth_step;
     const AnyKernel kernel = layer_.type == DType::f16 ? AnyKernel(kernels::treadle_recurrent_cluster_f16[size - 1])
- : AnyKernel(kernels::treadle_recurrent_cluster_bf16[size - 1]);
+                                                       : AnyKernel(kernels::treadle_recurrent_cluster_bf16[size - 1]);
     const size_t shared = size_t{depth - std::min(depth, register_depth)} * cluster_warps * warp_units * slots * 2;
     commands().dispatch(kernel,
                         Grid(cluster_groups, parts(layer_.batch, cluster_items), layer_.directions).with_shared(shared),
