@@ -8,6 +8,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -37,15 +38,29 @@ struct MatrixLayout {
   std::optional<Size> batch_stride{};
 };
 
-/// The instructions that do a GEMM's arithmetic, best first.
-enum class GemmMethod : uint8_t { wgmma, mma_sync, cooperative_matrix, cooperative_matrix2, cpu_tiles, portable };
+/// How a GEMM does its arithmetic. Those up to `portable` suit any shape, best first; the rest are for special ones.
+enum class GemmMethod : uint8_t {
+  wgmma,
+  mma_sync,
+  cooperative_matrix,
+  cooperative_matrix2,
+  cpu_tiles,
+  portable,
+  wgmma_small,
+  thin,
+  cpu_panels
+};
 
 /// One way to run a GEMM: a method, and the part of the product that a workgroup takes at a time.
 struct GemmVariant {
   GemmMethod method = GemmMethod::portable;
   uint32_t tile_m = 0, tile_n = 0;
-  /// Such as "wgmma 128x256".
+  /// Into how many stretches K is cut, whose sums are added in order. Only `wgmma_small` cuts a batch of products.
+  uint32_t splits = 1;
+  /// Such as "wgmma 128x256", or "wgmma 64x64/4" with splits.
   std::string name() const;
+  /// The variant with that name. Throws `ShapeError` if it is not spelled so.
+  static GemmVariant named(std::string_view name);
   friend bool operator==(const GemmVariant&, const GemmVariant&) = default;
 };
 
@@ -73,6 +88,9 @@ struct MatmulOptions {
   /// Of the result's type, and broadcast to its shape. With a `beta` of zero it is never read.
   Tensor bias{};
   Activation activation = Activation::none;
+  /// Halves the columns: the activation of the first half is multiplied by the second, as in SwiGLU and GeGLU. A bias
+  /// is then one row as wide as both.
+  bool gated = false;
   /// Of the result's type, and broadcast to its shape. It may be the output itself.
   Tensor residual{};
   /// The result's type: the operands', or `DType::f32`. By default the output's if there is one, else the operands'.
@@ -81,15 +99,37 @@ struct MatmulOptions {
   std::optional<GemmVariant> variant{};
 };
 
+/// How weights are stored: as floats, or in ggml's blocks of 32 that share an f16 scale, with 8 or 4 bits to each.
+enum class WeightFormat : uint8_t { plain, q8_0, q4_0 };
+
+/// A linear layer's weights, as `Gemm::pack` lays them out for one device. Copies share the memory.
+class GemmWeights {
+ public:
+  /// No weights.
+  GemmWeights() = default;
+  int64_t outputs() const { return outputs_; }
+  int64_t inputs() const { return inputs_; }
+  WeightFormat format() const { return format_; }
+  /// The device memory that they take.
+  size_t size_bytes() const { return words_.elements().size_bytes() + scales_.elements().size_bytes(); }
+
+ private:
+  friend class Gemm;
+  Tensor words_, scales_;
+  int64_t outputs_ = 0, inputs_ = 0;
+  WeightFormat format_ = WeightFormat::plain;
+};
+
 /// What `Gemm` and `FusedGemm` share.
 class GemmBase : public Family {
  public:
-  /// Every variant that the device can run for operands of a type: by default that of `encode`.
-  std::vector<GemmVariant> variants(std::optional<DType> operands = {}) const;
+  /// Every variant that the device can run for the types of `encode`.
+  std::vector<GemmVariant> variants() const;
   /// The variant that `encode` takes for `problem`. Throws `Unsupported` if that forces one that the device lacks.
   GemmVariant variant_for(const GemmProblem& problem) const;
 
  protected:
+  /// With no `kernels`, the library's are used.
   GemmBase(Device device, DType input, DType output, std::vector<AnyKernel> kernels, Mode mode);
   /// `set_functor` fills in the parameter whose index it is given.
   GemmVariant record(Commands& commands, const GemmProblem& problem, const Operand& lhs, const Operand& rhs,
@@ -114,6 +154,18 @@ class Gemm : public GemmBase {
   /// A linear layer: `x` [..., K] by the transpose of `weights` [N, K].
   Tensor linear(Commands& commands, const MatmulOptions& options, const Tensor& x, const Tensor& weights,
                 const Tensor& out = {}) const;
+  /// The same with packed weights. Quantised ones suit an `x` of any float type.
+  Tensor linear(Commands& commands, const MatmulOptions& options, const Tensor& x, const GemmWeights& weights,
+                const Tensor& out = {}) const;
+
+  /// Copies weights into the layout that this device multiplies fastest. They are floats [N, K], which are quantised
+  /// unless `format` is plain, or else what `quantize` gives.
+  GemmWeights pack(Commands& commands, const Tensor& weights, WeightFormat format = WeightFormat::plain) const;
+  /// Turns floats [..., K] into u8 [..., K / 32 * 34 or 18]: ggml's blocks. K is a multiple of 32.
+  Tensor quantize(Commands& commands, WeightFormat format, const Tensor& values, const Tensor& out = {}) const;
+  /// Turns such blocks back into floats of `type`.
+  Tensor dequantize(Commands& commands, WeightFormat format, DType type, const Tensor& blocks,
+                    const Tensor& out = {}) const;
 
   /// Records the products and returns the variant chosen. Throws `ShapeError`, having recorded nothing, if a type,
   /// shape, stride or offset is wrong or the product overlaps an input.

@@ -79,6 +79,8 @@ struct Plan {
   uint32_t residual_first;
   /// Only a convolution sets these.
   Windows windows;
+  /// Nonzero if the order of each sum must not depend on the number of rows.
+  uint32_t one_order;
 
   // For the `wgmma` kernel alone.
   /// How many steps along K are in workgroup memory at once.

@@ -35,7 +35,35 @@ uint64_t reach(uint64_t count, uint64_t stride, uint64_t more) {
   return count != 0 && stride > (most - more) / count ? most : count * stride + more;
 }
 
-/// Completes `layout`, whose rows and columns are set, and returns the part of the buffer that it covers.
+/// Whether the matrices of a batch follow each other, or lie side by side within the rows' stride.
+bool disjoint_matrices(const Layout& layout, uint32_t batch) {
+  return batch == 1 || layout.batch_stride >= reach(layout.rows - 1, layout.stride, layout.columns) ||
+         (layout.batch_stride >= layout.columns &&
+          layout.stride >= reach(batch - 1, layout.batch_stride, layout.columns));
+}
+
+void check_overlaps(const Job& job) {
+  if (job.product.empty()) return;
+  const Plan& plan = job.plan;
+  if (!disjoint_matrices(plan.product, plan.batch))
+    refuse("product", fmt::format("has a batch stride of {}, so its matrices overlap", plan.product.batch_stride));
+  // A thread reads each residual just before it writes the same place.
+  const bool in_place = job.residual.region().address == job.product.region().address &&
+                        plan.residual.stride == plan.product.stride &&
+                        plan.residual.batch_stride == plan.product.batch_stride;
+  if (job.product.overlaps(job.lhs)) refuse("product", "overlaps lhs");
+  if (job.product.overlaps(job.rhs)) refuse("product", "overlaps rhs");
+  if (job.product.overlaps(job.bias)) refuse("product", "overlaps bias");
+  if (job.product.overlaps(job.residual) && !in_place) refuse("product", "overlaps residual without being the same");
+}
+
+/// An operand with `extent` rows or columns besides K.
+Layout operand_shape(uint32_t extent, uint32_t k, bool k_major) {
+  return {.rows = k_major ? extent : k, .columns = k_major ? k : extent, .k_major = k_major};
+}
+
+}  // namespace
+
 AnyBuffer place(const char* argument, const Operand& operand, DType type, const MatrixLayout& given, uint32_t batch,
                 Layout& layout) {
   if (operand.type && *operand.type != type)
@@ -67,35 +95,6 @@ AnyBuffer place(const char* argument, const Operand& operand, DType type, const 
   return used;
 }
 
-/// Whether the matrices of a batch follow each other, or lie side by side within the rows' stride.
-bool disjoint_matrices(const Layout& layout, uint32_t batch) {
-  return batch == 1 || layout.batch_stride >= reach(layout.rows - 1, layout.stride, layout.columns) ||
-         (layout.batch_stride >= layout.columns &&
-          layout.stride >= reach(batch - 1, layout.batch_stride, layout.columns));
-}
-
-void check_overlaps(const Job& job) {
-  if (job.product.empty()) return;
-  const Plan& plan = job.plan;
-  if (!disjoint_matrices(plan.product, plan.batch))
-    refuse("product", fmt::format("has a batch stride of {}, so its matrices overlap", plan.product.batch_stride));
-  // A thread reads each residual just before it writes the same place.
-  const bool in_place = job.residual.region().address == job.product.region().address &&
-                        plan.residual.stride == plan.product.stride &&
-                        plan.residual.batch_stride == plan.product.batch_stride;
-  if (job.product.overlaps(job.lhs)) refuse("product", "overlaps lhs");
-  if (job.product.overlaps(job.rhs)) refuse("product", "overlaps rhs");
-  if (job.product.overlaps(job.bias)) refuse("product", "overlaps bias");
-  if (job.product.overlaps(job.residual) && !in_place) refuse("product", "overlaps residual without being the same");
-}
-
-/// An operand with `extent` rows or columns besides K.
-Layout operand_shape(uint32_t extent, uint32_t k, bool k_major) {
-  return {.rows = k_major ? extent : k, .columns = k_major ? k : extent, .k_major = k_major};
-}
-
-}  // namespace
-
 Plan check_sizes(const GemmProblem& problem) {
   Plan plan{.m = extent(problem.m, "m"),
             .n = extent(problem.n, "n"),
@@ -115,6 +114,7 @@ Job check(const GemmProblem& problem, DType input, DType output, const Operand& 
           const Operand& product) {
   if (problem.activation > Activation::sigmoid) refuse("activation", "is not one of treadle::Activation");
   Job job{input, output, check_sizes(problem)};
+  job.activation = problem.activation;
   Plan& plan = job.plan;
   job.lhs = place("lhs", lhs, input, problem.lhs, plan.batch, plan.lhs);
   job.rhs = place("rhs", rhs, input, problem.rhs, plan.batch, plan.rhs);

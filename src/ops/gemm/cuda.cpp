@@ -7,9 +7,7 @@
 #include "runtime/tensor_map.hpp"
 
 namespace treadle::gemm {
-namespace {
 
-/// Describes matrices of 16-bit elements, to be copied `box_rows` x `box_columns` at a time.
 TensorMap map_of(const AnyBuffer& buffer, DType type, const Layout& layout, uint32_t batch, uint32_t box_rows,
                  uint32_t box_columns) {
   const bool single = layout.batch_stride == 0;
@@ -20,6 +18,8 @@ TensorMap map_of(const AnyBuffer& buffer, DType type, const Layout& layout, uint
   const uint32_t promotion = strides[0] % 128 == 0 ? 256 : 128;
   return {detail::encode_tensor_map(buffer, {type, extents, strides, box, box_columns * 2, promotion})};
 }
+
+namespace {
 
 TensorMap operand_map(const AnyBuffer& buffer, const Job& job, const Layout& layout, uint32_t box_extent) {
   return layout.k_major ? map_of(buffer, job.input, layout, job.plan.batch, box_extent, 64)

@@ -13,6 +13,10 @@ constexpr uint32_t mma_sync_shared_bytes(uint32_t tile_m, uint32_t tile_n) {
   return mma_sync_stages * stage_bytes(tile_m, tile_n);
 }
 
+/// Describes matrices of 16-bit elements, to be copied `box_rows` x `box_columns` at a time.
+TensorMap map_of(const AnyBuffer& buffer, DType type, const Layout& layout, uint32_t batch, uint32_t box_rows,
+                 uint32_t box_columns);
+
 /// The `Variant::prepare` of the `mma.sync` kernels.
 Grid prepare_mma_sync(Commands& commands, Job& job);
 

@@ -1,41 +1,30 @@
 // Products of tensors, brought into the form of a batch of matrices.
 #include <algorithm>
 
-#include <treadle/gemm.hpp>
-
-#include "ops/common/call.hpp"
+#include "ops/common/broadcast.hpp"
+#include "ops/gemm/launch.hpp"
 
 namespace treadle {
 namespace {
 
-/// The tensors of a product, each with the same leading axes before its two own.
+/// The right operand: floats of `shape`, or else one matrix of that shape that lies in panels.
+struct Right {
+  Tensor values;
+  Dims shape = values.shape();
+  bool in_panels = false;
+  WeightFormat format = WeightFormat::plain;
+  Tensor scales{};
+};
+
+/// The other tensors of a product, each with the same leading axes before its two own.
 struct Matrices {
-  Tensor lhs, rhs, product, residual;
+  Tensor lhs, product, bias, residual;
 };
 
 Dims followed_by(Dims leading, int64_t rows, int64_t columns) {
   leading.push_back(rows);
   leading.push_back(columns);
   return leading;
-}
-
-/// Whether NumPy's rule repeats `shape` to `whole`.
-bool repeats_to(const Dims& shape, const Dims& whole) {
-  if (shape.size() > whole.size()) return false;
-  return std::ranges::equal(shape, whole.part(whole.size() - shape.size()),
-                            [](int64_t own, int64_t wanted) { return own == wanted || own == 1; });
-}
-
-/// The leading axes that two operands of rank 2 or more broadcast to.
-Dims batch_shape(const ops::Call& call, const Tensor& a, const Tensor& b) {
-  const Dims left = a.shape().part(0, a.rank() - 2), right = b.shape().part(0, b.rank() - 2);
-  Dims batch = left.size() > right.size() ? left : right;
-  const Dims& other = left.size() > right.size() ? right : left;
-  for (size_t own = 0, axis = batch.size() - other.size(); own < other.size(); ++own, ++axis)
-    if (batch[axis] == 1) batch[axis] = other[own];
-  call.require(repeats_to(other, batch), "b", "has leading axes {}, which do not broadcast with {}", right.text(),
-               left.text());
-  return batch;
 }
 
 /// Whether a tensor [batch, rows, columns] can be described by a `MatrixLayout`.
@@ -75,70 +64,89 @@ bool one_row(const Tensor& tensor) {
   return tensor.extent(-1) == 1 || tensor.stride(-1) == 1;
 }
 
-void record(const ops::Call& call, const Gemm& family, const MatmulOptions& options, const Matrices& given,
-            const Tensor& bias) {
-  const int64_t n = given.product.extent(-1), k = given.lhs.extent(-1);
-  int64_t m = given.product.extent(-2), batch = given.product.size() / (m * n);
-  Tensor right = given.rhs;
-  // With one right operand for all, the rows of the whole batch are one matrix.
-  if (const Tensor all = right.try_reshaped({batch, k, n}); all && (k == 0 || all.stride(0) == 0)) {
-    const auto joins = [&](const Tensor& rows, int64_t length) {
-      return !rows || static_cast<bool>(rows.try_reshaped({batch * m, length}));
-    };
-    if (joins(given.lhs, k) && joins(given.product, n) && joins(given.residual, n)) {
-      right = all.slice(0, 0, 1);
-      m *= std::exchange(batch, 1);
-    }
+/// Whether the rows of the whole batch can be one matrix, as they all meet the same right operand.
+bool joins(const Matrices& given, const Tensor& rhs) {
+  for (size_t axis = 0; axis + 2 < rhs.rank(); ++axis)
+    if (rhs.shape()[axis] > 1 && rhs.strides()[axis] != 0) return false;
+  const int64_t rows = given.product.size() / given.product.extent(-1);
+  return std::ranges::all_of(ops::Inputs{given.lhs, given.product, given.residual}, [&](const Tensor& tensor) {
+    return !tensor || tensor.try_reshaped({rows, tensor.extent(-1)});
+  });
+}
+
+void record(const ops::Call& call, const MatmulOptions& options, const Matrices& given, Right right) {
+  const int64_t k = given.lhs.extent(-1), n = right.shape.back(), columns = given.product.extent(-1);
+  int64_t m = given.product.extent(-2), batch = given.product.size() / (m * columns);
+  if (right.in_panels || joins(given, right.values)) {
+    m *= std::exchange(batch, 1);
+    while (!right.in_panels && right.values.rank() > 2) right.values = right.values.select(0, 0);
   }
-  const Tensor lhs = as_batch(call, given.lhs, {batch, m, k}, true), rhs = as_batch(call, right, {batch, k, n}, true);
-  const Tensor residual = as_batch(call, given.residual, {batch, m, n}, false);
+  const Tensor lhs = as_batch(call, given.lhs, {batch, m, k}, !right.in_panels);
+  const Tensor rhs = right.in_panels ? right.values : as_batch(call, right.values, {batch, k, n}, true);
+  const Tensor residual = as_batch(call, given.residual, {batch, m, columns}, false);
 
   // Any bias but a plain row is copied to the product first, and read from there.
+  const Tensor& bias = given.bias;
   const bool row_bias = bias && options.beta == 1 && one_row(bias), preloaded = bias && !row_bias;
-  Tensor product = given.product.try_reshaped({batch, m, n});
+  Tensor product = given.product.try_reshaped({batch, m, columns});
   using enum ops::Call::InPlace;
   const bool direct = writable(product) && !ops::Call::clashes(product, {lhs, rhs}) &&
                       !ops::Call::clashes(given.product, {bias}, preloaded ? if_same_view : never) &&
                       !ops::Call::clashes(product, {residual}, preloaded ? never : if_same_view);
-  if (!direct) product = call.scratch(given.product.type(), {batch, m, n});
+  if (!direct) product = call.scratch(given.product.type(), {batch, m, columns});
   const Tensor target = direct ? given.product : product.reshaped(given.product.shape());
   if (preloaded && !ops::Call::clashes(target, {bias})) call.copy(bias, target);
 
-  GemmProblem problem{.m = m,
-                      .n = n,
-                      .k = k,
-                      .batch = batch,
-                      .transpose_lhs = !row_major(lhs),
-                      .transpose_rhs = row_major(rhs.transposed()),
-                      .product = layout_of(product),
-                      .alpha = options.alpha,
-                      .beta = preloaded ? options.beta : 0,
-                      .activation = options.activation,
-                      .variant = options.variant};
-  problem.lhs = layout_of(problem.transpose_lhs ? lhs.transposed() : lhs);
-  problem.rhs = layout_of(problem.transpose_rhs ? rhs.transposed() : rhs);
-  if (row_bias) problem.bias = bias.elements();
-  if (residual) problem.residual = residual.elements(), problem.residual_layout = layout_of(residual);
-  Gemm(family.device(), lhs.type(), product.type(), family.mode())
-      .encode(call.commands(), problem, lhs.elements(), rhs.elements(), product.elements());
+  const GemmProblem problem{.m = m,
+                            .n = n,
+                            .k = k,
+                            .batch = batch,
+                            .transpose_lhs = !row_major(lhs),
+                            .transpose_rhs = right.in_panels || row_major(rhs.transposed()),
+                            .alpha = options.alpha,
+                            .beta = preloaded ? options.beta : 0};
+  gemm::Job job{.input = lhs.type(),
+                .output = product.type(),
+                .plan = gemm::check_sizes(problem),
+                .activation = options.activation,
+                .gated = options.gated,
+                .in_panels = right.in_panels,
+                .format = right.format,
+                .scales = right.scales.elements()};
+  const auto place = [](const Tensor& matrices, gemm::Layout& layout) {
+    layout.rows = matrices.extent(1), layout.columns = matrices.extent(2);
+    return gemm::place("operand", matrices.elements(), matrices.type(), layout_of(matrices), matrices.extent(0),
+                       layout);
+  };
+  job.lhs = place(problem.transpose_lhs ? lhs.transposed() : lhs, job.plan.lhs);
+  job.rhs = right.in_panels ? rhs.elements() : place(problem.transpose_rhs ? rhs.transposed() : rhs, job.plan.rhs);
+  job.product = place(product, job.plan.product);
+  if (row_bias) job.bias = place({bias.elements(), bias.type(), {1, 1, n}}, job.plan.bias);
+  if (residual) job.residual = place(residual, job.plan.residual);
+  gemm::run(call, job, options.variant);
   if (!direct) call.copy(target, given.product);
 }
 
 /// `names` are those of the two operands.
-Tensor multiply(const ops::Call& call, const Gemm& family, const MatmulOptions& options, const Tensor& a,
-                const Tensor& b, const Tensor& out, std::array<const char*, 2> names) {
+Tensor multiply(const ops::Call& call, const MatmulOptions& options, const Tensor& a, Right b, const Tensor& out,
+                std::array<const char*, 2> names) {
   call.input(names[0], a, ops::float_types);
-  call.input(names[1], b, std::array{a.type()});
+  call.input(names[1], b.values, std::array{b.format == WeightFormat::plain ? a.type() : DType::u32});
   call.require(a.rank() > 0, names[0], "has no axes");
-  call.require(b.rank() > 0, names[1], "has no axes");
-  const Tensor lhs = a.rank() == 1 ? a.reshaped({1, a.size()}) : a, rhs = b.rank() == 1 ? b.reshaped({b.size(), 1}) : b;
-  const int64_t m = lhs.extent(-2), k = lhs.extent(-1), n = rhs.extent(-1);
-  call.require(rhs.extent(-2) == k, names[1], "has {} elements to each sum, but {} has {}", rhs.extent(-2), names[0],
-               k);
-  const Dims batch = batch_shape(call, lhs, rhs), whole = followed_by(batch, m, n);
+  call.require(!b.shape.empty(), names[1], "has no axes");
+  const bool has_columns = b.shape.size() > 1;
+  if (!has_columns) b = {b.values.reshaped({b.shape[0], 1})};
+  const Tensor lhs = a.rank() == 1 ? a.reshaped({1, a.size()}) : a;
+  const int64_t m = lhs.extent(-2), k = lhs.extent(-1), n = b.shape.back(), depth = b.shape[b.shape.size() - 2];
+  call.require(depth == k, names[1], "has {} elements to each sum, but {} has {}", depth, names[0], k);
+  call.require(!options.gated || n % 2 == 0, names[1], "gives {} columns, which a gate cannot halve", n);
+  const int64_t columns = options.gated ? n / 2 : n;
+  const Dims batch =
+      ops::broadcast_shape(call, names[1], lhs.shape().part(0, lhs.rank() - 2), b.shape.part(0, b.shape.size() - 2));
+  const Dims whole = followed_by(batch, m, columns);
   Dims shape = batch;
   if (a.rank() > 1) shape.push_back(m);
-  if (b.rank() > 1) shape.push_back(n);
+  if (has_columns) shape.push_back(columns);
 
   const DType type = options.type.value_or(out && out.type() == DType::f32 ? DType::f32 : a.type());
   call.require(type == a.type() || type == DType::f32, "type", "is {}, but must be f32 or the operands' type",
@@ -147,17 +155,22 @@ Tensor multiply(const ops::Call& call, const Gemm& family, const MatmulOptions& 
   const auto added = [&](const char* argument, const Tensor& tensor) -> Tensor {
     if (!tensor) return {};
     call.input(argument, tensor, {&type, 1});
-    call.require(repeats_to(tensor.shape(), shape), argument, "has shape {}, which does not broadcast to {}",
+    call.require(ops::broadcasts_to(tensor.shape(), shape), argument, "has shape {}, which does not broadcast to {}",
                  tensor.shape().text(), shape.text());
     return tensor.broadcast_to(shape).reshaped(whole);
   };
-  const Tensor bias = added("bias", options.bias), residual = added("residual", options.residual);
+  const bool gated_bias = options.gated && options.bias;
+  if (gated_bias) call.input("bias", options.bias, type, {n});
+  call.require(!gated_bias || options.beta == 1, "beta", "must be 1 with a gate");
+  const Tensor bias = gated_bias ? call.dense(options.bias) : added("bias", options.bias);
+  const Tensor residual = added("residual", options.residual);
   Tensor result = call.output("out", out, type, shape);
   if (result.size() == 0) return result;
-  record(call, family, options,
-         {lhs.broadcast_to(followed_by(batch, m, k)), rhs.broadcast_to(followed_by(batch, k, n)),
-          result.reshaped(whole), residual},
-         options.beta == 0 ? Tensor() : bias);
+  if (!b.in_panels) b.values = b.values.broadcast_to(followed_by(batch, k, n));
+  record(call, options,
+         {lhs.broadcast_to(followed_by(batch, m, k)), result.reshaped(whole), options.beta == 0 ? Tensor() : bias,
+          residual},
+         b);
   return result;
 }
 
@@ -165,7 +178,7 @@ Tensor multiply(const ops::Call& call, const Gemm& family, const MatmulOptions& 
 
 Tensor Gemm::matmul(Commands& commands, const MatmulOptions& options, const Tensor& a, const Tensor& b,
                     const Tensor& out) const {
-  return multiply(ops::Call("matmul", *this, commands), *this, options, a, b, out, {"a", "b"});
+  return multiply(ops::Call("matmul", *this, commands), options, a, {b}, out, {"a", "b"});
 }
 
 Tensor Gemm::linear(Commands& commands, const MatmulOptions& options, const Tensor& x, const Tensor& weights,
@@ -173,7 +186,16 @@ Tensor Gemm::linear(Commands& commands, const MatmulOptions& options, const Tens
   const ops::Call call("linear", *this, commands);
   call.input("weights", weights);
   call.require(weights.rank() == 2, "weights", "has shape {}, but must be [outputs, inputs]", weights.shape().text());
-  return multiply(call, *this, options, x, weights.transposed(), out, {"x", "weights"});
+  return multiply(call, options, x, {weights.transposed()}, out, {"x", "weights"});
+}
+
+Tensor Gemm::linear(Commands& commands, const MatmulOptions& options, const Tensor& x, const GemmWeights& weights,
+                    const Tensor& out) const {
+  // Only panels have three axes.
+  if (weights.words_.rank() != 3) return linear(commands, options, x, weights.words_, out);
+  return multiply(ops::Call("linear", *this, commands), options, x,
+                  {weights.words_, {weights.inputs_, weights.outputs_}, true, weights.format_, weights.scales_}, out,
+                  {"x", "weights"});
 }
 
 }  // namespace treadle

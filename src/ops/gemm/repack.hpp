@@ -10,4 +10,11 @@ namespace treadle::gemm {
 /// recorded nothing, if a copy would be that large too.
 void repack(Commands& commands, Job& job, uint64_t most = UINT64_MAX);
 
+/// Records a copy of an operand unless its rows run along K and are aligned to 16 bytes, and points `buffer` and
+/// `layout` at that.
+void align_along_k(const ops::Call& call, DType type, uint32_t batch, AnyBuffer& buffer, Layout& layout);
+
+/// The stride that such copies give to rows of `length`.
+uint64_t padded_stride(uint64_t length);
+
 }  // namespace treadle::gemm

@@ -8,16 +8,7 @@
 #include "ops/gemm/cuda.hpp"
 #include "ops/gemm/vulkan.hpp"
 
-namespace treadle {
-
-std::string GemmVariant::name() const {
-  constexpr const char* methods[] = {"wgmma",     "mma_sync", "cooperative_matrix", "cooperative_matrix2",
-                                     "cpu_tiles", "portable"};
-  const auto index = static_cast<size_t>(method);
-  return fmt::format("{} {}x{}", index < std::size(methods) ? methods[index] : "unknown", tile_m, tile_n);
-}
-
-namespace gemm {
+namespace treadle::gemm {
 namespace {
 
 bool any_device(const DeviceInfo&, DType) { return true; }
@@ -101,6 +92,13 @@ double cost(const Variant& variant, const DeviceInfo& device, const Plan& plan) 
 
 std::span<const Variant> all_variants() { return table; }
 
+std::vector<GemmVariant> tile_variants(const DeviceInfo& device, DType input) {
+  std::vector<GemmVariant> found;
+  for (const Variant& variant : table)
+    if (variant.suits(device, input)) found.push_back(variant.id);
+  return found;
+}
+
 const Variant& choose(const DeviceInfo& device, DType input, const Plan& plan, std::optional<GemmVariant> forced) {
   const Variant* best = nullptr;
   for (const Variant& variant : table) {
@@ -110,13 +108,11 @@ const Variant& choose(const DeviceInfo& device, DType input, const Plan& plan, s
   }
   if (best) return *best;
   std::vector<std::string> names;
-  for (const Variant& variant : table)
-    if (variant.suits(device, input)) names.push_back(variant.id.name());
+  for (const GemmVariant& variant : tile_variants(device, input)) names.push_back(variant.name());
   throw Unsupported(fmt::format("gemm of {} on {}", name_of(input), device.id), "the variant it was forced to take",
                     forced.value_or(GemmVariant{}).name(), fmt::format("{}", fmt::join(names, ", ")));
 }
 
 Grid group_per_tile(Commands&, Job& job) { return {uint64_t{job.plan.tiles_m} * job.plan.tiles_n, job.plan.batch}; }
 
-}  // namespace gemm
-}  // namespace treadle
+}  // namespace treadle::gemm

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "ops/gemm/job.hpp"
 
@@ -22,6 +23,9 @@ struct Variant {
 
 /// Every variant, in the order of `GemmMethod`.
 std::span<const Variant> all_variants();
+
+/// Those that a device can run on operands of a type.
+std::vector<GemmVariant> tile_variants(const DeviceInfo& device, DType input);
 
 /// The variant of the best method whose tiles fill the device best, or else `forced`. Throws `Unsupported` if the
 /// device cannot run that.

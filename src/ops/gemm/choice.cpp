@@ -1,0 +1,130 @@
+#include "ops/gemm/choice.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "ops/gemm/kernels/plans.hpp"
+#include "ops/gemm/variants.hpp"
+
+namespace treadle::gemm {
+namespace {
+
+using enum GemmMethod;
+
+constexpr GemmVariant panels{cpu_panels, panel_block_rows, cpu_panel};
+
+bool has_thin(const DeviceInfo& device) { return !device.features.has(Feature::cpu); }
+
+bool has_small(const DeviceInfo& device, DType input, DType output) {
+  return device.features.has(Feature::sm_90a) && input != DType::f32 && output == input;
+}
+
+/// Splits where the groups are too few to fill the device and each stretch is worth the pass that adds them up.
+uint32_t splits_for(const Plan& plan, uint64_t groups, uint64_t wanted, uint32_t least_depth) {
+  const uint64_t splits = std::min<uint64_t>(wanted / std::max<uint64_t>(groups, 1), plan.k / least_depth);
+  return plan.batch == 1 && plan.k >= 4 * least_depth ? std::bit_floor(std::max<uint64_t>(splits, 1)) : 1;
+}
+
+/// If `deterministic`, the width and so the order of each sum depend on the weights alone.
+GemmVariant choose_thin(const DeviceInfo& device, const Job& job, bool deterministic) {
+  const Plan& plan = job.plan;
+  const bool swaps = thin_swaps(job), k_major = (swaps ? plan.lhs : plan.rhs).k_major != 0;
+  const uint32_t m = swaps ? plan.n : plan.m, n = swaps ? plan.m : plan.n, tile_m = m == 1 ? 1 : 4;
+  const uint64_t stacked = deterministic ? 1 : parts(m, tile_m) * plan.batch, units = device.limits.compute_units;
+  const uint64_t pieces = parts(plan.k, thin_piece);
+  const uint32_t unroll = thin_unroll(weight_bits(job.format, job.input), deterministic ? 1 : tile_m);
+  // Neighbouring threads must cover whole sectors of memory: 128 bytes along K, or 32 across it.
+  uint32_t along = 8;
+  const auto groups = [&] { return parts(n, gpu_panel * thin_threads / along) * stacked; };
+  // More threads share each sum until every multiprocessor has a group, and then until either all of a thread's reads
+  // are in flight at once or there are groups for two waves of four.
+  while (along < (k_major ? thin_threads : thin_threads / 4) && along < pieces &&
+         (groups() < units || (uint64_t{along} * unroll < pieces && (groups() < 8 * units || (k_major && along < 32)))))
+    along *= 2;
+  const bool whole = deterministic || job.in_panels;
+  return {thin, tile_m, gpu_panel * thin_threads / along,
+          whole ? 1 : splits_for(plan, groups(), 2 * units, along * unroll * thin_piece)};
+}
+
+/// The quickest way to give each multiprocessor at most one group, if there is one.
+std::optional<GemmVariant> choose_small(const DeviceInfo& device, const Plan& plan, bool deterministic) {
+  std::optional<GemmVariant> best;
+  uint64_t least = std::numeric_limits<uint64_t>::max();
+  for (uint32_t splits = 1; splits <= (deterministic ? 1 : 4); splits *= 2)
+    for (uint32_t width = 16; width <= small_max_tile_n; width += 16) {
+      if (parts(plan.m, small_tile_m) * parts(plan.n, width) * plan.batch * splits > device.limits.compute_units)
+        continue;
+      // In cycles: a multiprocessor takes in a row of a slice in two, a slice's four products need at least 130, the
+      // epilogue 8 for each column, and a cluster's exchange 500.
+      const uint64_t slice = std::max(2 * (std::min(plan.m, small_tile_m) + width), 130U);
+      const uint64_t cycles =
+          parts(plan.k, uint64_t{64} * splits) * slice + 8 * width / splits + (splits > 1 ? 500 : 0);
+      if (cycles < least) least = cycles, best = {wgmma_small, small_tile_m, width, splits};
+    }
+  return best;
+}
+
+GemmVariant choose_tiles(const DeviceInfo& device, const Job& job, bool deterministic) {
+  const Plan& plan = job.plan;
+  GemmVariant variant = choose(device, job.input, plan).id;
+  if (deterministic) return variant;
+  const uint64_t tiles = parts(plan.m, variant.tile_m) * parts(plan.n, variant.tile_n),
+                 units = device.limits.compute_units;
+  // One group keeps a core or a Hopper multiprocessor busy. Other kernels wait for each slice, and need four.
+  const bool alone = variant.method == wgmma || variant.method == cpu_tiles;
+  variant.splits = splits_for(plan, tiles, alone ? units : 4 * units, alone ? 1024 : 256);
+  return variant;
+}
+
+void check_forced(const DeviceInfo& device, const Job& job, const GemmVariant& forced) {
+  const bool only_panels = job.in_panels && device.features.has(Feature::cpu);
+  const auto offered =
+      only_panels ? std::vector{panels} : library_variants(device, job.input, job.gated ? DType::f32 : job.output);
+  GemmVariant whole = forced;
+  // Panels are read whole, and a cluster's size is its kernel's.
+  if (forced.splits != 0 && forced.method != wgmma_small && !(job.in_panels && forced.method >= thin)) whole.splits = 1;
+  if (std::ranges::count(offered, whole) != 0) return;
+  std::vector<std::string> names(offered.size());
+  std::ranges::transform(offered, names.begin(), &GemmVariant::name);
+  throw Unsupported(fmt::format("gemm of {} on {}", name_of(job.input), device.id), "the variant it was forced to take",
+                    forced.name(), fmt::format("{}", fmt::join(names, ", ")));
+}
+
+}  // namespace
+
+std::vector<GemmVariant> library_variants(const DeviceInfo& device, DType input, DType output) {
+  std::vector<GemmVariant> found = tile_variants(device, input);
+  if (has_small(device, input, output))
+    for (uint32_t splits : {1, 2, 4})
+      for (uint32_t width = 16; width <= small_max_tile_n; width += 16)
+        found.push_back({wgmma_small, small_tile_m, width, splits});
+  if (has_thin(device))
+    for (uint32_t rows : {1, 4})
+      for (uint32_t width = gpu_panel; width <= 128; width *= 2) found.push_back({thin, rows, width});
+  return found;
+}
+
+GemmVariant choose_for_library(const DeviceInfo& device, Mode mode, const Job& job, std::optional<GemmVariant> forced) {
+  if (forced) return check_forced(device, job, *forced), *forced;
+  const Plan& plan = job.plan;
+  const bool deterministic = mode == Mode::deterministic;
+  if (job.in_panels && !has_thin(device)) return panels;
+  // Decoding weights into memory and reading them again costs as much as six passes of the thin kernel.
+  if (job.in_panels && (deterministic || plan.m <= 24)) return choose_thin(device, job, deterministic);
+  const GemmVariant tiles = choose_tiles(device, job, deterministic);
+  // Plain arithmetic keeps up with memory for four rows, and still beats a mostly empty tile at sixteen.
+  if (has_thin(device) && !deterministic && std::min(plan.m, plan.n) <= (tiles.method == portable ? 16 : 4) &&
+      !job.in_panels)
+    return choose_thin(device, job, false);
+  // A second pass is worth its time where it allows over twice as many groups to a tile as a cluster has.
+  if (has_small(device, job.input, job.output) && !job.gated && plan.lhs.k_major && plan.rhs.k_major &&
+      tiles.splits <= 8)
+    return choose_small(device, plan, deterministic).value_or(tiles);
+  return tiles;
+}
+
+}  // namespace treadle::gemm

@@ -1,0 +1,141 @@
+// Products on a CPU with weights that already lie in panels. A workgroup is one core's task and a subgroup is one
+// vector. Each sum is formed in the same order whatever the number of rows.
+#include "codes.hpp"
+#include "row_epilogue.hpp"
+
+namespace treadle::gemm {
+
+/// Weights that are floats, one to a word.
+template <class T>
+struct Floats {
+  static constexpr uint32_t per_word = 1;
+  static float value(T word, uint32_t) { return word; }
+};
+
+/// One core's work, on a processor with `Registers` vectors of `Lanes` floats.
+template <class Word, class Weights, uint32_t Lanes, uint32_t Registers>
+class PanelTask {
+ public:
+  PanelTask(const PanelPlan& plan, const float* lhs, const Word* words, const f16* scales)
+      : plan_(plan), lhs_(lhs), words_(words), scales_(scales) {}
+
+  /// Takes an equal share of the blocks, which run down a band of rows and then across its panels.
+  void run(const ResultBuffers& buffers) {
+    const uint32_t m = plan_.results.product.rows, blocks = (m + block_rows - 1) / block_rows;
+    const uint64_t panels = (plan_.results.product.columns + cpu_panel - 1) / cpu_panel;
+    const uint64_t last = blocks * panels * (group_id().x + 1) / group_count().x;
+    float sums[band_blocks * block_rows][vectors];
+    for (uint64_t first = blocks * panels * group_id().x / group_count().x; first < last;) {
+      const uint32_t band = first / (band_blocks * panels), height = std::min(band_blocks, blocks - band * band_blocks);
+      const uint64_t within = first - band * (band_blocks * panels);
+      const uint32_t panel = within / height, block = within % height;
+      const uint32_t count = std::min<uint64_t>(height - block, last - first);
+      const uint32_t top = (band * band_blocks + block) * block_rows, rows = std::min(count * block_rows, m - top);
+      first += count;
+      multiply(sums, panel, top, rows, first < last);
+      const RowEpilogue<float, 4> epilogue(plan_.results, buffers);
+      for (uint32_t row = 0; row < rows; ++row)
+        for (uint32_t vector = 0; vector < vectors; vector += 4) {
+          const Lattice where{{0, top + row, panel * cpu_panel + vector * Lanes + lane_}, 1, Lanes};
+          const auto values = make_vec<float, 4>([&](uint32_t j) { return sums[row][vector + j]; });
+          epilogue.finish(where, values, epilogue.fetch(where));
+        }
+    }
+  }
+
+ private:
+  static constexpr uint32_t block_rows = panel_block_rows, vectors = cpu_panel / Lanes, per_word = Weights::per_word;
+  /// A band's slice of the left operand, and two of a panel, fill half of a second-level cache of 1 MB or 512 KB.
+  static constexpr uint32_t band_blocks = 24, slice_depth = Lanes == 16 ? 512 : 256;
+  static constexpr uint32_t line_words = 64 / sizeof(Word);
+
+  static void prefetch(const Word* word) { native::emit<"prefetch $0">(native::in(word)); }
+
+  void multiply(auto& sums, uint32_t panel, uint32_t top, uint32_t rows, bool more) {
+    uint32_t k = 0;
+    do {
+      const size_t start = size_t{panel} * plan_.k + k;
+      const uint32_t depth = std::min(slice_depth, plan_.k - k);
+      const Slice slice{words_ + start / per_word * cpu_panel, scales_ + start / block_weights * cpu_panel, k, depth};
+      const size_t words = depth / per_word * cpu_panel;
+      next_ = slice.words + words;
+      last_ = next_ + (more || k + depth < plan_.k ? words : 0);
+      for (uint32_t row = 0; row < rows; row += block_rows) {
+        // Four sums in turn keep the multipliers busier than memory can.
+        if (rows - row == 1)
+          for (uint32_t j = 0; j < vectors; j += 4) multiply_block<1, 4>(&sums[row], slice, top + row, j);
+        else
+          for (uint32_t j = 0; j < vectors; j += Registers / 8)
+            multiply_block<block_rows, Registers / 8>(&sums[row], slice, top + row, j);
+      }
+    } while ((k += slice_depth) < plan_.k);
+  }
+
+  struct Slice {
+    const Word* words;
+    const f16* scales;
+    uint32_t k, depth;
+  };
+
+  template <uint32_t Rows, uint32_t Vectors>
+  void multiply_block(float (*sums)[vectors], const Slice& slice, uint32_t top, uint32_t vector) {
+    std::array<const float*, Rows> rows;
+    ops::unrolled<Rows>([&](uint32_t i) {
+      rows[i] = lhs_ + std::min(top + i, plan_.results.product.rows - 1) * plan_.lhs_stride + slice.k;
+    });
+    const Word* words = slice.words + vector * Lanes;
+    Patch<float, Rows, Vectors> block{};
+    for (size_t k = 0; k < slice.depth; k += per_word, words += cpu_panel) {
+      // The processor's own prefetcher stops at the end of each page.
+      ops::unrolled<(Vectors * Lanes + line_words - 1) / line_words>(
+          [&](uint32_t line) { prefetch(words + 4096 / sizeof(Word) + line * line_words); });
+      // The next slice comes from memory at an even pace while this one is multiplied.
+      if constexpr (Rows > 1) prefetch(next_ = std::min(next_ + line_words, last_));
+      const f16* scales = slice.scales + k / block_weights * cpu_panel + vector * Lanes;
+      ops::unrolled<per_word>([&](uint32_t step) {
+        const auto weights = make_vec<float, Vectors>([&](uint32_t j) {
+          const float value = Weights::value(words[j * Lanes + size_t{lane_}], step);
+          return per_word == 1 ? value : value * static_cast<float>(scales[j * Lanes + size_t{lane_}]);
+        });
+        for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { block[i][j] += rows[i][k + step] * weights[j]; });
+      });
+    }
+    if (slice.k != 0)
+      for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { block[i][j] += sums[i][vector + j]; });
+    for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { sums[i][vector + j] = block[i][j]; });
+  }
+
+  const PanelPlan& plan_;
+  const float* lhs_;
+  const Word* words_;
+  const f16* scales_;
+  const uint32_t lane_ = subgroup::lane();
+  /// What remains to be prefetched of the next slice.
+  const Word *next_ = words_, *last_ = words_;
+};
+
+/// Any number of groups, of which only the first subgroup works.
+template <class Word, class Weights>
+TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(16) void multiply_panels(
+    const PanelPlan& plan, std::span<const float> lhs, std::span<const std::byte> rhs, std::span<const f16> scales,
+    std::span<std::byte> product, std::span<const std::byte> bias, std::span<const std::byte> residual) {
+  target::require(Feature::cpu);
+  if (subgroup::id() != 0) return;
+  const auto run = [&]<uint32_t Lanes, uint32_t Registers>() {
+    PanelTask<Word, Weights, Lanes, Registers>(plan, lhs.data(), reinterpret_cast<const Word*>(rhs.data()),
+                                               scales.data())
+        .run({product, bias, residual});
+  };
+  if (target::has(Feature::avx512)) return run.template operator()<16, 32>();
+  if (target::has(Feature::avx2)) return run.template operator()<8, 16>();
+  run.template operator()<4, 16>();
+}
+
+/// For weights of f32, f16, bf16, 8 bits and 4 bits.
+inline constexpr std::array panel_kernels{&multiply_panels<float, Floats<float>>, &multiply_panels<f16, Floats<f16>>,
+                                          &multiply_panels<bf16, Floats<bf16>>, &multiply_panels<uint32_t, Codes<8>>,
+                                          &multiply_panels<uint32_t, Codes<4>>};
+
+}  // namespace treadle::gemm
+
+TREADLE_INSTANTIATE(treadle_gemm_panels, treadle::gemm::panel_kernels);

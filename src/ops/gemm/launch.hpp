@@ -1,0 +1,38 @@
+// Recording a checked job.
+#pragma once
+
+#include <functional>
+
+#include "ops/gemm/job.hpp"
+#include "ops/gemm/kernels/plans.hpp"
+
+namespace treadle::gemm {
+
+/// Records a job with the library's kernels, and returns the variant that it took.
+GemmVariant run(const ops::Call& call, Job job, std::optional<GemmVariant> forced);
+
+/// Records a job with the kernels of a `TREADLE_GEMM`. `set_functor` fills in the parameter whose index it is given.
+void launch_tiles(const ops::Call& call, Job job, GemmVariant id, std::span<const AnyKernel> kernels,
+                  const std::function<void(Arguments&, size_t)>& set_functor);
+
+/// The library's kernels for tiles. Throws `Unsupported` for types that it lacks.
+std::span<const AnyKernel> library_kernels(DType input, DType output);
+
+/// Each records a job with one of the kernels for special shapes.
+void launch_thin(const ops::Call& call, Job job, GemmVariant variant);
+void launch_small(const ops::Call& call, Job job, GemmVariant variant);
+void launch_panels(const ops::Call& call, const Job& job);
+
+/// Records the decoding of a job's quantised weights into scratch memory, and points the job at that.
+void unpack(const ops::Call& call, Job& job);
+
+/// Records a copy of a job's left operand as f32, and returns it.
+Tensor widened(const ops::Call& call, const Job& job);
+
+/// What those kernels need to know of a job's epilogue.
+inline Results results_of(const Job& job) {
+  const Plan& plan = job.plan;
+  return {plan.product, plan.bias, plan.residual, plan.alpha, plan.beta, job.activation, job.output == DType::f32};
+}
+
+}  // namespace treadle::gemm

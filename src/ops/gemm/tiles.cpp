@@ -1,0 +1,60 @@
+// Records the kernels that take a product tile by tile.
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "gemm_bf16.treadle.hpp"
+#include "gemm_f16.treadle.hpp"
+#include "gemm_f32.treadle.hpp"
+#include "ops/gemm/launch.hpp"
+#include "ops/gemm/variants.hpp"
+
+namespace treadle::gemm {
+namespace {
+
+template <const auto& Handles>
+std::span<const AnyKernel> untyped() {
+  static const std::vector<AnyKernel> kernels(Handles.begin(), Handles.end());
+  return kernels;
+}
+
+}  // namespace
+
+std::span<const AnyKernel> library_kernels(DType input, DType output) {
+  using enum DType;
+  if (input == f32 && output == f32) return untyped<kernels::treadle_gemm_f32>();
+  if (input == f16 && output == f16) return untyped<kernels::treadle_gemm_f16>();
+  if (input == f16 && output == f32) return untyped<kernels::treadle_gemm_f16_f32>();
+  if (input == bf16 && output == bf16) return untyped<kernels::treadle_gemm_bf16>();
+  if (input == bf16 && output == f32) return untyped<kernels::treadle_gemm_bf16_f32>();
+  throw Unsupported("gemm", "other types", "operands of f32, f16 or bf16, and a product of the same type or f32",
+                    fmt::format("{} and {}", name_of(input), name_of(output)));
+}
+
+void launch_tiles(const ops::Call& call, Job job, GemmVariant id, std::span<const AnyKernel> kernels,
+                  const std::function<void(Arguments&, size_t)>& set_functor) {
+  const Variant& variant = choose(call.device(), job.input, job.plan, id);
+  job.plan.one_order = call.deterministic();
+  job.plan.tile_m = id.tile_m;
+  job.plan.tile_n = id.tile_n;
+  job.plan.tiles_m = parts(job.plan.m, id.tile_m);
+  job.plan.tiles_n = parts(job.plan.n, id.tile_n);
+  // The product lies in a buffer, so this cannot overflow.
+  call.limit("tiles", uint64_t{job.plan.tiles_m} * job.plan.tiles_n * job.plan.batch,
+             std::numeric_limits<int32_t>::max());
+
+  // The parameters of gemm::multiply, in order.
+  enum Parameter : uint8_t { plan, left, right, result, bias, residual, functor };
+  Arguments arguments(kernels[static_cast<size_t>(variant.slot)]);
+  set_functor(arguments, functor);
+  for (const treadle::detail::Binding& binding : arguments.bindings())
+    call.require(!job.product.overlaps(AnyBuffer(binding.region)), "product", "overlaps a buffer of the functor");
+
+  const Grid groups = variant.prepare(call.commands(), job);
+  arguments.set(plan, job.plan).set(result, job.product).set(bias, job.bias).set(residual, job.residual);
+  // A kernel may reach its operands through tensor maps alone.
+  arguments.set(left, job.lhs).set(right, job.rhs).uses(job.lhs, false).uses(job.rhs, false);
+  call.commands().dispatch(arguments, groups);
+}
+
+}  // namespace treadle::gemm
