@@ -1,4 +1,4 @@
-"""Matrix products. Shapes are MxNxK, and the right operand is stored N x K unless the name ends in "/kn"."""
+"""Matrix products. Shapes are MxNxK, and the right operand is stored N x K unless the name ends in "-nn"."""
 
 import random
 from typing import Any
@@ -24,7 +24,7 @@ def variants(setup: Setup, x: torch.Tensor) -> list[str]:
 
 
 @case(
-    rf"gemm/(f32|f16|bf16)/(?:(\d+)x)?{SHAPE}(/kn)?",
+    rf"gemm/(f32|f16|bf16)/{SHAPE}(-nn)?(?:-batch(\d+))?",
     "cuda/gemm/f16/1024x1024x1024",
     "cuda/gemm/f16/2048x50257x768",
     "cuda/gemm/f16/1x4096x4096",
@@ -34,8 +34,8 @@ def variants(setup: Setup, x: torch.Tensor) -> list[str]:
     "vulkan/gemm/f16/4095x4097x4093",
     "vulkan/gemm/f16/16x14336x4096",
 )
-def product(setup: Setup, dtype: str, batch: int | None, m: int, n: int, k: int, across: str | None) -> Problem:
-    """A bare product, or with a fourth number first a batch of them."""
+def product(setup: Setup, dtype: str, m: int, n: int, k: int, across: str | None, batch: int | None) -> Problem:
+    """A bare product, or a batch of them."""
     leading = (batch,) if batch else ()
     a, b = setup.normal((*leading, m, k), dtype), operand(setup, (*leading, n, k), dtype)
     return Problem(
@@ -105,9 +105,10 @@ def drawn_type(rng: random.Random, backend: str) -> str:
 @sweep
 def draw_product(rng: random.Random, backend: str) -> str:
     """One product, or a batch of small ones."""
-    batch = "x".join(str(size(rng, low, 256)) for low in (2, 8, 8, 8))
-    shape = batch if rng.random() < 0.2 else drawn_shape(rng, backend, rng.choice([1, 8]))
-    return f"gemm/{drawn_type(rng, backend)}/{shape}{rng.choice(['', '/kn'])}"
+    start, layout = f"gemm/{drawn_type(rng, backend)}", rng.choice(["", "-nn"])
+    if rng.random() < 0.2:
+        return f"{start}/{'x'.join(str(size(rng, 8, 256)) for _ in range(3))}{layout}-batch{size(rng, 2, 256)}"
+    return f"{start}/{drawn_shape(rng, backend, rng.choice([1, 8]))}{layout}"
 
 
 @sweep
