@@ -50,6 +50,7 @@ class ConvWeights {
   Tensor packed_;
   Dims shape_;
   FilterOptions options_;
+  bool direct_ = false;
 };
 
 /// Convolutions of f32, f16 and bf16 over one or two axes, summed in f32. They are fastest on dense tensors with the
@@ -69,8 +70,8 @@ class Conv : public Family {
   Tensor convolve(Commands& commands, const ConvOptions& options, const Tensor& x, const Tensor& weights,
                   const FilterOptions& filter = {}, const Tensor& out = {}) const;
 
-  /// The variants that this device has for a type. `direct` suits any convolution.
-  std::vector<std::string> variants(DType type) const;
+  /// The variants that this device has for a type. Prepared weights suit either `direct` or the others.
+  std::vector<std::string> variants(DType type, bool transposed = false) const;
 };
 
 }  // namespace treadle

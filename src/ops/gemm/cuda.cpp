@@ -1,6 +1,7 @@
 #include "ops/gemm/cuda.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "ops/gemm/repack.hpp"
 #include "ops/gemm/variants.hpp"
@@ -21,6 +22,12 @@ TensorMap map_of(const AnyBuffer& buffer, DType type, const Layout& layout, uint
 
 namespace {
 
+/// Where the first window's corner lies, and how far past the last input the last one's does.
+int64_t lower_bound(const WindowAxis& axis) { return -int64_t{axis.before}; }
+int64_t upper_bound(const WindowAxis& axis) {
+  return lower_bound(axis) + int64_t{axis.outputs.divisor - 1} * axis.stride - (int64_t{axis.inputs} - 1);
+}
+
 TensorMap operand_map(const AnyBuffer& buffer, const Job& job, const Layout& layout, uint32_t box_extent) {
   return layout.k_major ? map_of(buffer, job.input, layout, job.plan.batch, box_extent, 64)
                         : map_of(buffer, job.input, layout, job.plan.batch, 64, box_extent);
@@ -39,6 +46,26 @@ uint32_t tail_parts(uint64_t tiles, uint32_t groups, uint32_t tile_m, uint32_t t
 }
 
 }  // namespace
+
+bool suits_copy_engine(const Windows& windows) {
+  // A map has a byte for each bound and three bits for a stride, and a copy has a byte for each coordinate of its tap.
+  const auto suits = [](const WindowAxis& axis) {
+    return std::in_range<int8_t>(lower_bound(axis)) && std::in_range<int8_t>(upper_bound(axis)) && axis.stride <= 8 &&
+           axis.inputs != 0 && (axis.taps - 1) * axis.dilation <= UINT8_MAX;
+  };
+  return windows.depth.divisor % 64 == 0 && suits(windows.y) && suits(windows.x);
+}
+
+TensorMap map_of_windows(const Job& job, uint32_t box_rows) {
+  const Layout& layout = job.plan.lhs;
+  const WindowAxis &y = job.plan.windows.y, &x = job.plan.windows.x;
+  const uint64_t extents[] = {layout.columns + (job.plan.batch - 1) * layout.batch_stride, x.inputs, y.inputs, layout.rows / x.inputs / y.inputs};
+  const uint64_t strides[] = {layout.stride * 2, layout.stride * 2 * x.inputs, layout.stride * 2 * x.inputs * y.inputs};
+  const uint32_t box[] = {64, box_rows}, steps[] = {x.stride, y.stride};
+  const int lower[] = {static_cast<int>(lower_bound(x)), static_cast<int>(lower_bound(y))};
+  const int upper[] = {static_cast<int>(upper_bound(x)), static_cast<int>(upper_bound(y))};
+  return {detail::encode_tensor_map(job.lhs, {job.input, extents, strides, box, 128, 128, lower, upper, steps})};
+}
 
 double wgmma_waves(uint64_t tiles, const Limits& limits, uint32_t tile_m, uint32_t tile_n) {
   const uint32_t groups = wgmma_groups(tiles, limits), cut = tail_parts(tiles, groups, tile_m, tile_n);
@@ -59,7 +86,7 @@ Grid prepare_wgmma(Commands& commands, Job& job) {
   plan.lhs_box = plan.lhs.k_major ? std::min<uint32_t>(64, parts(plan.m, 8) * 8) : 64;
   plan.rhs_box = std::min(64U, plan.tile_n);
   if (plan.k != 0) {
-    plan.lhs_map = operand_map(job.lhs, job, plan.lhs, plan.lhs_box);
+    plan.lhs_map = plan.windows.present() ? map_of_windows(job, plan.lhs_box) : operand_map(job.lhs, job, plan.lhs, plan.lhs_box);
     plan.rhs_map = operand_map(job.rhs, job, plan.rhs, plan.rhs_box);
   }
   plan.product_mapped = size_of(job.output) == 2 && plan.product.alignment == 16 && plan.tile_n % 64 == 0;

@@ -17,6 +17,12 @@ constexpr uint32_t mma_sync_shared_bytes(uint32_t tile_m, uint32_t tile_n) {
 TensorMap map_of(const AnyBuffer& buffer, DType type, const Layout& layout, uint32_t batch, uint32_t box_rows,
                  uint32_t box_columns);
 
+/// Whether the copy engine can read these windows.
+bool suits_copy_engine(const Windows& windows);
+
+/// Describes a job's windows, to be copied 64 channels of `box_rows` windows at a time.
+TensorMap map_of_windows(const Job& job, uint32_t box_rows);
+
 /// The `Variant::prepare` of the `mma.sync` kernels.
 Grid prepare_mma_sync(Commands& commands, Job& job);
 

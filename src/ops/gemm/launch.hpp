@@ -11,6 +11,12 @@ namespace treadle::gemm {
 /// Records a job with the library's kernels, and returns the variant that it took.
 GemmVariant run(const ops::Call& call, Job job, std::optional<GemmVariant> forced);
 
+/// Records one pass of a job with the kernel of a variant, whose splits it ignores unless it makes them itself.
+using Launch = void (*)(const ops::Call& call, const Job& job, GemmVariant variant);
+
+/// Records a job in as many passes as `variant` takes.
+void run_with(const ops::Call& call, const Job& job, GemmVariant variant, Launch launch);
+
 /// Records a job with the kernels of a `TREADLE_GEMM`. `set_functor` fills in the parameter whose index it is given.
 void launch_tiles(const ops::Call& call, Job job, GemmVariant id, std::span<const AnyKernel> kernels,
                   const std::function<void(Arguments&, size_t)>& set_functor);
@@ -26,13 +32,13 @@ void launch_panels(const ops::Call& call, const Job& job);
 /// Records the decoding of a job's quantised weights into scratch memory, and points the job at that.
 void unpack(const ops::Call& call, Job& job);
 
-/// Records a copy of a job's left operand as f32, and returns it.
+/// Records a copy of a job's left operand as f32, with the rows of a batch side by side, and returns it.
 Tensor widened(const ops::Call& call, const Job& job);
 
 /// What those kernels need to know of a job's epilogue.
 inline Results results_of(const Job& job) {
   const Plan& plan = job.plan;
-  return {plan.product, plan.bias, plan.residual, plan.alpha, plan.beta, job.activation, job.output == DType::f32};
+  return {plan.product, plan.bias, plan.residual, plan.alpha, plan.beta, job.activation, job.output == DType::f32, plan.residual_first};
 }
 
 }  // namespace treadle::gemm

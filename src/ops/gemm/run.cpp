@@ -11,7 +11,7 @@ namespace {
 /// A stretch of K is whole slices of every kernel, and keeps each row's alignment.
 constexpr uint32_t stretch_unit = 64;
 
-void launch(const ops::Call& call, const Job& job, GemmVariant variant) {
+void launch_library(const ops::Call& call, const Job& job, GemmVariant variant) {
   if (variant.method == GemmMethod::wgmma_small) return launch_small(call, job, variant);
   if (variant.method == GemmMethod::thin) return launch_thin(call, job, variant);
   if (variant.method == GemmMethod::cpu_panels) return launch_panels(call, job);
@@ -29,13 +29,15 @@ void cut(Job& job, uint32_t first, uint32_t depth, uint32_t count) {
     buffer = place("operand", buffer, job.input,
                    {.offset = first * step, .stride = layout.stride, .batch_stride = depth * step}, count, layout);
   };
-  narrow(job.lhs, job.plan.lhs), narrow(job.rhs, job.plan.rhs);
+  job.plan.windows.first_k = first, job.plan.windows.batch_k = depth;
+  if (!job.plan.windows.present()) narrow(job.lhs, job.plan.lhs);
+  narrow(job.rhs, job.plan.rhs);
   job.plan.k = depth;
   job.plan.batch = count;
 }
 
 /// Leaves the bare sums of `count` stretches of `depth` in scratch memory, and then finishes them.
-void run_through_sums(const ops::Call& call, const Job& job, GemmVariant variant, uint32_t depth, uint32_t count) {
+void run_through_sums(const ops::Call& call, const Job& job, GemmVariant variant, Launch launch, uint32_t depth, uint32_t count) {
   const Plan& plan = job.plan;
   const uint64_t stride = parts(plan.n, 4) * 4;
   const AnyBuffer sums = call.scratch(DType::f32, {plan.batch, count, plan.m, stride}).elements();
@@ -76,16 +78,20 @@ GemmVariant run(const ops::Call& call, Job job, std::optional<GemmVariant> force
   const GemmVariant variant =
       choose_for_library(call.device(), call.deterministic() ? Mode::deterministic : Mode::fast, job, forced);
   if (job.product.empty()) return variant;
+  if (job.in_panels && variant.method != GemmMethod::cpu_panels && variant.method != GemmMethod::thin) unpack(call, job);
+  run_with(call, job, variant, launch_library);
+  return variant;
+}
+
+void run_with(const ops::Call& call, const Job& job, GemmVariant variant, Launch launch) {
   const bool on_panels = variant.method == GemmMethod::cpu_panels;
-  if (job.in_panels && !on_panels && variant.method != GemmMethod::thin) unpack(call, job);
   const uint32_t splits = variant.method == GemmMethod::wgmma_small || job.plan.batch > 1 ? 1 : variant.splits;
   const uint32_t depth = std::max<uint64_t>(parts(parts(job.plan.k, splits), stretch_unit), 1) * stretch_unit;
   const uint32_t count = std::max<uint64_t>(parts(job.plan.k, depth), 1);
   if (count > 1 || job.gated || (on_panels && job.output != DType::f32))
-    run_through_sums(call, job, variant, depth, count);
+    run_through_sums(call, job, variant, launch, depth, count);
   else
     launch(call, job, variant);
-  return variant;
 }
 
 }  // namespace treadle::gemm

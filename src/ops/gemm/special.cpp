@@ -56,10 +56,11 @@ void launch_small(const ops::Call& call, Job job, GemmVariant variant) {
                   .depth = static_cast<uint32_t>(parts(parts(plan.k, variant.splits), 64) * 64),
                   // 128 KB for each multiprocessor is a third of the cache, and a warp asks for up to 32 slices.
                   .early_slices = std::min(32U, 128 * 1024 / stage_bytes(0, variant.tile_n)),
-                  .lhs_batched = plan.lhs.batch_stride != 0,
-                  .rhs_batched = plan.rhs.batch_stride != 0};
+                  .lhs_batched = plan.windows.present() ? static_cast<uint32_t>(plan.lhs.batch_stride) : plan.lhs.batch_stride != 0,
+                  .rhs_batched = plan.rhs.batch_stride != 0,
+.windows = plan.windows};
   if (plan.k != 0) {
-    small.lhs_map = map_of(job.lhs, job.input, plan.lhs, plan.batch, small.lhs_box, 64);
+    small.lhs_map = plan.windows.present() ? map_of_windows(job, small.lhs_box) : map_of(job.lhs, job.input, plan.lhs, plan.batch, small.lhs_box, 64);
     small.rhs_map = map_of(job.rhs, job.input, plan.rhs, plan.batch, variant.tile_n, 64);
   }
   // Two groups share a multiprocessor, so that one kernel starts while the last ends; the driver keeps 1 KB for each.
@@ -80,7 +81,8 @@ void launch_small(const ops::Call& call, Job job, GemmVariant variant) {
 void launch_panels(const ops::Call& call, const Job& job) {
   const Plan& plan = job.plan;
   const bool wide = job.input == DType::f32;
-  const AnyBuffer lhs = wide ? job.lhs : widened(call, job).elements();
+  const Tensor copy = wide ? Tensor() : widened(call, job);
+  const AnyBuffer lhs = wide ? job.lhs : copy.elements();
   // Waking a core takes as long as reading 2^14 weights. Long tasks come four to a core, in case one is held up.
   const uint64_t blocks = parts(plan.m, panel_block_rows) * parts(plan.n, cpu_panel),
                  cores = call.device().limits.compute_units;
@@ -88,8 +90,8 @@ void launch_panels(const ops::Call& call, const Job& job) {
   const uint64_t groups = std::clamp<uint64_t>(worth, 1, std::min(blocks, worth > 256 * cores ? 4 * cores : cores));
   const size_t weights =
       job.format == WeightFormat::plain ? float_index(job.input) : 2 + static_cast<size_t>(job.format);
-  call.commands().dispatch(AnyKernel(kernels::treadle_gemm_panels[weights]), groups,
-                           PanelPlan{results_of(job), wide ? plan.lhs.stride : plan.k, plan.k}, lhs, job.rhs,
+  call.commands().dispatch(AnyKernel(kernels::treadle_gemm_panels[weights]), {groups, plan.batch},
+                           PanelPlan{results_of(job), wide ? plan.lhs.stride : copy.extent(1), plan.lhs.batch_stride, plan.k, plan.windows}, lhs, job.rhs,
                            job.scales, job.product, job.bias, job.residual);
 }
 

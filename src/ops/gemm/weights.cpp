@@ -115,10 +115,11 @@ void gemm::unpack(const ops::Call& call, Job& job) {
 
 Tensor gemm::widened(const ops::Call& call, const Job& job) {
   const Plan& plan = job.plan;
-  Tensor wide = call.scratch(DType::f32, {plan.m, plan.k});
+  const uint32_t columns = plan.lhs.columns + (plan.batch - 1) * plan.lhs.batch_stride;
+  Tensor wide = call.scratch(DType::f32, {plan.lhs.rows, columns});
   if (wide.size() != 0)
-    call.commands().launch(kernels::treadle_gemm_widen, {plan.k, plan.m}, job.lhs.as<std::byte>(), job.input,
-                           plan.lhs.stride, plan.k, wide.as<float>());
+    call.commands().launch(kernels::treadle_gemm_widen, {columns, plan.lhs.rows}, job.lhs.as<std::byte>(), job.input,
+                           plan.lhs.stride, columns, wide.as<float>());
   return wide;
 }
 

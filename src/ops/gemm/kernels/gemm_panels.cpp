@@ -2,6 +2,7 @@
 // vector. Each sum is formed in the same order whatever the number of rows.
 #include "codes.hpp"
 #include "row_epilogue.hpp"
+#include "runs.hpp"
 
 namespace treadle::gemm {
 
@@ -32,11 +33,11 @@ class PanelTask {
       const uint32_t count = std::min<uint64_t>(height - block, last - first);
       const uint32_t top = (band * band_blocks + block) * block_rows, rows = std::min(count * block_rows, m - top);
       first += count;
-      multiply(sums, panel, top, rows, first < last);
+      multiply(sums, group_id().y * panels + panel, top, rows, first < last);
       const RowEpilogue<float, 4> epilogue(plan_.results, buffers);
       for (uint32_t row = 0; row < rows; ++row)
         for (uint32_t vector = 0; vector < vectors; vector += 4) {
-          const Lattice where{{0, top + row, panel * cpu_panel + vector * Lanes + lane_}, 1, Lanes};
+          const Lattice where{{group_id().y, top + row, panel * cpu_panel + vector * Lanes + lane_}, 1, Lanes};
           const auto values = make_vec<float, 4>([&](uint32_t j) { return sums[row][vector + j]; });
           epilogue.finish(where, values, epilogue.fetch(where));
         }
@@ -46,7 +47,7 @@ class PanelTask {
  private:
   static constexpr uint32_t block_rows = panel_block_rows, vectors = cpu_panel / Lanes, per_word = Weights::per_word;
   /// A band's slice of the left operand, and two of a panel, fill half of a second-level cache of 1 MB or 512 KB.
-  static constexpr uint32_t band_blocks = 24, slice_depth = Lanes == 16 ? 512 : 256;
+  static constexpr uint32_t band_blocks = 24, slice_depth = Lanes == 16 ? longest_run : longest_run / 2;
   static constexpr uint32_t line_words = 64 / sizeof(Word);
 
   static void prefetch(const Word* word) { native::emit<"prefetch $0">(native::in(word)); }
@@ -79,19 +80,28 @@ class PanelTask {
 
   template <uint32_t Rows, uint32_t Vectors>
   void multiply_block(float (*sums)[vectors], const Slice& slice, uint32_t top, uint32_t vector) {
-    std::array<const float*, Rows> rows;
-    ops::unrolled<Rows>([&](uint32_t i) {
-      rows[i] = lhs_ + std::min(top + i, plan_.results.product.rows - 1) * plan_.lhs_stride + slice.k;
-    });
-    const Word* words = slice.words + vector * Lanes;
+    const Runs<Rows> runs(plan_, lhs_ + group_id().y * plan_.lhs_batch_stride, top);
     Patch<float, Rows, Vectors> block{};
-    for (size_t k = 0; k < slice.depth; k += per_word, words += cpu_panel) {
+    for (uint32_t k = 0, length = 0; k < slice.depth; k += length) {
+      std::array<const float*, Rows> rows;
+      length = runs.find(rows, slice.k + k, slice.depth - k);
+      add_run<Rows, Vectors>(block, rows, slice.words + k * cpu_panel + vector * Lanes, slice.scales + vector * Lanes, length);
+    }
+    if (slice.k != 0)
+      for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { block[i][j] += sums[i][vector + j]; });
+    for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { sums[i][vector + j] = block[i][j]; });
+  }
+
+  /// With quantised weights a run is a whole slice.
+  template <uint32_t Rows, uint32_t Vectors>
+  void add_run(Patch<float, Rows, Vectors>& block, const std::array<const float*, Rows>& rows, const Word* words, const f16* first_scales, size_t length) {
+    for (size_t k = 0; k < length; k += per_word, words += cpu_panel) {
       // The processor's own prefetcher stops at the end of each page.
       ops::unrolled<(Vectors * Lanes + line_words - 1) / line_words>(
           [&](uint32_t line) { prefetch(words + 4096 / sizeof(Word) + line * line_words); });
       // The next slice comes from memory at an even pace while this one is multiplied.
       if constexpr (Rows > 1) prefetch(next_ = std::min(next_ + line_words, last_));
-      const f16* scales = slice.scales + k / block_weights * cpu_panel + vector * Lanes;
+      const f16* scales = first_scales + k / block_weights * cpu_panel;
       ops::unrolled<per_word>([&](uint32_t step) {
         const auto weights = make_vec<float, Vectors>([&](uint32_t j) {
           const float value = Weights::value(words[j * Lanes + size_t{lane_}], step);
@@ -100,9 +110,6 @@ class PanelTask {
         for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { block[i][j] += rows[i][k + step] * weights[j]; });
       });
     }
-    if (slice.k != 0)
-      for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { block[i][j] += sums[i][vector + j]; });
-    for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { sums[i][vector + j] = block[i][j]; });
   }
 
   const PanelPlan& plan_;
@@ -114,7 +121,7 @@ class PanelTask {
   const Word *next_ = words_, *last_ = words_;
 };
 
-/// Any number of groups, of which only the first subgroup works.
+/// Any number of groups (x) for each product (y), of which only the first subgroup works.
 template <class Word, class Weights>
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(16) void multiply_panels(
     const PanelPlan& plan, std::span<const float> lhs, std::span<const std::byte> rhs, std::span<const f16> scales,

@@ -1,5 +1,6 @@
 // Products on Hopper whose tiles all run at once, so that their time is mostly latency. A group takes one tile, or a
 // cluster of groups takes it and shares out K. The kernel is small enough to start beside the one before.
+#include <treadle/gemm/wgmma.hpp>
 #include <treadle/kernel/cuda/cluster.hpp>
 
 #include "row_epilogue.hpp"
@@ -72,10 +73,14 @@ class Small {
 
   void produce() {
     sm90::Pipeline pipeline = pipeline_;
+    const WindowCorner corner = plan_.windows.corner(top_);
 #pragma nounroll
     for (uint32_t k = first_k_; k < last_k_; k += sm80::panel_side, pipeline.advance()) {
       const sm90::Barrier done = pipeline.acquire(stage_bytes_);
       const sm80::SharedAddress to = stages_ + pipeline.stage() * stage_bytes_;
+      if (plan_.windows.present())
+        load_windows(to, plan_.lhs_map, corner, plan_.windows.tap(group_id().y, k), group_id().y * plan_.lhs_batched, done);
+      else
       sm90::load_box(to, &plan_.lhs_map, {k, top_, plan_.lhs_batched ? group_id().y : 0}, done);
       sm90::load_box(to + left_bytes_, &plan_.rhs_map, right_at(k), done);
     }

@@ -13,6 +13,8 @@ struct Results {
   Activation activation;
   /// Nonzero if the three matrices hold f32, whatever the operands do.
   uint32_t wide;
+  /// Nonzero if the residual is added before the activation, which then has no gate.
+  uint32_t residual_first;
 };
 
 /// The weights along K that share a scale.
@@ -52,8 +54,9 @@ inline constexpr uint32_t panel_block_rows = 6;
 /// A product of f32 rows and weights in a CPU's panels.
 struct PanelPlan {
   Results results;
-  uint64_t lhs_stride;
+  uint64_t lhs_stride, lhs_batch_stride;
   uint32_t k;
+  Windows windows;
 };
 
 /// A small product on Hopper has a warpgroup that multiplies, and two more that share the epilogue with it.
@@ -73,6 +76,8 @@ struct SmallPlan {
   uint32_t early_slices;
   /// Nonzero where the operand differs between the products of a batch.
   uint32_t lhs_batched, rhs_batched;
+  /// If there are windows, `lhs_batched` counts the channels from one product's to the next.
+  Windows windows;
 };
 
 }  // namespace treadle::gemm

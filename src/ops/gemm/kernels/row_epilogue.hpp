@@ -38,7 +38,7 @@ class RowEpilogue {
     // With a beta of zero the old values are not read, as they may be NaN.
     if (results_.beta != 0) addends.old = read(product_, where);
     if (bias_.present())
-      addends.bias = read(bias_, {{0, 0, where.first.column}, 1, where.column_step});
+      addends.bias = read(bias_, {{where.first.batch, 0, where.first.column}, 1, where.column_step});
     if (residual_.present()) addends.residual = read(residual_, where);
     return addends;
   }
@@ -56,10 +56,11 @@ class RowEpilogue {
   void finish(Lattice where, Values sums, const Addends& addends, Values gate = splat<Count>(1.0F)) const {
 #pragma clang fp contract(off)
     Patch<float, 1, Count> values{scaled(sums, addends)};
+    const auto residual = make_vec<float, Count>([&](uint32_t j) { return value(addends.residual, j); });
+    if (results_.residual_first) values[0] += residual;
     activate<1, Count>(results_.activation, values);
-    product_.template store<1, Count>(where, {make_vec<Out, Count>([&](uint32_t j) {
-                                        return Out(values[0][j] * gate[j] + value(addends.residual, j));
-                                      })});
+    if (!results_.residual_first) values[0] = values[0] * gate + residual;
+    product_.template store<1, Count>(where, {vec_cast<Out>(values[0])});
   }
 
  private:
