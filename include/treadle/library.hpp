@@ -7,8 +7,10 @@
 #include <treadle/fft.hpp>
 #include <treadle/gather.hpp>
 #include <treadle/gemm.hpp>
+#include <treadle/int8_gemm.hpp>
 #include <treadle/layout.hpp>
 #include <treadle/norm.hpp>
+#include <treadle/quantize.hpp>
 #include <treadle/recurrent.hpp>
 #include <treadle/reduce.hpp>
 #include <treadle/scan.hpp>

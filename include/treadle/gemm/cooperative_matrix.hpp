@@ -109,7 +109,7 @@ class PieceLoader : public PiecePanel<Extent, Depth, Threads> {
 /// A `TileM` x `TileN` tile in parts of `Down` x `Across` matrices, each part summed by a subgroup. `Left` loads
 /// the left operand.
 template <uint32_t TileM, uint32_t TileN, uint32_t Down, uint32_t Across,
-          template <class, uint32_t, uint32_t, uint32_t> class Left = PieceLoader>
+          template <class, uint32_t, uint32_t, uint32_t> class Left = PieceLoader, class Sum = float>
 struct CooperativeSubgroups {
   /// Either size of matrix gives each lane eight sums.
   static constexpr uint32_t threads = TileM * TileN / (Down * Across * 8), resident = 1;
@@ -120,7 +120,7 @@ struct CooperativeSubgroups {
       target::require(std::same_as<In, f16> ? Feature::cooperative_matrix : Feature::cooperative_bf16);
   }
 
- private:
+  /// The same on matrices of `Side` x `Side` elements.
   template <uint32_t Side, class In>
   static void run_with(const Plan& plan, const auto& lhs, Matrix<const In> rhs, const auto& epilogue) {
     constexpr uint32_t lanes = vulkan::matrix_lanes<Side>, parts = threads / lanes, parts_m = TileM / (Down * Side);
@@ -137,7 +137,7 @@ struct CooperativeSubgroups {
     const uint32_t row = part % parts_m * Down * Side, column = part / parts_m * Across * Side;
     LeftLoader left(lhs, corner.batch, corner.row, part * lanes + lane, memory);
     RightLoader right(rhs, corner.batch, corner.column, part * lanes + lane, memory + LeftLoader::panel_pieces);
-    vulkan::CooperativeMatrix<float, TileRole::sum, Side> sums[Down][Across];
+    vulkan::CooperativeMatrix<Sum, TileRole::sum, Side> sums[Down][Across];
     for_each_element<Down, Across>([&](uint32_t i, uint32_t j) { sums[i][j].clear(); });
     if (plan.k != 0) multiply<Side, In>(sums, plan.k, lhs.layout, rhs.layout, left, right, row, column);
 
@@ -156,6 +156,7 @@ struct CooperativeSubgroups {
     }
   }
 
+ private:
   /// The last slice, which alone may be ragged, goes first so that the loop tests no edges.
   template <uint32_t Side, class In>
   static void multiply(auto& sums, uint32_t end, const Layout& lhs, const Layout& rhs, auto& left, auto& right,

@@ -5,19 +5,20 @@
 #include <algorithm>
 #include <utility>
 
+#include <treadle/gemm/bytes.hpp>
 #include <treadle/gemm/epilogue.hpp>
 #include <treadle/kernel/native.hpp>
 
 namespace treadle::gemm {
 
 /// Swaps the roles of lane and index in a square of values, by exchanging ever smaller blocks across its diagonal.
-template <uint32_t Lanes>
-void transpose_lanes(vec<float, Lanes>& square) {
+template <uint32_t Lanes, class Value>
+void transpose_lanes(vec<Value, Lanes>& square) {
   const uint32_t lane = subgroup::lane();
   for_each_element<std::countr_zero(Lanes), Lanes>([&](uint32_t round, uint32_t i) {
     const uint32_t bit = 1U << round;
     if ((i & bit) != 0) return;
-    const float from_low = subgroup::shuffle_xor(square[i], bit),
+    const Value from_low = subgroup::shuffle_xor(square[i], bit),
                 from_high = subgroup::shuffle_xor(square[i | bit], bit);
     square[i] = (lane & bit) != 0 ? from_high : square[i];
     square[i | bit] = (lane & bit) != 0 ? square[i | bit] : from_low;
@@ -35,6 +36,7 @@ void prefetch(const T* element) {
 template <class In, uint32_t Lanes, uint32_t Registers>
 class CpuTile {
  public:
+  using Value = ValueOf<In>;
   /// The sums in registers: six rows, by as many vectors as leave a register for each factor.
   static constexpr size_t block_rows = 6, block_vectors = Registers / 8;
   /// The rows of the left operand that are copied at a time: the least multiple of both six and a cache line.
@@ -48,9 +50,9 @@ class CpuTile {
   /// One line more than the depth keeps a strip's rows in different sets of the cache.
   static constexpr size_t strip_stride = max_depth + line_depth;
 
-  using Strip = float[strip_rows * strip_stride];
-  using Panels = float[max_vectors * max_depth];
-  using Sums = float[cpu_max_tile_m + strip_rows][max_vectors];
+  using Strip = Value[strip_rows * strip_stride];
+  using Panels = Value[max_vectors * max_depth];
+  using Sums = Value[cpu_max_tile_m + strip_rows][max_vectors];
 
   CpuTile(const Plan& plan, Matrix<const In> lhs, Matrix<const In> rhs, Strip& strip, Panels& panels, Sums& sums)
       : plan_(plan), lhs_(lhs), rhs_(rhs), strip_(strip), panels_(panels), sums_(sums) {}
@@ -106,13 +108,13 @@ class CpuTile {
       for (size_t k = 0; k < depth_; ++k)
         for (size_t vector = 0; vector < vectors(); ++vector) {
           const size_t column = vector * Lanes + lane_;
-          panels_[panel_index(vector, k)] = column < columns_ ? static_cast<float>(start[k * stride + column]) : 0;
+          panels_[panel_index(vector, k)] = column < columns_ ? static_cast<Value>(start[k * stride + column]) : 0;
         }
       return;
     }
     for (size_t vector = 0; vector < vectors(); ++vector)
       for (size_t k = 0; k < depth_; k += Lanes) {
-        vec<float, Lanes> square = load_lines<Lanes>(start, stride, vector * Lanes, columns_, k, depth_);
+        vec<Value, Lanes> square = load_lines<Lanes>(start, stride, vector * Lanes, columns_, k, depth_);
         prefetch_lines<Lanes>(start + (vector + 1) * Lanes * stride + k, stride);
         transpose_lanes<Lanes>(square);
         for_each_element<Lanes, 1>([&](uint32_t i, uint32_t) { panels_[panel_index(vector, k + i)] = square[i]; });
@@ -121,9 +123,9 @@ class CpuTile {
 
   /// This lane's element, from `k` on, of `Count` lines. Those past `lines` repeat the last, and past `depth` is zero.
   template <size_t Count>
-  vec<float, Count> load_lines(const In* start, size_t stride, size_t first, size_t lines, size_t k,
+  vec<Value, Count> load_lines(const In* start, size_t stride, size_t first, size_t lines, size_t k,
                                size_t depth) const {
-    vec<float, Count> values{};
+    vec<Value, Count> values{};
     if (k + lane_ < depth)
       for_each_element<Count, 1>(
           [&](uint32_t i, uint32_t) { values[i] = start[std::min(first + i, lines - 1) * stride + k + lane_]; });
@@ -153,7 +155,7 @@ class CpuTile {
       const size_t length = !k_major ? rows_ : line < rows_ ? depth_ : 0;
       for (size_t i = 0; i < (k_major ? depth_ : filled); i += Lanes)
         strip_[line * stride + i + lane_] =
-            i + lane_ < length ? static_cast<float>(start[line * lhs_.layout.stride + i + lane_]) : 0;
+            i + lane_ < length ? static_cast<Value>(start[line * lhs_.layout.stride + i + lane_]) : 0;
     }
     subgroup::barrier();
 
@@ -178,15 +180,15 @@ class CpuTile {
 
   template <size_t Vectors>
   void multiply_block(size_t row, size_t vector, size_t row_step, size_t k_step) {
-    const float *left = &strip_[row * row_step], *right = &panels_[panel_index(vector, 0)];
-    Patch<float, block_rows, Vectors> block{};
+    const Value *left = &strip_[row * row_step], *right = &panels_[panel_index(vector, 0)];
+    Patch<Value, block_rows, Vectors> block{};
     first_fetched_ = std::exchange(last_fetched_, std::min(last_fetched_ + fetched_by_block_, strip_rows));
     for (uint32_t k = 0; k < depth_; k += line_depth) {
       prefetch_strip(k);
-      const float* const end = right + std::min(line_depth, depth_ - k) * block_vectors;
+      const Value* const end = right + std::min(line_depth, depth_ - k) * block_vectors;
       do {
         for_each_element<block_rows, Vectors>(
-            [&](uint32_t i, uint32_t j) { block[i][j] += left[i * row_step] * right[j]; });
+            [&](uint32_t i, uint32_t j) { block[i][j] = add_product(block[i][j], left[i * row_step], right[j]); });
         // The second-level cache is some 20 cycles away: two turns of this loop, and twice that when it is busy.
         for_each_element<Vectors * Lanes / line_depth, 1>(
             [&](uint32_t line, uint32_t) { prefetch(right + 4 * block_vectors + line * line_depth / Lanes); });
@@ -197,8 +199,8 @@ class CpuTile {
       for_each_element<block_rows, Vectors>(
           [&](uint32_t i, uint32_t j) { visit(block[i][j], sums_[first_sum_ + row + i][vector + j]); });
     };
-    if (k_ != 0) each([](float& value, float earlier) { value += earlier; });
-    each([](float value, float& kept) { kept = value; });
+    if (k_ != 0) each([](Value& value, Value earlier) { value += earlier; });
+    each([](Value value, Value& kept) { kept = value; });
   }
 
   /// Each sum as the product of two lines, with the lanes along K.
@@ -207,16 +209,17 @@ class CpuTile {
     const In *left = start_of(lhs_, at_.row), *right = start_of(rhs_, at_.column);
     for (size_t column = 0; column < columns_; column += columns)
       for (size_t row = 0; row < rows_; row += rows) {
-        Patch<float, rows, columns> block{};
+        Patch<Value, rows, columns> block{};
         for (size_t k = 0; k < depth_; k += Lanes) {
           const auto a = load_lines<rows>(left, lhs_.layout.stride, row, rows_, k, depth_);
           const auto b = load_lines<columns>(right, rhs_.layout.stride, column, columns_, k, depth_);
           prefetch_lines<columns>(right + (column + columns) * rhs_.layout.stride + k, rhs_.layout.stride);
-          for_each_element<rows, columns>([&](uint32_t i, uint32_t j) { block[i][j] += a[i] * b[j]; });
+          for_each_element<rows, columns>(
+              [&](uint32_t i, uint32_t j) { block[i][j] = add_product(block[i][j], a[i], b[j]); });
         }
         for_each_element<rows, columns>([&](uint32_t i, uint32_t j) {
-          float& kept = sums_[row + i][column / Lanes];
-          const float total = subgroup::sum(block[i][j]);
+          Value& kept = sums_[row + i][column / Lanes];
+          const Value total = subgroup::sum(block[i][j]);
           kept = lane_ == column % Lanes + j ? total : j == 0 && column % Lanes == 0 ? 0 : kept;
         });
       }
@@ -232,33 +235,36 @@ class CpuTile {
       for (size_t vector = 0; vector < vectors(); ++vector) sums_[row][vector] = 0;
     for (size_t k = 0; k < depth_; k += lines)
       for (size_t vector = 0; vector < vectors(); ++vector) {
-        const vec<float, lines> values = load_lines<lines>(right, stride, k, depth_, vector * Lanes, columns_);
+        const vec<Value, lines> values = load_lines<lines>(right, stride, k, depth_, vector * Lanes, columns_);
         prefetch_lines<lines>(right + (k + lines) * stride + vector * Lanes, stride);
         for (size_t row = 0; row < rows_; ++row) {
-          float sum = sums_[row][vector];
+          Value sum = sums_[row][vector];
           for_each_element<lines, 1>([&](uint32_t i, uint32_t) {
-            if (k + i < depth_) sum += static_cast<float>(left[row * row_step + (k + i) * k_step]) * values[i];
+            if (k + i < depth_)
+              sum = add_product(sum, static_cast<Value>(left[row * row_step + (k + i) * k_step]), values[i]);
           });
           sums_[row][vector] = sum;
         }
       }
   }
 
-  void finish(const auto& epilogue) const {
-    if (epilogue.only_scales()) {
-      for (uint32_t row = 0; row < rows_; ++row) {
-        auto* const results = epilogue.product.address({at_.batch, at_.row + row, at_.column});
-        for (size_t vector = 0; vector < vectors(); ++vector)
-          if (const size_t column = vector * Lanes + lane_; column < columns_)
-            results[column] = epilogue.alpha * sums_[first_sum_ + row][vector];
-      }
-      return;
+  void store_scaled(const auto& epilogue) const {
+    for (uint32_t row = 0; row < rows_; ++row) {
+      auto* const results = epilogue.product.address({at_.batch, at_.row + row, at_.column});
+      for (size_t vector = 0; vector < vectors(); ++vector)
+        if (const size_t column = vector * Lanes + lane_; column < columns_)
+          results[column] = epilogue.alpha * sums_[first_sum_ + row][vector];
     }
+  }
+
+  void finish(const auto& epilogue) const {
+    if constexpr (std::same_as<Value, float>)
+      if (epilogue.only_scales()) return store_scaled(epilogue);
     // Every tile's height is a multiple of this, so no row goes to two tiles.
     constexpr size_t rows = 4;
     for (uint32_t row = 0; row < rows_; row += rows)
       for (uint32_t vector = 0; vector < vectors(); ++vector) {
-        Patch<float, rows, 1> values;
+        Patch<Value, rows, 1> values;
         for_each_element<rows, 1>([&](uint32_t i, uint32_t) { values[i][0] = sums_[first_sum_ + row + i][vector]; });
         epilogue.template finish<rows, 1>({{at_.batch, at_.row + row, at_.column + vector * Lanes + lane_}}, values);
       }

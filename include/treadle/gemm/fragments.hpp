@@ -1,8 +1,8 @@
 // Finishing sums that lie in a warp's registers as NVIDIA's tensor cores leave them.
 #pragma once
 
+#include <treadle/gemm/bytes.hpp>
 #include <treadle/gemm/epilogue.hpp>
-#include <treadle/kernel/cuda/sm80.hpp>
 
 namespace treadle::gemm {
 

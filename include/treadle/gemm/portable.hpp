@@ -1,6 +1,7 @@
-// The product by plain multiplications and additions in f32, for any device and type.
+// The product by plain multiplications and additions, for any device and type.
 #pragma once
 
+#include <treadle/gemm/bytes.hpp>
 #include <treadle/gemm/epilogue.hpp>
 #include <treadle/kernel/vulkan/cooperative_matrix.hpp>
 
@@ -10,16 +11,16 @@ namespace treadle::gemm {
 template <size_t Rows, class In>
 void stash_transposed(auto& slice, const Patch<In, Rows, 4>& patch, uint32_t k, uint32_t row, uint32_t row_step) {
   for_each_element<Rows, 4>(
-      [&](uint32_t i, uint32_t j) { reinterpret_cast<float*>(slice[k + j])[row + i * row_step] = patch[i][j]; });
+      [&](uint32_t i, uint32_t j) { reinterpret_cast<ValueOf<In>*>(slice[k + j])[row + i * row_step] = patch[i][j]; });
 }
 
-/// Brings `Depth` x `Extent` slices of an operand into workgroup memory as floats, by way of registers so that the
+/// Brings `Depth` x `Extent` slices of an operand into workgroup memory as values, by way of registers so that the
 /// next slice is on its way while this one is multiplied.
 template <class In, uint32_t Extent, uint32_t Depth, uint32_t Threads>
 class SliceLoader {
  public:
   /// Four spare floats shift each row by four banks, which spreads a transposing store over all of them.
-  using Slice = vec<float, 4>[Depth][Extent / 4 + 1];
+  using Slice = vec<ValueOf<In>, 4>[Depth][Extent / 4 + 1];
 
   /// `origin` is the tile's first row of the left operand, or its first column of the right one.
   SliceLoader(Matrix<const In> matrix, uint32_t batch, uint32_t origin, uint32_t thread) : matrix_(matrix) {
@@ -57,7 +58,7 @@ class SliceLoader {
       stash_transposed<pieces, In>(slice, held_, quad_ * 4, row_, k_major_step);
     } else {
 #pragma unroll
-      for (uint32_t i = 0; i < pieces; ++i) slice[row_ + i * k_minor_step][quad_] = vec_cast<float>(held_[i]);
+      for (uint32_t i = 0; i < pieces; ++i) slice[row_ + i * k_minor_step][quad_] = vec_cast<ValueOf<In>>(held_[i]);
     }
   }
 
@@ -86,7 +87,8 @@ class SliceLoader {
 
 /// 16 x 16 threads, each summing a 4 x 4 patch of every 64 x 64 block of a `TileM` x `TileN` tile. `Left` loads
 /// the left operand.
-template <uint32_t TileM, uint32_t TileN, template <class, uint32_t, uint32_t, uint32_t> class Left = SliceLoader>
+template <uint32_t TileM, uint32_t TileN, template <class, uint32_t, uint32_t, uint32_t> class Left = SliceLoader,
+          class Value = float>
 struct Portable {
   static constexpr uint32_t threads = 256, block = 64, blocks_m = TileM / block, blocks_n = TileN / block;
   /// A multiprocessor has 256 registers for each thread of one group, and the sums take about half of a thread's.
@@ -123,8 +125,8 @@ struct Portable {
       wait();
 #pragma unroll
       for (uint32_t step = 0; step < depth; ++step) {
-        const Factors next{Matrix<float>::load_vectors<blocks_m, 4>(&left_slices[buffer][step][y].x, block),
-                           Matrix<float>::load_vectors<blocks_n, 4>(&right_slices[buffer][step][x].x, block)};
+        const Factors next{Matrix<Value>::template load_vectors<blocks_m, 4>(&left_slices[buffer][step][y].x, block),
+                           Matrix<Value>::template load_vectors<blocks_n, 4>(&right_slices[buffer][step][x].x, block)};
         accumulate(sums, pending);
         pending = next;
       }
@@ -140,10 +142,10 @@ struct Portable {
   }
 
  private:
-  using Sums = std::array<Patch<float, 4, 4>, blocks_m * blocks_n>;
+  using Sums = std::array<Patch<Value, 4, 4>, blocks_m * blocks_n>;
   struct Factors {
-    Patch<float, blocks_m, 4> left;
-    Patch<float, blocks_n, 4> right;
+    Patch<Value, blocks_m, 4> left;
+    Patch<Value, blocks_n, 4> right;
   };
 
   /// Vulkan's barrier would also wait for the slice that is on its way.
@@ -153,7 +155,8 @@ struct Portable {
     for_each_element<blocks_m * 4, blocks_n * 4>([&](uint32_t i, uint32_t j) {
       // Going back along odd rows, each product shares a factor with the one before, which saves a register read.
       if (i % 2 == 1) j = blocks_n * 4 - 1 - j;
-      sums[i / 4 * blocks_n + j / 4][i % 4][j % 4] += factors.left[i / 4][i % 4] * factors.right[j / 4][j % 4];
+      Value& sum = sums[i / 4 * blocks_n + j / 4][i % 4][j % 4];
+      sum = add_product(sum, factors.left[i / 4][i % 4], factors.right[j / 4][j % 4]);
     });
   }
 };

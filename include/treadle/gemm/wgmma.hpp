@@ -180,7 +180,10 @@ class Wgmma {
             },
             [&] { sm90::finish_products<Width / 2>(sums.data()); });
       };
-      with_orientations(plan.lhs, plan.rhs, loop);
+      if constexpr (PairOfBytes<In>)
+        loop(std::true_type{}, std::true_type{});
+      else
+        with_orientations(plan.lhs, plan.rhs, loop);
     };
     if (plan.k == 0) return;
     if (consumer * sm80::panel_side >= tile.height) return drain(plan, pipeline, [](uint32_t, bool) {}, [] {});
@@ -209,9 +212,10 @@ class Wgmma {
     if (leader) pipeline.release(previous);
   }
 
-  template <class Out, class Functor>
-  static void finish(const Sums& sums, const Plan& plan, const Tile& tile, Lattice strips,
-                     Epilogue<Out, Functor> epilogue, sm80::SharedAddress address, std::byte* staging) {
+  template <class Ending>
+  static void finish(const Sums& sums, const Plan& plan, const Tile& tile, Lattice strips, Ending epilogue,
+                     sm80::SharedAddress address, std::byte* staging) {
+    using Out = typename Ending::Element;
     if constexpr (sizeof(Out) == 2) {
       // The copy engine would overwrite what follows a row that does not end with a whole 16 bytes.
       const bool ragged = plan.n % 8 != 0 && tile.corner.column + tile.width > plan.n;

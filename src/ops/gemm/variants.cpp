@@ -99,14 +99,21 @@ std::vector<GemmVariant> tile_variants(const DeviceInfo& device, DType input) {
   return found;
 }
 
-const Variant& choose(const DeviceInfo& device, DType input, const Plan& plan, std::optional<GemmVariant> forced) {
+const Variant* cheapest(const DeviceInfo& device, const Plan& plan, const std::function<bool(const Variant&)>& allowed) {
   const Variant* best = nullptr;
   for (const Variant& variant : table) {
-    if (!variant.suits(device, input) || (forced && variant.id != *forced)) continue;
+    if (!allowed(variant)) continue;
     if (!best || (variant.id.method == best->id.method && cost(variant, device, plan) < cost(*best, device, plan)))
       best = &variant;
   }
-  if (best) return *best;
+  return best;
+}
+
+const Variant& choose(const DeviceInfo& device, DType input, const Plan& plan, std::optional<GemmVariant> forced) {
+  const auto allowed = [&](const Variant& variant) {
+    return variant.suits(device, input) && (!forced || variant.id == *forced);
+  };
+  if (const Variant* best = cheapest(device, plan, allowed)) return *best;
   std::vector<std::string> names;
   for (const GemmVariant& variant : tile_variants(device, input)) names.push_back(variant.name());
   throw Unsupported(fmt::format("gemm of {} on {}", name_of(input), device.id), "the variant it was forced to take",

@@ -1,6 +1,7 @@
 // The ways to run a GEMM, and the choice among them. Nothing here needs a device.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -27,8 +28,10 @@ std::span<const Variant> all_variants();
 /// Those that a device can run on operands of a type.
 std::vector<GemmVariant> tile_variants(const DeviceInfo& device, DType input);
 
-/// The variant of the best method whose tiles fill the device best, or else `forced`. Throws `Unsupported` if the
-/// device cannot run that.
+/// Among the variants that are `allowed`, that of the best method whose tiles fill the device best. Null if none is.
+const Variant* cheapest(const DeviceInfo& device, const Plan& plan, const std::function<bool(const Variant&)>& allowed);
+
+/// The cheapest variant that suits, or else `forced`. Throws `Unsupported` if the device cannot run that.
 const Variant& choose(const DeviceInfo& device, DType input, const Plan& plan, std::optional<GemmVariant> forced = {});
 
 /// One workgroup for each tile (x) of each product (y), as `own_tile_corner` expects.

@@ -137,20 +137,27 @@ inline Descriptors describe(SharedAddress panels, bool k_major, uint32_t row_byt
   return {at(0), at(1), at(2), at(3)};
 }
 
+/// Starts four steps of a product. Each is `Head`, the descriptors and `Tail`, which names the predicate `add`.
+template <native::Text Head, native::Text Tail, size_t Width>
+void start_steps(float* sums, const Descriptors& left, const Descriptors& right, bool add) {
+  using native::in, native::Text;
+  native::emit<Text("{ .reg .pred add; setp.ne.u32 add, $9, 0; wgmma.fence.sync.aligned; ") +
+               (Head + Text("$1, $2") + Tail) + (Text("; mov.pred add, 1; ") + Head + Text("$3, $4") + Tail) +
+               (Text("; ") + Head + Text("$5, $6") + Tail) + (Text("; ") + Head + Text("$7, $8") + Tail) +
+               Text("; wgmma.commit_group.sync.aligned; }")>(
+      native::Operand<'+', float, Width / 2>{sums}, in(left[0]), in(right[0]), in(left[1]), in(right[1]), in(left[2]),
+      in(right[2]), in(left[3]), in(right[3]), in(uint32_t{add}));
+}
+
 /// Starts a 64 x `Width` x 64 product, which is added to the `Width / 2` floats at `sums` or replaces them. They lie in
 /// each warp as for successive calls of `sm80::mma`. Nothing may touch them until `finish_products`.
 template <class T, size_t Width, bool LeftKMajor, bool RightKMajor>
 void start_product(float* sums, const Descriptors& left, const Descriptors& right, bool add) {
-  using native::in, native::number, native::Text, sm80::type_name;
+  using native::number, native::Text, sm80::type_name;
   static constexpr auto head = Text("wgmma.mma_async.sync.aligned.m64n") + number<Width>() + Text("k16.f32.") +
                                type_name<T> + Text(".") + type_name<T> + Text(" {$0}, ");
   static constexpr auto tail = Text(", add, 1, 1, ") + number<!LeftKMajor>() + Text(", ") + number<!RightKMajor>();
-  native::emit<Text("{ .reg .pred add; setp.ne.u32 add, $9, 0; wgmma.fence.sync.aligned; ") +
-               (head + Text("$1, $2") + tail) + (Text("; mov.pred add, 1; ") + head + Text("$3, $4") + tail) +
-               (Text("; ") + head + Text("$5, $6") + tail) + (Text("; ") + head + Text("$7, $8") + tail) +
-               Text("; wgmma.commit_group.sync.aligned; }")>(
-      native::Operand<'+', float, Width / 2>{sums}, in(left[0]), in(right[0]), in(left[1]), in(right[1]), in(left[2]),
-      in(right[2]), in(left[3]), in(right[3]), in(uint32_t{add}));
+  start_steps<head, tail, Width>(sums, left, right, add);
 }
 
 /// Waits for every product but the one started last.

@@ -86,9 +86,11 @@ struct Extremes {
 }  // namespace
 
 /// A workgroup for each stretch.
-TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(quantize_threads) void treadle_quantize(
-    const AffinePlan& plan, std::span<const uint8_t> from, std::span<const float> scales,
-    std::span<const uint8_t> zeros, std::span<uint8_t> to) {
+TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(quantize_threads) void treadle_quantize(const AffinePlan& plan,
+                                                                                       std::span<const uint8_t> from,
+                                                                                       std::span<const float> scales,
+                                                                                       std::span<const uint8_t> zeros,
+                                                                                       std::span<uint8_t> to) {
   const Strip strip = own_strip(group_id().x * stretch_size, plan.size);
   const Reals values = load<float, f16, bf16>(strip, from, plan.from, plan.aligned);
   const auto results = quantized(values, parameters_of(plan, strip, scales, zeros), plan.to);
@@ -99,9 +101,11 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(quantize_threads) void treadle_qu
 }
 
 /// The same. It also widens 16-bit floats.
-TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(quantize_threads) void treadle_dequantize(
-    const AffinePlan& plan, std::span<const uint8_t> from, std::span<const float> scales,
-    std::span<const uint8_t> zeros, std::span<uint8_t> to) {
+TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(quantize_threads) void treadle_dequantize(const AffinePlan& plan,
+                                                                                         std::span<const uint8_t> from,
+                                                                                         std::span<const float> scales,
+                                                                                         std::span<const uint8_t> zeros,
+                                                                                         std::span<uint8_t> to) {
   const Strip strip = own_strip(group_id().x * stretch_size, plan.size);
   const Reals values =
       load<uint8_t, int8_t, uint16_t, int16_t, int32_t, f16, bf16>(strip, from, plan.from, plan.aligned);
@@ -131,7 +135,8 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(quantize_threads) void treadle_dy
       ops::unrolled<strip_size>([&](uint32_t i) { found.add(values[i], values[i]); });
     });
   } else {
-    for (uint32_t i = thread; i < plan.parts; i += quantize_threads) found.add(row_ranges[i], row_ranges[plan.parts + i]);
+    for (uint32_t i = thread; i < plan.parts; i += quantize_threads)
+      found.add(row_ranges[i], row_ranges[plan.parts + i]);
   }
   const auto [low, high] = found.of_group();
   if (plan.only_measures) {

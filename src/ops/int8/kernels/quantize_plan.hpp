@@ -4,13 +4,12 @@
 #include <treadle/ops/divider.hpp>
 #include <treadle/reflection.hpp>
 
+#include "int8_plan.hpp"
+
 namespace treadle::int8 {
 
 /// A thread's elements: 16 bytes of f16. A group's are enough to outweigh starting it, and few enough for short rows.
 inline constexpr uint32_t strip_size = 8, quantize_threads = 128, stretch_size = strip_size * quantize_threads;
-
-/// On the CPU, the threads whose strips interleave: the lanes of the widest vector.
-inline constexpr uint32_t cpu_team = 16;
 
 /// Dense values seen as [outer, extent, inner], and their scales as [extent] or, in blocks, as [outer, blocks, inner].
 struct AffinePlan {
