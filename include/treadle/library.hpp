@@ -10,9 +10,11 @@
 #include <treadle/int8_gemm.hpp>
 #include <treadle/layout.hpp>
 #include <treadle/norm.hpp>
+#include <treadle/pool.hpp>
 #include <treadle/quantize.hpp>
 #include <treadle/recurrent.hpp>
 #include <treadle/reduce.hpp>
+#include <treadle/resize.hpp>
 #include <treadle/scan.hpp>
 #include <treadle/softmax.hpp>
 #include <treadle/sort.hpp>
