@@ -58,7 +58,6 @@ std::vector<Job> jobs_for(const std::string& filter) {
   if (!jobs.empty()) return jobs;
   for (const Job& job : default_jobs)
     if ((job.first + "/" + job.second).find(filter) != std::string::npos) jobs.push_back(job);
-  if (jobs.empty()) throw Error("no case matches " + filter + "; see --help");
   return jobs;
 }
 
@@ -112,11 +111,12 @@ bool run(const Device& device, const std::string& name, bool json) {
   return right;
 }
 
-/// Returns whether every job ran and was right.
-bool run_all(const std::vector<std::string>& filters, const std::string& wanted, bool json) {
+/// Returns the exit status, which is 3 if the filters are for the library's benchmark.
+int run_all(const std::vector<std::string>& filters, const std::string& wanted, bool json) {
   std::map<std::string, std::vector<std::string>> names;
   for (const std::string& filter : filters)
     for (const auto& [backend, name] : jobs_for(filter)) names[backend].push_back(name);
+  if (names.empty()) return 3;
   bool right = true, ran = false;
   for (const std::string& backend : backends) {
     std::optional<Device> device = names.contains(backend) ? open(backend, wanted) : std::nullopt;
@@ -129,7 +129,7 @@ bool run_all(const std::vector<std::string>& filters, const std::string& wanted,
     ran = true;
   }
   if (!ran) throw Error("no device here runs those cases");
-  return right;
+  return right ? 0 : 1;
 }
 
 }  // namespace
@@ -156,7 +156,7 @@ int main(int argc, char** argv) {
   unsetenv("OPENBLAS_L2_SIZE");
   setenv("KMP_BLOCKTIME", "2", /*overwrite=*/0);
   try {
-    return treadle::bench::run_all(filters, device, json) ? 0 : 1;
+    return treadle::bench::run_all(filters, device, json);
   } catch (const std::exception& error) {
     fmt::print(stderr, "bench: {}\n", error.what());
     return 1;

@@ -1,17 +1,29 @@
-# The install component "kit": the device tests and the benchmark, with the libraries that they need, for a machine that
-# has a GPU and none of the build tools. The peers' own libraries are that machine's.
+# The install component "kit": the device tests, the Python package and the benchmark, with the libraries that they need,
+# for a machine that has a GPU and none of the build tools. The peers' own libraries are that machine's.
 
 get_property(tests GLOBAL PROPERTY TREADLE_DEVICE_TESTS)
 get_property(peers GLOBAL PROPERTY TREADLE_PEER_FILES)
-set(programs ${tests} add bench)
+set(programs ${tests} add bench fft filters matmul)
 set(kit COMPONENT kit EXCLUDE_FROM_ALL)
-add_custom_target(kit DEPENDS ${programs})
+add_custom_target(kit DEPENDS ${programs} test_python)
 
 set_target_properties(${programs} process_plugin PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+set_target_properties(treadle_runtime treadle_ops PROPERTIES INSTALL_RPATH $ORIGIN)
+set_target_properties(treadle_python PROPERTIES INSTALL_RPATH $ORIGIN/../../lib)
 install(TARGETS ${programs} process_plugin RUNTIME_DEPENDENCY_SET kit RUNTIME DESTINATION bin ${kit} LIBRARY DESTINATION bin ${kit})
-install(RUNTIME_DEPENDENCY_SET kit DESTINATION lib ${kit} POST_EXCLUDE_REGEXES "^(/usr)?/lib")
+install(TARGETS treadle_runtime treadle_ops LIBRARY DESTINATION lib ${kit})
+install(RUNTIME_DEPENDENCY_SET kit DESTINATION lib ${kit} POST_EXCLUDE_REGEXES "^(/usr)?/lib" libtreadle_)
 # The runtime opens this one by name, and no GPU's driver brings it.
 find_library(TREADLE_WGPU_LIBRARY wgpu_native REQUIRED)
 install(PROGRAMS ${TREADLE_WGPU_LIBRARY} DESTINATION lib ${kit})
 install(FILES ${peers} DESTINATION bin/peers ${kit})
-install(PROGRAMS ${PROJECT_SOURCE_DIR}/scripts/kit-test.sh DESTINATION . RENAME test ${kit})
+
+set(python_files FILES_MATCHING REGEX "\\.(pyi?|typed)$" PATTERN __pycache__ EXCLUDE)
+install(TARGETS treadle_python LIBRARY DESTINATION python/treadle ${kit})
+install(DIRECTORY ${PROJECT_BINARY_DIR}/python/treadle DESTINATION python ${kit} ${python_files})
+install(DIRECTORY tests/python DESTINATION tests ${kit} ${python_files})
+install(DIRECTORY bench/library DESTINATION . ${kit} ${python_files})
+install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/python_tests.treadle DESTINATION bin ${kit})
+install(FILES pyproject.toml DESTINATION . ${kit})
+install(PROGRAMS scripts/kit-test.sh DESTINATION . RENAME test ${kit})
+install(PROGRAMS scripts/bench.sh DESTINATION . RENAME bench ${kit})

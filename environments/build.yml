@@ -27,4 +27,9 @@ dependencies:
   - pip
   - nanobind
   - dlpack
-  - libpng  # for an example
+  # For the examples.
+  - icu
+  - libcurl
+  - libjpeg-turbo
+  - libpng
+  - zlib

@@ -5,6 +5,7 @@ dependencies:
   - numpy>=2
   - ml_dtypes
   - onnx
+  - pillow
   - pytest
   - pytest-xdist
   - ruff

@@ -8,6 +8,14 @@ add_executable(demo demo/main.cpp)
 treadle_add_kernels(demo demo/nbody.cpp)
 target_link_libraries(demo PRIVATE treadle::treadle)
 
-add_test(NAME example_add COMMAND add)
-set_tests_properties(example_add PROPERTIES PASS_REGULAR_EXPRESSION "^11\n22\n33\n44\n55\n$")
+foreach(program matmul fft)
+  add_executable(${program} ${program}/main.cpp)
+  target_link_libraries(${program} PRIVATE treadle::treadle)
+endforeach()
+
+find_package(PNG REQUIRED)
+add_executable(filters filters/main.cpp)
+treadle_add_kernels(filters filters/filters.cpp)
+target_link_libraries(filters PRIVATE PNG::PNG)
+
 add_test(NAME example_demo COMMAND demo)

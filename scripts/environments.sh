@@ -78,7 +78,7 @@ use_pocl() {
   local loader=$home/opencl/loader
   if [[ ! -e $loader/libOpenCL.so.1 ]]; then
     # PoCL's LLVM must share a process with lavapipe's.
-    python "$root/scripts/weaken_unique_symbols.py" "$home"/opencl/lib/lib{LLVM,clang-cpp,pocl}.so*
+    python "$root/scripts/weaken_unique_symbols.py" "$home"/opencl/lib/lib{LLVM,LLVMSPIRVLib,clang-cpp,pocl}.so*
     mkdir -p "$loader" && ln -sf ../lib/libOpenCL.so.1 "$loader"
   fi
   export LD_LIBRARY_PATH=$loader${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} POCL_CACHE_DIR=${POCL_CACHE_DIR:-$home/pocl}

@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
-# Runs the kit's tests on every device present. Arguments are GoogleTest's, such as --gtest_filter='*/cuda*'.
+# Runs the kit's tests on every device present. The Python tests need numpy, ml_dtypes, onnx, pytest and pytest-xdist.
+# GTEST_FILTER, such as '*/cuda*', and PYTEST_ADDOPTS, such as '--devices cuda', narrow them.
+cd "$(dirname "$0")" || exit
 failed=()
-for program in "$(dirname "$0")"/bin/test_*; do
+for program in bin/test_*; do
   echo "== ${program##*/}"
-  "$program" --gtest_brief=1 "$@" || failed+=("${program##*/}")
+  "$program" --gtest_brief=1 || failed+=("${program##*/}")
 done
+PYTHONPATH=$PWD/python python3 -B -m pytest -q -n auto tests/python || failed+=(python)
 ((${#failed[@]} == 0)) && echo "All passed" && exit
 echo "Failed: ${failed[*]}"
 exit 1

@@ -11,11 +11,15 @@ tidy() {
   clang-tidy --quiet --warnings-as-errors='*' "${how[@]}" 2> >(grep -v 'warnings\? generated' >&2)
 }
 
-# Checks the named files, or all of the project's. Headers are tidied through the files that include them.
-lint() {
-  cd "$root" || return
+lint_python() {
+  ruff format --check --quiet "$@"
+  ruff check --quiet "$@"
+  MYPYPATH=$build/python mypy --no-error-summary bench/library python/write_stubs.py scripts/*.py
+}
+
+# Headers are tidied through the files that include them.
+lint_cpp() {
   local files=("$@")
-  ((${#files[@]})) || mapfile -t files < <(git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu')
   clang-format --dry-run --Werror "${files[@]}"
   # Without the precompiled headers, which may not be built yet and would hide a missing #include.
   mkdir -p "$build/lint"
@@ -24,4 +28,16 @@ lint() {
   export -f tidy
   # The programs that must not compile are left out.
   printf '%s\n' "${files[@]}" | sed -n '\|/refused/|d; /\.cpp$/p' | xargs -r -d '\n' -P "$(nproc)" -n 1 bash -c 'tidy "$0"'
+}
+
+# Checks the named files, or all of the project's.
+lint() {
+  cd "$root" || return
+  local files=("$@") python=() cpp=() file
+  (($#)) || mapfile -t files < <(git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu' '*.py')
+  for file in "${files[@]}"; do
+    if [[ $file == *.py ]]; then python+=("$file"); else cpp+=("$file"); fi
+  done
+  ((${#python[@]} == 0)) || lint_python "${python[@]}"
+  ((${#cpp[@]} == 0)) || lint_cpp "${cpp[@]}"
 }

@@ -10,9 +10,10 @@ import sys
 from pathlib import Path
 
 import torch
-import treadle
 from case import defaults, drawers, find
 from run import Row, run_case
+
+import treadle
 
 BACKENDS = ("cuda", "vulkan", "webgpu", "opencl", "cpu")
 # The exit status that tells ./dev that the filters are for another benchmark.
@@ -31,9 +32,7 @@ def parse_arguments() -> argparse.Namespace:
         "--device",
         help="use this device alone, such as cuda:1; it may be a software adapter",
     )
-    parser.add_argument(
-        "--json", action="store_true", help="print one JSON object a line"
-    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object a line")
     parser.add_argument(
         "--sweep",
         type=int,
@@ -57,20 +56,14 @@ def chosen(backend: str, filters: list[str]) -> list[str]:
         if find(name.partition("@")[0]):
             names.append(name)
         else:
-            names += [
-                job.split("/", 1)[1]
-                for job in defaults
-                if job.startswith(f"{backend}/") and text in job
-            ]
+            names += [job.split("/", 1)[1] for job in defaults if job.startswith(f"{backend}/") and text in job]
     return names
 
 
 def drawn(backend: str, filters: list[str], count: int, seed: int) -> list[str]:
     """The sweep's cases, from each source in turn."""
     rng = random.Random(seed)
-    names = dict.fromkeys(
-        drawer(rng, backend) for _ in range(count) for drawer in drawers
-    )
+    names = dict.fromkeys(drawer(rng, backend) for _ in range(count) for drawer in drawers)
     return [name for name in names if any(text in name for text in filters)][:count]
 
 
@@ -89,21 +82,10 @@ def open_device(backend: str, wanted: str | None) -> treadle.Device | None:
 def show(backend: str, row: Row, as_json: bool) -> None:
     """Prints a row."""
     if as_json:
-        print(
-            json.dumps(
-                {"device": backend}
-                | {key: value for key, value in vars(row).items() if key != "right"}
-            )
-        )
+        print(json.dumps({"device": backend} | {key: value for key, value in vars(row).items() if key != "right"}))
         return
-    peer = (
-        f"{row.peer:<10} {row.peer_us:>10.2f} {row.peer_us / row.us:>6.2f}"
-        if row.peer_us
-        else "-"
-    )
-    print(
-        f"{backend:<7}{row.case:<56} {row.us:>10.2f} {peer:<28} {row.error:>8.1e}{'' if row.right else '  WRONG'}"
-    )
+    peer = f"{row.peer:<10} {row.peer_us:>10.2f} {row.peer_us / row.us:>6.2f}" if row.peer_us else "-"
+    print(f"{backend:<7}{row.case:<56} {row.us:>10.2f} {peer:<28} {row.error:>8.1e}{'' if row.right else '  WRONG'}")
 
 
 def summarise(backend: str, rows: list[Row]) -> None:
@@ -118,9 +100,7 @@ def summarise(backend: str, rows: list[Row]) -> None:
         )
 
 
-def run_all(
-    device: treadle.Device, names: list[str], arguments: argparse.Namespace
-) -> bool:
+def run_all(device: treadle.Device, names: list[str], arguments: argparse.Namespace) -> bool:
     """Returns whether every case ran and was right."""
     rows, right = [], True
     for name in names:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+from timing import Batcher
+
 import treadle
 
 TYPES = {
@@ -19,6 +21,14 @@ TYPES = {
     "i32": torch.int32,
     "i64": torch.int64,
 }
+
+
+@dataclass
+class Ready:
+    """A contender that holds its own inputs, and what it gave for them."""
+
+    batcher: Batcher
+    output: torch.Tensor
 
 
 @dataclass
@@ -40,6 +50,8 @@ class Problem:
     tolerance: float | None = None
     #: What `CASE@all` runs.
     variants: Sequence[str] = field(default_factory=list)
+    #: Whether it is a whole model: `ours` then takes no arrays and gives a `Ready`, and the inputs do not rotate.
+    is_whole: bool = False
 
 
 @dataclass
@@ -49,21 +61,13 @@ class Setup:
     device: treadle.Device
     place: torch.device
 
-    def normal(
-        self, shape: Sequence[int], dtype: str, scale: float = 1
-    ) -> torch.Tensor:
+    def normal(self, shape: Sequence[int], dtype: str, scale: float = 1) -> torch.Tensor:
         """Values from a normal distribution."""
-        return torch.randn(tuple(shape), dtype=TYPES[dtype], device=self.place).mul_(
-            scale
-        )
+        return torch.randn(tuple(shape), dtype=TYPES[dtype], device=self.place).mul_(scale)
 
-    def integers(
-        self, shape: Sequence[int], dtype: str, low: int, high: int
-    ) -> torch.Tensor:
+    def integers(self, shape: Sequence[int], dtype: str, low: int, high: int) -> torch.Tensor:
         """Values from `low` to just under `high`."""
-        return torch.randint(
-            low, high, tuple(shape), dtype=TYPES[dtype], device=self.place
-        )
+        return torch.randint(low, high, tuple(shape), dtype=TYPES[dtype], device=self.place)
 
 
 Maker = Callable[..., Problem]
@@ -95,18 +99,14 @@ def sweep(drawer: Drawer) -> Drawer:
 
 def size(rng: random.Random, low: int, high: int) -> int:
     """A size that is uniform in its logarithm, and half the time is rounded to two significant bits."""
-    drawn = round(low * (high / low) ** rng.random())
+    drawn: int = round(low * (high / low) ** rng.random())
     step = 1 << max(drawn.bit_length() - 2, 0)
     return max(low, drawn // step * step) if rng.random() < 0.5 else drawn
 
 
 def find(name: str) -> Callable[[Setup], Problem] | None:
     """What makes the case called `name`, if there is one."""
-    found = (
-        (maker, match)
-        for pattern, maker in makers.items()
-        if (match := pattern.fullmatch(name))
-    )
+    found = ((maker, match) for pattern, maker in makers.items() if (match := pattern.fullmatch(name)))
     maker, match = next(found, (None, None))
     if not maker or not match:
         return None

@@ -39,41 +39,21 @@ class Reference:
             count = len(inputs[problem.batched[0]])
             end = min(
                 count,
-                math.ceil(
-                    SAMPLED_ELEMENTS
-                    / max(inputs[i][0].numel() for i in problem.batched)
-                ),
+                math.ceil(SAMPLED_ELEMENTS / max(inputs[i][0].numel() for i in problem.batched)),
             )
             self.rows = torch.tensor(sorted({*range(end), *range(count - end, count)}))
-            inputs = [
-                x[self.rows.to(x.device)] if i in problem.batched else x
-                for i, x in enumerate(inputs)
-            ]
-        self.outputs = [
-            widened(output) for output in as_tuple(function(*map(widened, inputs)))
-        ]
+            inputs = [x[self.rows.to(x.device)] if i in problem.batched else x for i, x in enumerate(inputs)]
+        self.outputs = [widened(output) for output in as_tuple(function(*map(widened, inputs)))]
 
     def judge(self, outputs: tuple[torch.Tensor, ...]) -> tuple[float, bool]:
         """The largest error over the largest right value, infinite if poison is left, and whether that is allowed."""
         worst, right = 0.0, True
         for output, expected in zip(outputs, self.outputs, strict=False):
-            part = (
-                output if self.rows is None else output[self.rows.to(output.device)]
-            ).to(expected.device)
+            part = (output if self.rows is None else output[self.rows.to(output.device)]).to(expected.device)
             error = math.inf
             if part.shape == expected.shape and not output.isnan().any():
-                difference = (
-                    widened(part) - expected
-                    if part.dtype != torch.bool
-                    else (part != expected).double()
-                )
-                error = difference.abs().max().item() / max(
-                    expected.abs().max().item(), 1e-300
-                )
+                difference = widened(part) - expected if part.dtype != torch.bool else (part != expected).double()
+                error = difference.abs().max().item() / max(expected.abs().max().item(), 1e-300)
             worst = max(worst, error)
-            right &= error <= (
-                TOLERANCES.get(output.dtype, 0)
-                if self.tolerance is None
-                else self.tolerance
-            )
+            right &= error <= (TOLERANCES.get(output.dtype, 0) if self.tolerance is None else self.tolerance)
         return worst, right

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-import treadle
-from case import Problem, Setup, find
+from case import Problem, Ready, Setup, find
 from check import Reference, as_tuple
 from timing import Batch, Batcher, microseconds
+
+import treadle
 
 # Four times an H100's L2 cache. Small cases stop short of that: they time the launch.
 ROTATED_BYTES = 200 << 20
@@ -45,9 +46,7 @@ class Contender:
 def to_torch(array: treadle.Array) -> torch.Tensor:
     """The array's values, once they are ready."""
     array.device.wait()
-    return torch.from_dlpack(
-        array if array.device.backend == "cuda" else array.to_device("cpu")
-    )
+    return torch.from_dlpack(array if array.device.backend == "cuda" else array.to_device("cpu"))
 
 
 def poisoned(outputs: Any) -> Any:
@@ -79,9 +78,7 @@ def ours(
         return lambda: device.submit(commands).wait()
 
     batcher(1)()
-    return Contender(
-        name, batcher, *reference.judge(tuple(map(to_torch, as_tuple(outputs[0]))))
-    )
+    return Contender(name, batcher, *reference.judge(tuple(map(to_torch, as_tuple(outputs[0])))))
 
 
 def peer(
@@ -115,9 +112,7 @@ def peer(
     return Contender(name, batcher, *reference.judge(as_tuple(function(*copies[0]))))
 
 
-def right_peers(
-    peers: dict[str, Any], copies: Sequence[Sequence[Any]], reference: Reference
-) -> Iterator[Contender]:
+def right_peers(peers: dict[str, Any], copies: Sequence[Sequence[Any]], reference: Reference) -> Iterator[Contender]:
     """Those that can solve the problem, and do."""
     for name, function in peers.items():
         try:
@@ -140,12 +135,26 @@ def right_peers(
 def our_options(problem: Problem, name: str, suffix: str) -> dict[str, dict[str, Any]]:
     """The keywords of each of Treadle's contenders, by its row's name."""
     if suffix == "all":
-        return {name: {}} | {
-            f"{name}@{variant}": {"variant": variant} for variant in problem.variants
-        }
+        return {name: {}} | {f"{name}@{variant}": {"variant": variant} for variant in problem.variants}
     if suffix == "deterministic":
         return {name: {}, f"{name}@{suffix}": {"deterministic": True}}
     return {f"{name}@{suffix}": {"variant": suffix}} if suffix else {name: {}}
+
+
+def judged(name: str, ready: Ready, reference: Reference) -> Contender:
+    """A contender that has already run."""
+    return Contender(name, ready.batcher, *reference.judge((ready.output,)))
+
+
+def our_contenders(
+    device: treadle.Device, problem: Problem, rows: dict[str, dict[str, Any]], count: int, reference: Reference
+) -> list[Contender]:
+    """One for each row's keywords, on `count` copies of the inputs."""
+    if problem.is_whole:
+        return [judged(row, problem.ours(**options), reference) for row, options in rows.items()]
+    sources = problem.inputs if device.backend == "cuda" else [x.cpu() for x in problem.inputs]
+    arrays = [problem.prepare(*(treadle.asarray(x, device=device, copy=True) for x in sources)) for _ in range(count)]
+    return [ours(row, functools.partial(problem.ours, **options), arrays, reference) for row, options in rows.items()]
 
 
 def run_case(device: treadle.Device, spelling: str, against_cuda: bool) -> list[Row]:
@@ -162,39 +171,15 @@ def run_case(device: treadle.Device, spelling: str, against_cuda: bool) -> list[
             torch.device("cpu" if on_cpu or not torch.cuda.is_available() else "cuda"),
         )
     )
-    peers = (
-        problem.peer if isinstance(problem.peer, dict) else {"PyTorch": problem.peer}
-    )
+    peers = problem.peer if isinstance(problem.peer, dict) else {"PyTorch": problem.peer}
     reference = Reference(problem, problem.reference or next(iter(peers.values())))
 
     count = min(
-        math.ceil(ROTATED_BYTES / sum(x.nbytes for x in problem.inputs)), MOST_COPIES
+        math.ceil(ROTATED_BYTES / sum(x.nbytes for x in problem.inputs)), 1 if problem.is_whole else MOST_COPIES
     )
-    theirs = [
-        problem.inputs,
-        *([x.clone() for x in problem.inputs] for _ in range(count - 1)),
-    ]
-    sources = (
-        problem.inputs
-        if device.backend == "cuda"
-        else [x.cpu() for x in problem.inputs]
-    )
-    arrays = [
-        problem.prepare(
-            *(treadle.asarray(x, device=device, copy=True) for x in sources)
-        )
-        for _ in range(count)
-    ]
-
-    own = [
-        ours(row, functools.partial(problem.ours, **options), arrays, reference)
-        for row, options in our_options(problem, name, suffix).items()
-    ]
-    others = (
-        list(right_peers(peers, theirs, reference))
-        if on_cpu or against_cuda or device.backend == "cuda"
-        else []
-    )
+    theirs = [problem.inputs, *([x.clone() for x in problem.inputs] for _ in range(count - 1))]
+    own = our_contenders(device, problem, our_options(problem, name, suffix), count, reference)
+    others = list(right_peers(peers, theirs, reference)) if on_cpu or against_cuda or device.backend == "cuda" else []
     times = microseconds(
         [contender.batcher for contender in own + others],
         count,
@@ -204,7 +189,4 @@ def run_case(device: treadle.Device, spelling: str, against_cuda: bool) -> list[
         zip(times[len(own) :], (other.name for other in others), strict=True),
         default=(None, None),
     )
-    return [
-        Row(one.name, us, peer_name, peer_us, one.error, one.right)
-        for one, us in zip(own, times, strict=False)
-    ]
+    return [Row(one.name, us, peer_name, peer_us, one.error, one.right) for one, us in zip(own, times, strict=False)]

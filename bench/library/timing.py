@@ -41,14 +41,9 @@ def microseconds(batchers: Sequence[Batcher], copies: int, pause: float) -> list
     batches = [calibrate(batcher, copies) for batcher in batchers]
     times: list[list[float]] = [[] for _ in batches]
     for turn in range(ROUNDS.stop):
-        if turn >= ROUNDS.start and sum(map(sum, times)) > CONTENDER_SECONDS * len(
-            batches
-        ):
+        if turn >= ROUNDS.start and sum(map(sum, times)) > CONTENDER_SECONDS * len(batches):
             break
         for (batch, _), taken in zip(batches, times, strict=True):
             time.sleep(pause)
             taken.append(seconds(batch))
-    return [
-        statistics.median(taken) / calls * 1e6
-        for (_, calls), taken in zip(batches, times, strict=True)
-    ]
+    return [statistics.median(taken) / calls * 1e6 for (_, calls), taken in zip(batches, times, strict=True)]

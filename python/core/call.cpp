@@ -80,6 +80,7 @@ Array Call::array(nb::handle object, const char* name, bool written) {
   // A recording takes a host array's values as they are now, so that it means the same on every device.
   if (written && recording_) throw ShapeError(operation_, name, "must be on the device, to be recorded: use asarray");
   Array array = to_device(foreign, *open_, recording_ ? Sharing::never : Sharing::if_possible);
+  writes_host_memory_ |= written;
   if (written && !reaches(*open_, foreign)) stand_ins_.emplace_back(foreign, array);
   return array;
 }
@@ -130,7 +131,11 @@ void Call::gather(size_t count) {
 }
 
 nb::object Call::finish() {
-  if (own_commands_) unlocked([&] { device().submit(*own_commands_); });
+  if (own_commands_)
+    unlocked([&] {
+      const Future<> done = device().submit(*own_commands_);
+      if (writes_host_memory_) done.wait();  // nothing that reads it later could report a fault
+    });
   if (shares_cuda_memory_) order_foreign_stream(*open_, true);
   for (const auto& [foreign, array] : stand_ins_) {
     OpenDevice& host = device_of(nb::str("cpu"));

@@ -59,7 +59,7 @@ class Call final : public Invocation {
   Recording* recording_ = open_recording();
   OpenDevice* open_;
   std::optional<Commands> own_commands_;
-  bool shares_cuda_memory_ = false;
+  bool shares_cuda_memory_ = false, writes_host_memory_ = false;
   /// Host arrays that the device cannot write, each with the array that it writes in their place.
   std::vector<std::pair<Foreign, Array>> stand_ins_;
   nb::object result_;

@@ -51,6 +51,6 @@ NB_MODULE(_treadle, module) {
   nb::set_leak_warnings(false);  // devices and operations last as long as the process
   module.attr("__version__") = TREADLE_VERSION;
   module.attr("__name__") = "treadle";  // where users find the classes
-  for (auto bind : {bind_errors, bind_devices, bind_commands, bind_arrays, bind_operations}) bind(module);
+  for (auto bind : {bind_errors, bind_devices, bind_commands, bind_arrays, bind_kernels, bind_operations}) bind(module);
   module.attr("__name__") = "treadle._treadle";
 }

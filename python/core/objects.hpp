@@ -111,6 +111,7 @@ void bind_errors(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_commands(nb::module_& module);
 void bind_arrays(nb::module_& module);
+void bind_kernels(nb::module_& module);
 void bind_operations(nb::module_& module);
 
 }  // namespace treadle::python

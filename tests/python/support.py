@@ -1,10 +1,14 @@
 """Inputs in any layout, guarded outputs, and the measure of error."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 
 import treadle
+
+# In the build folder or the kit.
+PROGRAMS = Path(treadle.__file__).parents[2] / "bin"
 
 f32, f16, bf16 = treadle.float32, treadle.float16, treadle.bfloat16
 FLOAT_TYPES = (f32, f16, bf16)
