@@ -54,6 +54,8 @@ def pytest_generate_tests(metafunc):
 def open_form(label):
     """The device, or why there is none and whether that is a failure."""
     backend, needs, without = FORMS[label]
+    if backend == "opencl":
+        open_form("vulkan")  # PoCL makes its LLVM global, and a lavapipe that was loaded after it would use that
     try:
         if needs not in treadle.Device(backend).features:
             return f"{backend} lacks {needs}", False
