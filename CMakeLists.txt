@@ -1,17 +1,20 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(treadle VERSION 0.1.0 DESCRIPTION "GPU compute for C++" LANGUAGES C CXX)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Treadle needs GCC 16; found ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
 
 option(TREADLE_DEVELOPER "Build the tests, examples and benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(TREADLE_PYTHON "Build the Python package" ${TREADLE_DEVELOPER})
 option(TREADLE_WERROR "Treat warnings in Treadle's own source as errors" OFF)
-option(TREADLE_PRECOMPILE "Precompile common headers: a quicker first build, which ccache cannot keep" OFF)
 set(TREADLE_FAMILIES "" CACHE STRING "The folders of src/ops to build; empty means all")
 set(TREADLE_HOST_COMPILER "" CACHE FILEPATH "A treadle-compiler that is already built, to compile kernels with")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)

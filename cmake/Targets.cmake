@@ -1,11 +1,29 @@
 # Settings shared by Treadle's own targets.
 
+# Compiles the files that TARGET has so far a folder at a time, which is four times quicker: most of a file's time goes
+# on the same headers and templates. The files of a folder must therefore not define one name twice.
+function(treadle_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE OUTPUT_VARIABLE path)
+    cmake_path(GET path PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    # Clang's names clash with LLVM's.
+    file(STRINGS ${path} uses_clang REGEX "^using namespace clang;$" LIMIT_COUNT 1)
+    string(MAKE_C_IDENTIFIER "${folder}${uses_clang}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Gives TARGET the project's include paths, warnings and formatting library.
 function(treadle_source_target target)
+  treadle_compile_by_folder(${target})
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                              PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_features(${target} PUBLIC cxx_std_23)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
+                                           $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-reference -Wno-subobject-linkage>
                                            $<$<BOOL:${TREADLE_WERROR}>:-Werror>)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
 endfunction()
@@ -23,12 +41,4 @@ function(treadle_library name)
     add_library(treadle_${name} STATIC ${sources})
   endif()
   treadle_source_target(treadle_${name})
-endfunction()
-
-# Precompiles the standard headers that most files of TARGET include, and the headers that follow.
-function(treadle_precompile target)
-  if(TREADLE_PRECOMPILE)
-    target_precompile_headers(${target} PRIVATE <algorithm> <filesystem> <functional> <map> <memory> <mutex> <optional> <set>
-                              <span> <string> <variant> <vector> <fmt/format.h> <fmt/ranges.h> ${ARGN})
-  endif()
 endfunction()

@@ -5,7 +5,8 @@ dependencies:
   - llvmdev=22
   - compiler-rt=22
   - lld=22
-  - cmake
+  - gxx=16
+  - cmake>=4.4
   - ninja
   - ccache
   - glslang>=16

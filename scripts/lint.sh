@@ -6,7 +6,7 @@ tidy() {
   local how=(-p "$build/lint" "$1")
   if ! grep -qF "\"file\": \"$root/$1\"" "$build/compile_commands.json"; then
     [[ $1 == bench/peers/* ]] && echo "$1 is not tidied, since that peer is not installed" && return
-    how=("$1" -- -std=c++20 -DTREADLE_COMPILER=1 -I"$root"/{include,src,tests,bench})
+    how=("$1" -- -std=c++23 -DTREADLE_COMPILER=1 -I"$root"/{include,src,tests,bench})
   fi
   clang-tidy --quiet --warnings-as-errors='*' "${how[@]}" 2> >(grep -v 'warnings\? generated' >&2)
 }

@@ -8,12 +8,8 @@ treadle_library(compiler .)
 target_include_directories(treadle_compiler SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS} ${CLANG_INCLUDE_DIRS})
 # Nearly all of a compilation's time is spent inside LLVM, so optimising this code further only slows the build.
 target_compile_options(treadle_compiler PRIVATE -O1)
-treadle_precompile(treadle_compiler <llvm/ADT/PostOrderIterator.h> <llvm/ADT/StringExtras.h> <llvm/Analysis/LoopInfo.h>
-                   <llvm/Analysis/ScalarEvolution.h> <llvm/Analysis/ValueTracking.h> <llvm/IR/Dominators.h>
-                   <llvm/IR/IRBuilder.h> <llvm/IR/InstIterator.h> <llvm/IR/IntrinsicInst.h> <llvm/IR/Module.h>
-                   <llvm/IR/PatternMatch.h> <llvm/Transforms/Utils/BasicBlockUtils.h> <llvm/Transforms/Utils/Cloning.h>)
 target_compile_definitions(treadle_compiler PRIVATE TREADLE_CLANG="${LLVM_TOOLS_BINARY_DIR}/clang++")
-set_source_files_properties(frontend/clang.cpp PROPERTIES COMPILE_DEFINITIONS TREADLE_INCLUDE="${PROJECT_SOURCE_DIR}/include")
+target_compile_definitions(treadle_compiler PRIVATE TREADLE_INCLUDE="${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(treadle_compiler PUBLIC treadle_bundle LLVM
                       PRIVATE clang-cpp glslang::glslang glslang::glslang-default-resource-limits)
 include(frontend/spirv/Shaders.cmake)

@@ -10,7 +10,6 @@ find_path(TREADLE_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 
 treadle_library(runtime PUBLIC . ../backends ../orchestrate)
 add_library(treadle::runtime ALIAS treadle_runtime)
-treadle_precompile(treadle_runtime <treadle/device.hpp>)
 target_include_directories(treadle_runtime SYSTEM PRIVATE ${TREADLE_CUDA_INCLUDE_DIR} ${TREADLE_VULKAN_INCLUDE_DIR}
                            ${TREADLE_WGPU_INCLUDE_DIR} ${TREADLE_OPENCL_INCLUDE_DIR})
 target_link_libraries(treadle_runtime PRIVATE treadle_bundle TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})

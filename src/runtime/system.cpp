@@ -33,7 +33,7 @@ bool unloading = false;
 /// Withdraws the exit handlers before their code goes away.
 [[gnu::destructor]] void withdraw_exit_handlers() {
   unloading = true;
-  abi::__cxa_finalize(&unloading);
+  ::abi::__cxa_finalize(&unloading);
 }
 
 }  // namespace
@@ -121,7 +121,7 @@ void on_process_exit(void (*handler)()) {
   auto call = [](void* function) {
     if (!unloading) reinterpret_cast<void (*)()>(function)();
   };
-  abi::__cxa_atexit(call, reinterpret_cast<void*>(handler), &unloading);
+  ::abi::__cxa_atexit(call, reinterpret_cast<void*>(handler), &unloading);
 }
 
 }  // namespace treadle::system

@@ -12,13 +12,13 @@ using testing::Not;
 TEST(AddKernels, TakesTheTargetsPathsAndDefinitionsAndFollowsHeaders) {
   Scratch project;
   project.write("CMakeLists.txt", R"(
-    cmake_minimum_required(VERSION 3.25)
+    cmake_minimum_required(VERSION 4.4)
     project(user CXX)
     add_executable(treadle::compiler IMPORTED)
     set_target_properties(treadle::compiler PROPERTIES IMPORTED_LOCATION ")" COMPILER R"(")
     add_library(treadle::runtime INTERFACE IMPORTED)
     target_include_directories(treadle::runtime INTERFACE ")" SOURCE_DIR R"(/include")
-    target_compile_features(treadle::runtime INTERFACE cxx_std_20)
+    target_compile_features(treadle::runtime INTERFACE cxx_std_23)
     include(")" SOURCE_DIR R"(/cmake/TreadleKernels.cmake")
     add_library(settings INTERFACE)
     target_include_directories(settings INTERFACE "my headers")

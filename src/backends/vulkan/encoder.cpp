@@ -32,8 +32,8 @@ void Encoder::barrier(Barrier kind) {
   bool host = kind == Barrier::to_host;
   VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
                          VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
-  vk_.vkCmdPipelineBarrier(buffer_, kind == Barrier::after_transfers ? VK_PIPELINE_STAGE_TRANSFER_BIT : all,
-                           host ? VK_PIPELINE_STAGE_HOST_BIT : all, 0, 1, &memory, 0, nullptr, 0, nullptr);
+  vk_.vkCmdPipelineBarrier(buffer_, kind == Barrier::after_transfers ? VkFlags{VK_PIPELINE_STAGE_TRANSFER_BIT} : all,
+                           host ? VkFlags{VK_PIPELINE_STAGE_HOST_BIT} : all, 0, 1, &memory, 0, nullptr, 0, nullptr);
 }
 
 void Encoder::upload_blocks(size_t first, size_t last) {

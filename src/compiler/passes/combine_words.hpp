@@ -11,7 +11,7 @@ namespace treadle::compiler {
 inline llvm::Value* combine_words(llvm::IRBuilderBase& builder, builtin::Combine how, llvm::Value* a, llvm::Value* b) {
   using builtin::Combine;
   using namespace llvm::Intrinsic;
-  constexpr ID intrinsics[] = {0, smin, smax, umin, umax, 0, minnum, maxnum};
+  constexpr ID intrinsics[] = {0, smin, smax, umin, umax, 0, llvm::Intrinsic::minnum, llvm::Intrinsic::maxnum};
   llvm::Type* type = how >= Combine::add_f32 ? builder.getFloatTy() : builder.getInt32Ty();
   a = builder.CreateBitCast(a, type);
   b = builder.CreateBitCast(b, type);

@@ -66,7 +66,7 @@ void find_constants(llvm::Module& module) {
 
 Program parse_cuda(const Source& source, const Options& options, llvm::LLVMContext& context, Output& output) {
   // Code for Volta uses the calls that every device can be given, and none of the later instructions.
-  ClangJob job{.flags = {"-x", "cuda", "-std=c++20", "--cuda-device-only", "--offload-arch=sm_70", "-include",
+  ClangJob job{.flags = {"-x", "cuda", "-std=c++23", "--cuda-device-only", "--offload-arch=sm_70", "-include",
                          "treadle/dialects/cuda.hpp", "-nogpuinc", "-nogpulib", "-Wno-register", "-Wno-c++11-narrowing",
                          "-Wno-unknown-pragmas", "-Wno-writable-strings", "-Wno-deprecated"},
                .headers = headers()};

@@ -84,7 +84,7 @@ std::vector<Used> list_builtins(clang::CodeGenerator& generator) {
 }
 
 std::unique_ptr<Module> compile_builtins(const std::vector<Used>& used, Module& user, Output& output) {
-  ClangJob job{.flags = {"-x", "c++", "-std=c++20", "-w", "-Xclang", "-ffloat16-excess-precision=none"}};
+  ClangJob job{.flags = {"-x", "c++", "-std=c++23", "-w", "-Xclang", "-ffloat16-excess-precision=none"}};
   std::string& text = job.headers["calls.hpp"] =
       "#include <treadle/dialects/opencl.hpp>\nnamespace treadle::dialects::opencl {\n#line 1\n";
   for (const Used& builtin : used) text += builtin.definition;

@@ -31,7 +31,7 @@ class Cubin {
 
   std::string architecture() const {
     const auto& header = elf_.getHeader();
-    unsigned shift = header.e_ident[ELF::EI_ABIVERSION] >= ELF::ELFABIVERSION_CUDA_V2 ? ELF::EF_CUDA_SM_OFFSET : 0;
+    unsigned shift = header.e_ident[ELF::EI_ABIVERSION] >= ELF::ELFABIVERSION_CUDA_V2 ? +ELF::EF_CUDA_SM_OFFSET : 0;
     return fmt::format("sm_{}", header.e_flags >> shift & ELF::EF_CUDA_SM);
   }
 

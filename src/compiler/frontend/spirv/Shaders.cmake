@@ -17,7 +17,7 @@ endfunction()
 set(library ${CMAKE_CURRENT_LIST_DIR}/kernels/library.cpp)
 add_custom_command(
   OUTPUT shader_library.bc
-  COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang++ -std=c++20 -DTREADLE_COMPILER=1 -I${PROJECT_SOURCE_DIR}/include -O2
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang++ -std=c++23 -DTREADLE_COMPILER=1 -I${PROJECT_SOURCE_DIR}/include -O2
           -Xclang -disable-llvm-passes -Xclang -disable-lifetime-markers -Xclang -fconvergent-functions -fno-exceptions
           -fno-stack-protector -fno-math-errno -ffp-contract=fast-honor-pragmas -fno-strict-aliasing
           -emit-llvm -c ${library} -o shader_library.bc -MD -MF shader_library.d

@@ -11,7 +11,6 @@
 namespace treadle::compiler::shader {
 namespace {
 
-constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
 constexpr uint32_t never = ~0U;
 
 }  // namespace
@@ -30,8 +29,8 @@ Departures::Departures(llvm::Function& function, uint32_t threads, bool counted)
   words->setSection(shared_section);
   gone_ = words;
   last_ = builder.CreatePtrAdd(words, builder.getInt64(4));
-  builder.CreateStore(builder.getInt32(0), gone_)->setOrdering(relaxed);
-  builder.CreateStore(builder.getInt32(never), last_)->setOrdering(relaxed);
+  builder.CreateStore(builder.getInt32(0), gone_)->setOrdering(llvm::AtomicOrdering::Monotonic);
+  builder.CreateStore(builder.getInt32(never), last_)->setOrdering(llvm::AtomicOrdering::Monotonic);
   call_builtin(builder, Builtin::barrier, builder.getVoidTy());
 }
 
@@ -45,11 +44,11 @@ llvm::BasicBlock* Departures::depart(llvm::BasicBlock* next) const {
   llvm::IRBuilder<> builder(llvm::BasicBlock::Create(function_.getContext(), "depart", &function_));
   builder.CreateStore(builder.getFalse(), present_);
   if (gone_) {
-    llvm::Value* earlier = builder.CreateAtomicRMW(llvm::AtomicRMWInst::Add, gone_, builder.getInt32(1), {}, relaxed);
+    llvm::Value* earlier = builder.CreateAtomicRMW(llvm::AtomicRMWInst::Add, gone_, builder.getInt32(1), {}, llvm::AtomicOrdering::Monotonic);
     llvm::Value* passed = builder.CreateLoad(builder.getInt32Ty(), passed_);
     llvm::Value* is_last = builder.CreateICmpEQ(earlier, builder.getInt32(threads_ - 1));
     builder.CreateAtomicRMW(llvm::AtomicRMWInst::UMin, last_,
-                            builder.CreateSelect(is_last, passed, builder.getInt32(never)), {}, relaxed);
+                            builder.CreateSelect(is_last, passed, builder.getInt32(never)), {}, llvm::AtomicOrdering::Monotonic);
   }
   return builder.CreateBr(next)->getParent();
 }
@@ -64,7 +63,7 @@ void Departures::stop_when_all_gone(llvm::BasicBlock* block) const {
   builder.SetInsertPoint(llvm::BasicBlock::Create(function_.getContext(), "all_gone", &function_));
   branch(block, onward, builder.GetInsertBlock());
   llvm::LoadInst* last = builder.CreateLoad(builder.getInt32Ty(), last_);
-  last->setOrdering(relaxed);
+  last->setOrdering(llvm::AtomicOrdering::Monotonic);
   auto* exit = llvm::BasicBlock::Create(function_.getContext(), "exit", &function_);
   builder.CreateCondBr(builder.CreateICmpULT(last, passed), exit, onward);
   llvm::IRBuilder<>(exit).CreateRetVoid();
@@ -92,7 +91,7 @@ void Departures::poll(uint32_t period) const {
     llvm::Instruction* asked = llvm::SplitBlockAndInsertIfThen(is_due, is_due->getNextNode(), false);
     llvm::IRBuilder<> builder(asked);
     llvm::LoadInst* gone = builder.CreateLoad(builder.getInt32Ty(), gone_);
-    gone->setOrdering(relaxed);
+    gone->setOrdering(llvm::AtomicOrdering::Monotonic);
     llvm::Value* agreed = call_builtin(builder, Builtin::agree, builder.getInt32Ty(), gone);
     llvm::Instruction* end =
         llvm::SplitBlockAndInsertIfThen(builder.CreateICmpEQ(agreed, builder.getInt32(threads_)), asked, true);

@@ -42,9 +42,9 @@ Location locate_chain(llvm::IRBuilderBase& builder, Value* pointer) {
   return location;
 }
 
-class Lowering {
+class MemoryLowering {
  public:
-  Lowering(llvm::Function& function, Buffers buffers)
+  MemoryLowering(llvm::Function& function, Buffers buffers)
       : function_(function), buffers_(buffers), b_(function.getContext()), indices_(function) {}
 
   std::vector<Array> run(const KernelInfo& info) {
@@ -303,7 +303,7 @@ class Lowering {
 }  // namespace
 
 std::vector<Array> lower_memory(const Unit& unit, Buffers buffers) {
-  return Lowering(unit.function, buffers).run(unit.info);
+  return MemoryLowering(unit.function, buffers).run(unit.info);
 }
 
 Value& root_of(Instruction& access) {
