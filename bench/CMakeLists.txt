@@ -10,4 +10,11 @@ treadle_add_kernels(bench ${add_kernel} kernels/checked.cpp kernels/unchecked.cp
 # The programs that start/add and compile/add time.
 add_dependencies(bench treadle_cli add)
 
+find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module Development.SABIModule)
+find_package(nanobind CONFIG REQUIRED HINTS ${Python_SITELIB}/nanobind/cmake)
+nanobind_add_module(bench_models STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS models.cpp)
+target_include_directories(bench_models PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+target_link_libraries(bench_models PRIVATE treadle::treadle nlohmann_json::nlohmann_json)
+set_target_properties(bench_models PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python)
+
 add_subdirectory(peers)

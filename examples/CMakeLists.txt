@@ -18,4 +18,6 @@ add_executable(filters filters/main.cpp)
 treadle_add_kernels(filters filters/filters.cpp)
 target_link_libraries(filters PRIVATE PNG::PNG)
 
+add_subdirectory(models)
+
 add_test(NAME example_demo COMMAND demo)

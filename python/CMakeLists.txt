@@ -12,15 +12,15 @@ if(TREADLE_FAMILIES)
   list(FILTER bindings INCLUDE REGEX "^(common|${folders})\\.cpp$")
 endif()
 
-nanobind_add_module(treadle_python STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS NOSTRIP ${sources} ${bindings})
+nanobind_add_module(treadle_python STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS NOSTRIP NOMINSIZE ${sources} ${bindings})
 treadle_source_target(treadle_python)
 target_include_directories(treadle_python PRIVATE .)
 target_include_directories(treadle_python SYSTEM PRIVATE ${TREADLE_DLPACK_INCLUDE_DIR})
-target_compile_definitions(treadle_python PRIVATE TREADLE_RUNTIME_ONLY)
+target_compile_definitions(treadle_python PRIVATE TREADLE_RUNTIME_ONLY TREADLE_VERSION="${PROJECT_VERSION}")
+target_compile_options(treadle_python PRIVATE -O1)
 target_link_libraries(treadle_python PRIVATE treadle::treadle treadle::compile)
 set_target_properties(treadle_python PROPERTIES OUTPUT_NAME _treadle LIBRARY_OUTPUT_DIRECTORY ${package}
                                                 BUILD_RPATH_USE_ORIGIN ON)
-set_source_files_properties(core/module.cpp PROPERTIES COMPILE_DEFINITIONS TREADLE_VERSION="${PROJECT_VERSION}")
 configure_file(treadle/__init__.py ${package}/__init__.py COPYONLY)
 add_custom_command(TARGET treadle_python POST_BUILD
                    COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/write_stubs.py ${package} VERBATIM)

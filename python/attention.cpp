@@ -16,7 +16,7 @@ std::optional<Counts> counts(const std::optional<Given>& given) {
   return given ? std::optional(counts(*given)) : std::nullopt;
 }
 
-const Registration registration([] {
+const Registration attention_operations([] {
   define(
       "attention(q, k, v, mask=None, causal=False, scale=None, *, causal_offset=None, window=0, soft_cap=0.0, "
       "key_lengths=None, page_table=None, new_keys=None, new_values=None)",

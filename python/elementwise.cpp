@@ -6,7 +6,6 @@
 namespace treadle::python {
 namespace {
 
-using Family = const Elementwise&;
 using Operand = std::variant<bool, int64_t, double, Tensor>;
 using Attribute = std::optional<float>;
 
@@ -35,17 +34,18 @@ void define_unary(Unary function) {
   const std::string signature = name + (attributes.empty() ? "(x, /)" : "(x, /, " + attributes + ")");
   const std::string summary = "`" + name + "` of each element.";
   if (attributes.empty())
-    define(signature, summary, [function](Family family, Commands& commands, const Tensor& x, const Out& out) {
-      return family.unary(commands, function, x, out);
-    });
+    define(signature, summary,
+           [function](const Elementwise& family, Commands& commands, const Tensor& x, const Out& out) {
+             return family.unary(commands, function, x, out);
+           });
   else if (attributes.find(',') == std::string::npos)
     define(signature, summary,
-           [function](Family family, Commands& commands, const Tensor& x, Attribute alpha, const Out& out) {
+           [function](const Elementwise& family, Commands& commands, const Tensor& x, Attribute alpha, const Out& out) {
              return family.unary(commands, {function, alpha}, x, out);
            });
   else
     define(signature, summary,
-           [function](Family family, Commands& commands, const Tensor& x, Attribute alpha, Attribute beta,
+           [function](const Elementwise& family, Commands& commands, const Tensor& x, Attribute alpha, Attribute beta,
                       const Out& out) { return family.unary(commands, {function, alpha, beta}, x, out); });
 }
 
@@ -55,13 +55,14 @@ void define_binary(Binary function) {
                            : function == Binary::divide    ? "quotient"
                                                            : binary_names[static_cast<size_t>(function)];
   define(name + "(x1, x2, /)", "`" + name + "` of each pair of elements. Either operand may be a number.",
-         [function](Family family, Commands& commands, const Operand& a, const Operand& b, const Out& out) {
+         [function](const Elementwise& family, Commands& commands, const Operand& a, const Operand& b, const Out& out) {
            return family.binary(commands, function, term(a), term(b), out);
          });
 }
 
 /// `out`, or else a new array, set to `value`.
-Tensor filled(Family family, Commands& commands, const Dims& shape, Scalar value, DType type, const Out& out) {
+Tensor filled(const Elementwise& family, Commands& commands, const Dims& shape, Scalar value, DType type,
+              const Out& out) {
   if (out && (out.shape() != shape || out.type() != type))
     throw ShapeError("full", "out", "must have shape " + shape.text() + " and hold " + std::string(name_of(type)));
   return family.fill(commands, value, out ? Tensor(out) : Tensor(family.device(), type, shape, uninitialized));
@@ -78,43 +79,44 @@ namespace {
 
 using Type = std::optional<DType>;
 
-const Registration registration([] {
+const Registration elementwise_operations([] {
   for (size_t index = 0; index < std::size(unary_names); ++index)
     if (const auto function = static_cast<Unary>(index); function != Unary::gelu && function != Unary::gelu_tanh)
       define_unary(function);
   for (size_t index = 0; index < std::size(binary_names); ++index) define_binary(static_cast<Binary>(index));
 
   define("gelu(x, /, approximate='none')", "`x` times the normal distribution function of `x`.",
-         [](Family family, Commands& commands, const Tensor& x, Approximation approximate, const Out& out) {
+         [](const Elementwise& family, Commands& commands, const Tensor& x, Approximation approximate, const Out& out) {
            return family.unary(commands, approximate == Approximation::tanh ? Unary::gelu_tanh : Unary::gelu, x, out);
          });
   define("where(condition, x1, x2, /)", "`x1` where `condition` holds, and `x2` elsewhere.",
-         [](Family family, Commands& commands, const Tensor& condition, const Operand& a, const Operand& b,
+         [](const Elementwise& family, Commands& commands, const Tensor& condition, const Operand& a, const Operand& b,
             const Out& out) { return family.where(commands, condition, term(a), term(b), out); });
   define("clip(x, /, min=None, max=None)", "Each element, brought between the bounds.",
-         [](Family family, Commands& commands, const Tensor& x, const std::optional<Operand>& low,
+         [](const Elementwise& family, Commands& commands, const Tensor& x, const std::optional<Operand>& low,
             const std::optional<Operand>& high, const Out& out) {
            return family.clip(commands, x, low ? term(*low) : Term(), high ? term(*high) : Term(), out);
          });
   define("astype(x, dtype, /)", "A copy in another type. Floats saturate when they become integers.",
-         [](Family family, Commands& commands, const Tensor& x, DType type, const Out& out) {
+         [](const Elementwise& family, Commands& commands, const Tensor& x, DType type, const Out& out) {
            return family.cast(commands, type, x, out);
          });
   define("full(shape, fill_value, *, dtype=None)", "An array of one value.",
-         [](Family family, Commands& commands, const Dims& shape, const AnyNumber& value, Type type, const Out& out) {
+         [](const Elementwise& family, Commands& commands, const Dims& shape, const AnyNumber& value, Type type,
+            const Out& out) {
            return filled(family, commands, shape, scalar(value), type.value_or(scalar(value).type()), out);
          });
-  define("full_like(x, /, fill_value, *, dtype=None)", "An array of one value, with the shape and type of `x`.",
-         [](Family family, Commands& commands, const Tensor& x, const AnyNumber& value, Type type, const Out& out) {
-           return filled(family, commands, x.shape(), scalar(value), type.value_or(x.type()), out);
-         });
+  define(
+      "full_like(x, /, fill_value, *, dtype=None)", "An array of one value, with the shape and type of `x`.",
+      [](const Elementwise& family, Commands& commands, const Tensor& x, const AnyNumber& value, Type type,
+         const Out& out) { return filled(family, commands, x.shape(), scalar(value), type.value_or(x.type()), out); });
   define("ones(shape, *, dtype=None)", "An array of ones, by default float32.",
-         [](Family family, Commands& commands, const Dims& shape, Type type, const Out& out) {
+         [](const Elementwise& family, Commands& commands, const Dims& shape, Type type, const Out& out) {
            return filled(family, commands, shape, 1, type.value_or(DType::f32), out);
          });
   define("arange(start, /, stop=None, step=1, *, dtype=None)", "Evenly spaced numbers, up to but without `stop`.",
-         [](Family family, Commands& commands, const AnyNumber& first, const std::optional<AnyNumber>& second,
-            const AnyNumber& third, Type type, const Out& out) {
+         [](const Elementwise& family, Commands& commands, const AnyNumber& first,
+            const std::optional<AnyNumber>& second, const AnyNumber& third, Type type, const Out& out) {
            const Scalar start = second ? scalar(first) : 0, stop = scalar(second.value_or(first)), step = scalar(third);
            const DType widest = std::max({start.type(), stop.type(), step.type(), DType::i64});
            return family.range(commands, type.value_or(widest), start, stop, step, out);

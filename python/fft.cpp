@@ -48,7 +48,7 @@ void define_kind(const Kind& kind) {
   define_variants(name + " " + name + "2 " + name + "n()", [](const Fft& fft) { return fft.variants(); });
 }
 
-const Registration registration([] {
+const Registration fft_operations([] {
   define_kind({"fft", "The discrete Fourier transform", false, false});
   define_kind({"ifft", "The inverse Fourier transform", false, true});
   define_kind({"rfft", "The first half of a real signal's spectrum", true, false});

@@ -25,7 +25,7 @@ void define_scatter(const char* signature, const char* summary, Indexing indexin
          });
 }
 
-const Registration registration([] {
+const Registration gather_operations([] {
   define_gather("take(x, indices, /, axis=0)", "The slices along `axis` that `indices` list.", Indexing::slices);
   define_gather("take_along_axis(x, indices, /, axis=-1)",
                 "An element along `axis` for each index, broadcasting on the other axes.",

@@ -67,7 +67,7 @@ void define_convolution() {
   define_variants("int8_conv()", [](const Int8Gemm& family) { return family.convolution_variants(); });
 }
 
-const Registration registration([] { define_quantize(), define_products(), define_convolution(); });
+const Registration int8_operations([] { define_quantize(), define_products(), define_convolution(); });
 
 }  // namespace
 }  // namespace treadle::python

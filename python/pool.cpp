@@ -54,7 +54,7 @@ void define_pools(size_t axes) {
       });
 }
 
-const Registration registration([] {
+const Registration pool_operations([] {
   define_pools(1);
   define_pools(2);
   define("global_max_pool(x, *, layout='channels_first')", "The greatest element of each channel of each image.",

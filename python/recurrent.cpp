@@ -47,7 +47,7 @@ void define_layer(const std::string& name, const char* own, const char* summary,
          });
 }
 
-const Registration registration([] {
+const Registration recurrent_operations([] {
   define_layer("rnn", "", "A simple recurrent layer: every state, and the last.", &Recurrent::rnn,
                [](RecurrentOptions&) {});
   define_layer<bool>("gru", ", linear_before_reset=False", "A GRU: every state, and the last.", &Recurrent::gru,

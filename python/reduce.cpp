@@ -144,7 +144,7 @@ void define_norms() {
                   [](const Norm& family) { return family.variants(); });
 }
 
-const Registration registration([] {
+const Registration reduce_operations([] {
   define_reductions();
   define_softmax();
   define_norms();

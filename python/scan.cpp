@@ -6,7 +6,7 @@
 namespace treadle::python {
 namespace {
 
-const Registration registration([] {
+const Registration scan_operations([] {
   define("cumulative_sum(x, axis=None, exclusive=False, reverse=False)",
          "Running sums along an axis, which may be left out if there is only one.",
          [](const Scan& scan, Commands& commands, const Tensor& x, std::optional<int64_t> axis, bool exclusive,

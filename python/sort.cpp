@@ -6,7 +6,7 @@
 namespace treadle::python {
 namespace {
 
-const Registration registration([] {
+const Registration sort_operations([] {
   const auto define_single = [](const std::string& name, std::string_view summary, auto member) {
     define(name + "(x, axis=-1, descending=False, stable=True)", summary,
            [member](const Sort& sort, Commands& commands, const Tensor& x, int64_t axis, bool descending,

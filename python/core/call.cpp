@@ -7,18 +7,21 @@ namespace {
 
 bool given(nb::handle keyword) { return keyword.is_valid() && !keyword.is_none(); }
 
-bool is_list_or_tuple(nb::handle object) { return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()); }
-
 OpenDevice* own_device_of(nb::handle object) {
   if (const Array* array = as_array(object)) return array->open;
   return nb::isinstance<HandleObject>(object) ? nb::inst_ptr<HandleObject>(object)->open : nullptr;
 }
 
-/// What `find` says of `object`, or of the first item of a list.
+/// What `find` says of `object`, of the first item of a list, or of any part of a tuple or a dictionary.
 OpenDevice* device_in(nb::handle object, OpenDevice* (*find)(nb::handle)) {
   if (!given(object)) return nullptr;
   if (OpenDevice* found = find(object)) return found;
-  return is_list_or_tuple(object) && nb::len(object) != 0 ? find(nb::object(object[0])) : nullptr;
+  if (PyList_Check(object.ptr())) return nb::len(object) != 0 ? find(nb::object(object[0])) : nullptr;
+  if (PyDict_Check(object.ptr())) return device_in(nb::tuple(object.attr("values")()), find);
+  if (PyTuple_Check(object.ptr()))
+    for (nb::handle part : object)
+      if (OpenDevice* found = device_in(part, find)) return found;
+  return nullptr;
 }
 
 }  // namespace

@@ -112,7 +112,7 @@ Complex Value::complex() const {
 Tensor Value::tensor() const {
   Complex array = complex();
   if (array.is_complex) throw ShapeError(call_.operation(), name_, "cannot be complex");
-  return std::move(array);
+  return array;
 }
 
 ArrayOrNumber Value::array_or_number() const {

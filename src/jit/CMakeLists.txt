@@ -1,5 +1,5 @@
 treadle_library(jit .)
 add_library(treadle::compile ALIAS treadle_jit)
 target_link_libraries(treadle_jit PUBLIC treadle::runtime PRIVATE treadle_bundle)
-set_source_files_properties(compiler_path.cpp PROPERTIES COMPILE_DEFINITIONS TREADLE_BUILT="$<TARGET_FILE:treadle::compiler>")
+target_compile_definitions(treadle_jit PRIVATE TREADLE_BUILT="$<TARGET_FILE:treadle::compiler>")
 add_dependencies(treadle_jit treadle::compiler)

@@ -1,3 +1,3 @@
 treadle_test(compiler LINK treadle_compiler GTest::gmock_main)
 target_compile_definitions(test_compiler PRIVATE REFUSED_PROGRAMS="${CMAKE_CURRENT_SOURCE_DIR}/refused")
-set_source_files_properties(damaged_spirv_test.cpp PROPERTIES COMPILE_DEFINITIONS SHADERS="${PROJECT_SOURCE_DIR}/tests/shaders/kernels")
+target_compile_definitions(test_compiler PRIVATE SHADERS="${PROJECT_SOURCE_DIR}/tests/shaders/kernels")

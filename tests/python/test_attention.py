@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, bf16, f16, f32, place, random, wide
 
 import treadle
+from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, bf16, f16, f32, place, random, wide
 
 each_type = pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
 
@@ -79,10 +79,19 @@ def test_known_faults(device, dtype):
     zeros = column(dtype, 0, 0)
     mask = np.array([[True, True], [False, False]])
     check(device, zeros, zeros, column(dtype, 2, 4), mask=mask, expected=column(f32, 3, 0))
-    check(device, zeros, zeros, column(dtype, 2, 4), mask=np.where(mask, 0, -np.inf).astype(f32), expected=column(f32, 3, 0))
+    check(
+        device,
+        zeros,
+        zeros,
+        column(dtype, 2, 4),
+        mask=np.where(mask, 0, -np.inf).astype(f32),
+        expected=column(f32, 3, 0),
+    )
     one, k, v = column(dtype, 1), column(dtype, 1, np.nan), column(dtype, 7, np.nan)
     check(device, one, k, v, key_lengths=1, expected=column(f32, 7))
-    check(device, zeros, column(dtype, 0, 0, 0, 0), column(dtype, 1, 2, 3, 4), causal=True, expected=column(f32, 2, 2.5))
+    check(
+        device, zeros, column(dtype, 0, 0, 0, 0), column(dtype, 1, 2, 3, 4), causal=True, expected=column(f32, 2, 2.5)
+    )
 
 
 @each_type
@@ -101,7 +110,9 @@ def test_random_problems(device, rng, dtype, seed):
         batch, key_heads, group = (int(rng.choice(choices)) for choices in ([1, 2, 3], [1, 2], [1, 1, 3, 4]))
         queries, keys = int(rng.choice([1, 1, 2, 5, 17, 70])), int(rng.integers(1, rng.choice([20, 300])))
         size, value_size = rng.choice([1, 7, 8, 20, 32, 40, 64, 80, 136], 2)
-        q, k, v = inputs(rng, dtype, batch, key_heads * group, key_heads, queries, keys, size, rng.choice([size, value_size]))
+        q, k, v = inputs(
+            rng, dtype, batch, key_heads * group, key_heads, queries, keys, size, rng.choice([size, value_size])
+        )
         shape = [extent if rng.random() < 0.7 else 1 for extent in (batch, key_heads * group, queries, keys)]
         mask = random(rng, shape[rng.integers(3) :], rng.choice([np.dtype(bool), f32, dtype]))
         if mask.dtype != bool:
@@ -111,7 +122,9 @@ def test_random_problems(device, rng, dtype, seed):
             "mask": mask,
             "causal": True,
             "scale": float(rng.choice([0.05, -0.2, 0])),
-            "causal_offset": [int(rng.integers(-3, keys + 3)), rng.integers(-3, keys, batch, integers)][rng.integers(2)],
+            "causal_offset": [int(rng.integers(-3, keys + 3)), rng.integers(-3, keys, batch, integers)][
+                rng.integers(2)
+            ],
             "window": int(rng.integers(1, keys + 2)),
             "soft_cap": float(rng.choice([0.7, 50])),
             "key_lengths": [int(rng.integers(keys + 1)), rng.integers(0, keys + 1, batch, integers)][rng.integers(2)],
@@ -210,7 +223,9 @@ def test_paged_cache(device, rng, dtype, page, queries, size):
         assert_close(out, expected, note=variant)
 
 
-@pytest.mark.parametrize(("dtype", "tokens", "size"), [(f32, 1, 64), (f16, 1, 64), (bf16, 3, 40), (f16, 20, 16), (f16, 2, 5)])
+@pytest.mark.parametrize(
+    ("dtype", "tokens", "size"), [(f32, 1, 64), (f16, 1, 64), (bf16, 3, 40), (f16, 20, 16), (f16, 2, 5)]
+)
 @pytest.mark.parametrize("paged", [False, True])
 def test_decoding_is_recorded_once(device, rng, dtype, tokens, size, paged):
     start, steps = 125, 4
@@ -274,7 +289,9 @@ def test_deterministic(device, rng, dtype, queries, keys):
 def rotated(x, angles, interleaved):
     """`angles` is a complex number for each pair of each token."""
     result, pairs = wide(x), angles.shape[-1]
-    first, second = (slice(0, 2 * pairs, 2), slice(1, 2 * pairs, 2)) if interleaved else (slice(pairs), slice(pairs, 2 * pairs))
+    first, second = (
+        (slice(0, 2 * pairs, 2), slice(1, 2 * pairs, 2)) if interleaved else (slice(pairs), slice(pairs, 2 * pairs))
+    )
     turned = (result[..., first] + 1j * result[..., second]) * angles[:, None]
     result[..., first], result[..., second] = turned.real, turned.imag
     return result
@@ -292,11 +309,16 @@ def test_rotary_embedding(device, rng, dtype, head_size, size):
             ({"cos": cos, "sin": sin, "position_ids": ids}, table[ids]),
             ({"cos": cos, "sin": sin, "position": starts}, table[starts[:, None] + np.arange(9)]),
             ({"cos": cos[ids], "sin": sin[ids]}, table[ids]),
-            ({"base": 500, "position": treadle.Param(10**6), "position_ids": ids[:1]}, np.exp(1j * (ids[:1, :, None] + 1e6) * frequencies)),
+            (
+                {"base": 500, "position": treadle.Param(10**6), "position_ids": ids[:1]},
+                np.exp(1j * (ids[:1, :, None] + 1e6) * frequencies),
+            ),
         ):
             out = Output(x.shape, dtype, device, layouts, x)
             source = out.array if rng.random() < 0.5 else place(x, device, layouts)
-            treadle.rotary_embedding(source, **placed(options, device, layouts), size=size, interleaved=interleaved, out=out.array)
+            treadle.rotary_embedding(
+                source, **placed(options, device, layouts), size=size, interleaved=interleaved, out=out.array
+            )
             assert_close(out, rotated(x, angles, interleaved), note=list(options))
 
 
@@ -323,9 +345,13 @@ def test_bad_indices_are_reported(device, rng, dtype):
     for variant in variants(device, dtype, 8, mappable=False):
         fails(r"page_table\[3\] is 4294967296", treadle.attention, q, k, v, page_table=table, variant=variant)
     fails(r"position\[\d\] is 7", treadle.append_cache, q, q, *arrays, position=treadle.Param(7))
-    fails(r"page_table\[1\] is 2", treadle.append_cache, q[:1], q[:1], *arrays, position=8, page_table=np.array([[0, 2]]))
+    fails(
+        r"page_table\[1\] is 2", treadle.append_cache, q[:1], q[:1], *arrays, position=8, page_table=np.array([[0, 2]])
+    )
     fails(r" is -?1\b", treadle.attention, q, *arrays, new_keys=q, new_values=q, key_lengths=treadle.Param(1))
-    fails(r"position\[\d\] is -1", treadle.rotary_embedding, q, k[0, 0, :, :4], k[0, 0, :, :4], position=treadle.Param(-1))
+    fails(
+        r"position\[\d\] is -1", treadle.rotary_embedding, q, k[0, 0, :, :4], k[0, 0, :, :4], position=treadle.Param(-1)
+    )
     assert_close(treadle.attention(q, k, v, device=device), reference(q, k, v))
 
 

@@ -55,7 +55,10 @@ class Layer:
         if self.extra is None:
             x = np.pad(x, [(0, 0)] * 3 + sides)
             count = (x.shape[3:] - reach) // self.stride + 1
-            y = sum(np.einsum("bgi...,goi->bgo...", x[self.windows(t, count)], weight[(..., *t)], optimize=True) for t in taps)
+            y = sum(
+                np.einsum("bgi...,goi->bgo...", x[self.windows(t, count)], weight[(..., *t)], optimize=True)
+                for t in taps
+            )
         else:
             spread = (np.array(self.size) - 1) * self.stride + reach + self.extra
             y = np.zeros((len(x), self.groups, self.outputs, *spread))
@@ -68,7 +71,9 @@ class Layer:
         options |= {"stride": self.stride, "padding": self.pads, "dilation": self.dilation, "groups": self.groups}
         if self.extra is None:
             return getattr(treadle, f"conv{len(self.size)}d")(x, weight, bias, **options)
-        return getattr(treadle, f"conv_transpose{len(self.size)}d")(x, weight, bias, output_padding=self.extra, **options)
+        return getattr(treadle, f"conv_transpose{len(self.size)}d")(
+            x, weight, bias, output_padding=self.extra, **options
+        )
 
 
 def draw(rng, inputs, outputs, groups=1, transposed=False, longest=14):
@@ -84,7 +89,18 @@ def draw(rng, inputs, outputs, groups=1, transposed=False, longest=14):
     if transposed:
         size = [max(n // 2, before + after + 1) for n, before, after in zip(size, pads, pads[axes:])]
     extra = each(0, 0, 1, 3) if transposed else None
-    return Layer(tuple(size), int(inputs), int(outputs), taps, stride, dilation, pads, int(groups), int(rng.integers(1, 4)), extra)
+    return Layer(
+        tuple(size),
+        int(inputs),
+        int(outputs),
+        taps,
+        stride,
+        dilation,
+        pads,
+        int(groups),
+        int(rng.integers(1, 4)),
+        extra,
+    )
 
 
 def check(layer, device, rng, dtype, variant=None, last=None, scatter=True):
@@ -105,7 +121,9 @@ def check(layer, device, rng, dtype, variant=None, last=None, scatter=True):
     expected = ACTIVATIONS[activation](expected + added) if first else ACTIVATIONS[activation](expected) + added
 
     out = Output(arrange(expected).shape, dtype, device, layouts, arrange(residual) if joined == "in place" else None)
-    residual = None if joined == "none" else out.array if joined == "in place" else place(arrange(residual), device, layouts)
+    residual = (
+        None if joined == "none" else out.array if joined == "in place" else place(arrange(residual), device, layouts)
+    )
     weight = place(weight, device, layouts)
     if variant is None and rng.random() < 0.5:
         weight = treadle.prepare_conv_weights(weight, layer.groups, layer.extra is not None)
@@ -150,7 +168,12 @@ def test_dense_and_grouped_layers(device, dtype, rng):
 
 def test_pointwise_layers(device, dtype, rng):
     for (inputs, outputs, groups), stride in itertools.product([(64, 72, 1), (13, 9, 1), (16, 24, 2)], (1, 2)):
-        check(Layer((9, 11), inputs, outputs, (1, 1), (stride, stride), pads=(0,) * 4, groups=groups, batch=2), device, rng, dtype)
+        check(
+            Layer((9, 11), inputs, outputs, (1, 1), (stride, stride), pads=(0,) * 4, groups=groups, batch=2),
+            device,
+            rng,
+            dtype,
+        )
 
 
 @pytest.mark.parametrize("taps, stride", [(3, 1), (3, 2), (7, 1), (5, 2)])
@@ -229,7 +252,11 @@ def test_empty_tensors(device, dtype, rng):
 
 @pytest.mark.newest
 def test_the_output_may_be_the_input(device, dtype, rng):
-    for layer in [Layer((12, 12), 16, 16, batch=2), Layer((12, 12), 1, 1, groups=8), Layer((12, 12), 16, 16, extra=(0, 0))]:
+    for layer in [
+        Layer((12, 12), 16, 16, batch=2),
+        Layer((12, 12), 1, 1, groups=8),
+        Layer((12, 12), 16, 16, extra=(0, 0)),
+    ]:
         x, weight = layer.operands(rng, dtype)
         both = place(np.moveaxis(x, 1, -1), device)
         layer.run(both, place(weight, device), layout="channels_last", out=both)
@@ -242,7 +269,10 @@ def test_deterministic_bits_do_not_depend_on_the_batch(device, dtype, rng):
         layer.batch = 5 if emulated(device) else 200
         x, weight = layer.operands(rng, dtype)
         weight = place(weight, device)
-        results = [np.asarray(layer.run(x[:count], weight, deterministic=True, device=device))[0] for count in (1, 3, layer.batch)]
+        results = [
+            np.asarray(layer.run(x[:count], weight, deterministic=True, device=device))[0]
+            for count in (1, 3, layer.batch)
+        ]
         for result in results[1:]:
             assert_same_bits(result, results[0])
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 from layouts import INTEGER_TYPES, arrangement, random_shape, repeating
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, bf16, f16, f32, place, random, wide
 
 import treadle
+from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, bf16, f16, f32, place, random, wide
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -208,7 +208,9 @@ def converted(x, dtype):
     """What `astype` promises, through Python's exact numbers."""
     if dtype.kind in "iu" and x.dtype in FLOAT_TYPES:
         limits = np.iinfo(dtype)
-        return np.array([int(min(max(value, limits.min), limits.max)) for value in np.nan_to_num(wide(x)).tolist()], dtype)
+        return np.array(
+            [int(min(max(value, limits.min), limits.max)) for value in np.nan_to_num(wide(x)).tolist()], dtype
+        )
     return x.astype(dtype)
 
 

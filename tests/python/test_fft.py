@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import Output, assert_close, assert_same_bits, f32, place, random, wide
 
 import treadle
+from support import Output, assert_close, assert_same_bits, f32, place, random, wide
 
 c64 = treadle.complex64
 KINDS = ("fft", "ifft", "rfft", "irfft")

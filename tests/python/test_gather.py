@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from layouts import WORD_TYPES, arrangement, random_shape, repeating
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, bf16, f16, f32, place, random, wide
 
 import treadle
+from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, bf16, f16, f32, place, random, wide
 
 # Each gather, with the scatter that writes where it reads.
 SCATTERS = {"take": "put", "take_along_axis": "put_along_axis", "gather": "scatter", "gather_nd": "scatter_nd"}
@@ -53,7 +53,9 @@ def test_gather_and_scatter(device, rng, kind, dtype):
         x.ravel()[positions] = updates
         for variant in treadle.variants("scatter", device=device):
             out = Output(shape, dtype, device, layout)
-            getattr(treadle, SCATTERS[kind])(*inputs, place(updates, device, layout), axis, variant=variant, out=out.array)
+            getattr(treadle, SCATTERS[kind])(
+                *inputs, place(updates, device, layout), axis, variant=variant, out=out.array
+            )
             assert_same_bits(out, x)
 
 

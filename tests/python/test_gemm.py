@@ -51,7 +51,9 @@ def random_epilogue(rng, shape, dtype):
 def check(function, operands, expected, dtype, device, rng, options, note, tolerance=None):
     """Runs `function` with each array of `options`, and its output, in a random layout."""
     out = Output(expected.shape, dtype, device, rng)
-    given = {key: place(value, device, rng) if isinstance(value, np.ndarray) else value for key, value in options.items()}
+    given = {
+        key: place(value, device, rng) if isinstance(value, np.ndarray) else value for key, value in options.items()
+    }
     function(*operands, **given, out=out.array)
     assert_close(out, expected, max(np.abs(expected).max(initial=0), 1), tolerance, f"{note} {list(options)}")
 

@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f32, place, random, wide
 
 import treadle
+from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f32, place, random, wide
 
 BYTES = (np.dtype(np.uint8), np.dtype(np.int8))
 

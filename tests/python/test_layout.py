@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from layouts import WORD_TYPES, arrangement, random_shape, repeating
-from support import Output, assert_same_bits, place, random
 
 import treadle
+from support import Output, assert_same_bits, place, random
 
 each_size = pytest.mark.parametrize("dtype", WORD_TYPES, ids=str)
 

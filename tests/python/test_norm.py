@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f16, f32, place, random, wide
 
 import treadle
+from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f16, f32, place, random, wide
 
 # Around each size at which a team grows, a thread fills up, or a line takes another stretch.
 LENGTHS = [1, 2, 7, 8, 24, 64, 197, 768, 1000, 2049, 4096, 8200, 20001, 40000]
@@ -39,7 +39,9 @@ def test_softmax(device, rng, dtype):
             inner = int(rng.integers(1, lines + 1)) if rng.random() < 0.4 else 1
             x = random(rng, (lines // inner, length, inner), dtype, rng.choice([1, 8]))
             out, logarithm = Output(x.shape, dtype, device, rng), rng.random() < 0.4
-            (treadle.log_softmax if logarithm else treadle.softmax)(place(x, device, rng), 1, out=out.array, variant=variant)
+            (treadle.log_softmax if logarithm else treadle.softmax)(
+                place(x, device, rng), 1, out=out.array, variant=variant
+            )
             expected = log_softmax(x, 1)
             assert_close(out, expected if logarithm else np.exp(expected), note=(x.shape, variant, logarithm))
 

@@ -7,9 +7,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from layouts import arrangement
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f16, f32, place, random, wide
 
 import treadle
+from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f16, f32, place, random, wide
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f32, place, random, wide
 
 import treadle
+from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f32, place, random, wide
 
 ROUNDED_TYPES = (np.uint8, np.int8, np.uint16, np.int16)
 

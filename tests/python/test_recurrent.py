@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f16, f32, place, random, wide
 
 import treadle
+from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f16, f32, place, random, wide
 
 GATES = {"rnn": 1, "gru": 3, "lstm": 4}
 USUAL = {"rnn": ["tanh"], "gru": ["sigmoid", "tanh"], "lstm": ["sigmoid", "tanh", "tanh"]}
@@ -50,15 +50,24 @@ def reference(name, tensors, options):
     """ONNX's definition in double precision, with the steps first."""
     x, w, r = (wide(tensors[key]) for key in "xwr")
     steps, batch, (directions, rows, hidden) = *x.shape[:2], r.shape
-    zeros = {"bias": (2 * rows,), "initial_h": (batch, hidden), "initial_c": (batch, hidden), "peepholes": (3 * hidden,)}
+    zeros = {
+        "bias": (2 * rows,),
+        "initial_h": (batch, hidden),
+        "initial_c": (batch, hidden),
+        "peepholes": (3 * hidden,),
+    }
     bias, h, c, peepholes = (wide(tensors.get(key, np.zeros((directions, *shape)))) for key, shape in zeros.items())
-    functions = np.reshape([FUNCTIONS[key] for key in options.get("activations", USUAL[name] * directions)], (directions, -1))
+    functions = np.reshape(
+        [FUNCTIONS[key] for key in options.get("activations", USUAL[name] * directions)], (directions, -1)
+    )
     y = np.zeros((steps, directions, batch, hidden))
     for d in range(directions):
         for step in reversed(range(steps)) if d == 1 or options.get("direction") == "reverse" else range(steps):
             runs = step < tensors.get("lengths", np.full(batch, steps))
             inputs = x[step] @ w[d].T + bias[d, :rows]
-            state, cell = reference_step(name, inputs, h[d], c[d], r[d], bias[d, rows:], peepholes[d].reshape(3, -1), functions[d], options)
+            state, cell = reference_step(
+                name, inputs, h[d], c[d], r[d], bias[d, rows:], peepholes[d].reshape(3, -1), functions[d], options
+            )
             h[d, runs], c[d, runs], y[step, d, runs] = state[runs], cell[runs], state[runs]
     return (y, h, c)[: 3 if name == "lstm" else 2]
 
@@ -86,7 +95,9 @@ def draw(rng, name, dtype, hidden, steps=None):
 def check(device, rng, name, tensors, options, **rest):
     expected = reference(name, tensors, options)
     if batch_first := rng.random() < 0.3:
-        tensors = tensors | {key: tensors[key].swapaxes(0, 1) for key in tensors.keys() & {"x", "initial_h", "initial_c"}}
+        tensors = tensors | {
+            key: tensors[key].swapaxes(0, 1) for key in tensors.keys() & {"x", "initial_h", "initial_c"}
+        }
         expected = [np.moveaxis(values, -2, 0) for values in expected]
     outs = [Output(values.shape, tensors["x"].dtype, device, rng) for values in expected]
     arrays = {key: place(values, device, rng) for key, values in tensors.items()}
@@ -122,7 +133,15 @@ def test_every_function(device, rng):
             functions = USUAL[name] * len(tensors["w"])
             functions[rng.integers(len(functions))] = function
             count = len(functions)
-            check(device, rng, name, tensors, options | {"activations": functions}, alphas=[ALPHA] * count, betas=[BETA] * count)
+            check(
+                device,
+                rng,
+                name,
+                tensors,
+                options | {"activations": functions},
+                alphas=[ALPHA] * count,
+                betas=[BETA] * count,
+            )
 
 
 def test_ragged_sequences(device):

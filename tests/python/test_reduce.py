@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f16, f32, place, random, wide
 
 import treadle
+from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f16, f32, place, random, wide
 
 REFERENCES = {
     "sum": np.sum,
@@ -44,7 +44,9 @@ def test_floats(device, rng, dtype):
             keep, result_type = bool(rng.integers(2)), (dtype, f32)[rng.integers(2)]
             expected = reference(wide(x), axes, keepdims=keep)
             out = Output(expected.shape, result_type, device, rng)
-            treadle.reduce(place(x, device, rng), name, axes, dtype=result_type, keepdims=keep, out=out.array, variant=variant)
+            treadle.reduce(
+                place(x, device, rng), name, axes, dtype=result_type, keepdims=keep, out=out.array, variant=variant
+            )
             scale = reference(np.abs(wide(x)), axes, keepdims=keep) if name in ("sum", "mean") else None
             assert_close(out, expected, scale, 0 if name in ("min", "max") else None, (name, shape, axes, variant))
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f16, f32, place, random, wide
 
 import treadle
+from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f16, f32, place, random, wide
 
 TYPES = (*FLOAT_TYPES, treadle.float64, treadle.int32, treadle.uint32, treadle.int64)
 
@@ -30,7 +30,19 @@ def test_any_shape_axis_and_direction(device, rng, dtype):
         with pytest.raises(treadle.Unsupported):
             treadle.cumulative_sum(place(np.ones(3), device))
         return
-    rows = [(1,), (3, 2), (70, 7), (130, 16), (33, 100), (9, 1024), (5, 1500), (2, 8192), (3, 8193), (2, 40000), (20001,)]
+    rows = [
+        (1,),
+        (3, 2),
+        (70, 7),
+        (130, 16),
+        (33, 100),
+        (9, 1024),
+        (5, 1500),
+        (2, 8192),
+        (3, 8193),
+        (2, 40000),
+        (20001,),
+    ]
     shapes = [(shape, -1) for shape in rows] + [((5, 3), 0), ((3, 50, 33), 1), ((3001, 2), 0), ((2, 300, 2, 20), -3)]
     for shape, axis in shapes:
         for variant in treadle.variants("cumulative_sum", device=device):

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import FLOAT_TYPES, Output, assert_same_bits, f32, place, random, wide
 
 import treadle
+from support import FLOAT_TYPES, Output, assert_same_bits, f32, place, random, wide
 
 TYPES = (*FLOAT_TYPES, *map(np.dtype, ["float64", "bool", "int8", "uint16", "int32", "uint32", "int64", "uint64"]))
 
@@ -74,7 +74,9 @@ def test_keys_positions_or_values(device, rng, length):
     assert_same_bits(narrow, expected.astype(np.int32))
     for dtype in np.uint8, np.float16, np.float32, np.int64:
         values = random(rng, x.shape, dtype)
-        assert_same_bits(treadle.sort_pairs(array, place(values, device, rng))[1], np.take_along_axis(values, expected, -1))
+        assert_same_bits(
+            treadle.sort_pairs(array, place(values, device, rng))[1], np.take_along_axis(values, expected, -1)
+        )
     assert_same_bits(treadle.sort(array, out=array), np.take_along_axis(x, expected, -1))
 
 

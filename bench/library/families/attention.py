@@ -22,8 +22,12 @@ def attend(setup: Setup, dtype: str, query_shape: tuple[int, ...], key_shape: tu
             return peer(*tensors)
 
     peers = {"PyTorch": peer} | ({"cuDNN": cudnn} if setup.place.type == "cuda" and dtype != "f32" else {})
-    names = treadle.variants("attention", getattr(treadle, str(inputs[0].dtype).removeprefix("torch.")), key_shape[3], device=setup.device)
-    return Problem(inputs, functools.partial(treadle.attention, causal=causal), peers, batched=[0, 1, 2], variants=names)
+    names = treadle.variants(
+        "attention", getattr(treadle, str(inputs[0].dtype).removeprefix("torch.")), key_shape[3], device=setup.device
+    )
+    return Problem(
+        inputs, functools.partial(treadle.attention, causal=causal), peers, batched=[0, 1, 2], variants=names
+    )
 
 
 @case(
@@ -54,14 +58,20 @@ def rotary(setup: Setup, dtype: str, batch: int, heads: int, length: int, width:
         return torch.cat([first * cos - second * sin, first * sin + second * cos], -1)
 
     tables = [setup.normal((length, width // 2), dtype) for _ in range(2)]
-    return Problem([setup.normal((batch, heads, length, width), dtype), *tables], treadle.rotary_embedding, peer, batched=[0])
+    return Problem(
+        [setup.normal((batch, heads, length, width), dtype), *tables], treadle.rotary_embedding, peer, batched=[0]
+    )
 
 
 @sweep
 def attention_shapes(rng: random.Random, backend: str) -> str:
     small = backend == "cpu"
     dtype = "f32" if small else rng.choice(["f16", "f16", "bf16", "bf16", "f32"])
-    width, batch, heads = rng.choice([32, 64, 64, 80, 96, 128, 128, 256]), size(rng, 1, 4 if small else 16), size(rng, 2, 16)
+    width, batch, heads = (
+        rng.choice([32, 64, 64, 80, 96, 128, 128, 256]),
+        size(rng, 1, 4 if small else 16),
+        size(rng, 2, 16),
+    )
     if rng.random() < 0.4:
         keys = size(rng, 32, 2048 if small else 16384)
         return f"decode/{dtype}/{batch}x{heads * rng.choice([1, 2, 4, 8])}over{heads}x{keys}x{width}"

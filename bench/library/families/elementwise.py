@@ -102,7 +102,11 @@ def gather(setup: Setup, dtype: str, rows: int, columns: int) -> Problem:
 @case(r"scatter_add/f32/(\d+)into(\d+)x(\d+)")
 def scatter_add(setup: Setup, count: int, rows: int, width: int) -> Problem:
     return Problem(
-        [setup.normal((rows, width), "f32"), setup.integers((count,), "i64", 0, rows), setup.normal((count, width), "f32")],
+        [
+            setup.normal((rows, width), "f32"),
+            setup.integers((count,), "i64", 0, rows),
+            setup.normal((count, width), "f32"),
+        ],
         lambda *arrays, **keywords: treadle.put(*arrays, 0, "add", **keywords),
         lambda x, indices, updates: torch.index_add(x, 0, indices, updates),
         variants=["parallel", "ordered"],

@@ -4,9 +4,10 @@ import random
 from typing import Any
 
 import torch
-import treadle
 from case import Problem, Setup, case, size, sweep
 from torch.nn import functional
+
+import treadle
 
 SHAPE = r"(\d+)x(\d+)x(\d+)"
 FORMATS: dict[str, Any] = {"q4": "q4_0", "q8": "q8_0"}

@@ -4,7 +4,6 @@ import random
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from case import Problem, Setup, case, size, sweep
 from torch.nn import functional
 
@@ -38,7 +37,9 @@ def pool(setup: Setup, kind: str, taps: int, stride: int, dtype: str, extents: s
 
 @case(rf"global_avg_pool/{IMAGES}")
 def global_average(setup: Setup, dtype: str, extents: str, nchw: str | None) -> Problem:
-    return on_images(setup, dtype, extents, nchw, treadle.global_avg_pool, lambda x: functional.adaptive_avg_pool2d(x, 1))
+    return on_images(
+        setup, dtype, extents, nchw, treadle.global_avg_pool, lambda x: functional.adaptive_avg_pool2d(x, 1)
+    )
 
 
 @case(rf"resize_(nearest|linear)/{IMAGES}")

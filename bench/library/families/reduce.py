@@ -4,9 +4,10 @@ import math
 import random
 
 import torch
-import treadle
 from case import Problem, Setup, case, size, sweep
 from torch.nn import functional
+
+import treadle
 
 FLOAT = "(f32|f16|bf16)"
 SHAPE = r"(\d+(?:x\d+)*)"
@@ -33,9 +34,7 @@ def extents(shape: int | str) -> tuple[int, ...]:
     "cuda/sum/f32/268435456",
     "vulkan/softmax/f32/32768x4096",
 )
-def along_axis(
-    setup: Setup, name: str, dtype: str, shape: int | str, axis: int | None
-) -> Problem:
+def along_axis(setup: Setup, name: str, dtype: str, shape: int | str, axis: int | None) -> Problem:
     """An operation along one axis."""
     x = setup.normal(extents(shape), dtype)
     axis = x.ndim - 1 if axis is None else axis
@@ -56,21 +55,15 @@ def along_axis(
     "cuda/layer_norm/f16/32768x4096",
     "cuda/layer_norm/f16/2097152x64",
 )
-def over_rows(
-    setup: Setup, name: str, residual: str | None, dtype: str, rows: int, length: int
-) -> Problem:
+def over_rows(setup: Setup, name: str, residual: str | None, dtype: str, rows: int, length: int) -> Problem:
     """A norm of each row with its parameters, perhaps after adding a residual."""
     added = 2 if residual else 1
     inputs = [setup.normal((rows, length), dtype) for _ in range(added)]
-    inputs += [
-        setup.normal((length,), dtype) for _ in range(2 if name == "layer_norm" else 1)
-    ]
+    inputs += [setup.normal((length,), dtype) for _ in range(2 if name == "layer_norm" else 1)]
 
     def ours(*arrays, **rest):
         residual = arrays[1] if added == 2 else None
-        return getattr(treadle, name)(
-            arrays[0], (length,), *arrays[added:], 1e-5, residual=residual, **rest
-        )
+        return getattr(treadle, name)(arrays[0], (length,), *arrays[added:], 1e-5, residual=residual, **rest)
 
     def peer(*tensors):
         x = tensors[0] + tensors[1] if added == 2 else tensors[0]
@@ -89,10 +82,7 @@ def over_rows(
 def over_channels(setup: Setup, name: str, dtype: str, shape: str) -> Problem:
     """A norm of [batch, channels, ...] with its parameters, in up to 32 groups or with given statistics."""
     x = setup.normal(extents(shape), dtype)
-    parameters = [
-        setup.normal((x.shape[1],), dtype)
-        for _ in range(4 if name == "batch_norm" else 2)
-    ]
+    parameters = [setup.normal((x.shape[1],), dtype) for _ in range(4 if name == "batch_norm" else 2)]
     parameters[1].abs_().add_(0.5)
     groups = [math.gcd(x.shape[1], 32)] if name == "group_norm" else []
     return Problem(
@@ -104,9 +94,7 @@ def over_channels(setup: Setup, name: str, dtype: str, shape: str) -> Problem:
     )
 
 
-def draw(
-    rng: random.Random, backend: str, shortest: int, longest: int
-) -> tuple[str, int, int]:
+def draw(rng: random.Random, backend: str, shortest: int, longest: int) -> tuple[str, int, int]:
     """A type, a number of lines and their length."""
     dtype = rng.choice(["f32"] * (6 if backend == "cpu" else 1) + ["f16", "bf16"])
     length = size(rng, shortest, longest)
@@ -121,9 +109,7 @@ def along(rng: random.Random, backend: str, names: list[str]) -> str:
     """A case along the last axis or, one time in three, another."""
     dtype, lines, length = draw(rng, backend, 4, 1 << 18)
     inner = size(rng, 1, lines) if rng.random() < 1 / 3 else 1
-    shape = (
-        f"{lines}x{length}" if inner == 1 else f"{lines // inner}x{length}x{inner}/1"
-    )
+    shape = f"{lines}x{length}" if inner == 1 else f"{lines // inner}x{length}x{inner}/1"
     return f"{rng.choice(names)}/{dtype}/{shape}"
 
 

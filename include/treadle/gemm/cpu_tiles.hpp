@@ -62,8 +62,8 @@ class CpuTile {
     const uint32_t height = std::min(plan_.tile_m, plan_.m - corner.row);
     const uint32_t width = std::min(plan_.tile_n, plan_.n - corner.column);
     // Copying an operand that meets only a few rows or columns costs more than adding up lanes after a long product.
-    const bool by_dots =
-        !plan_.one_order && lhs_.layout.k_major && rhs_.layout.k_major && std::min(height, width) <= Lanes && plan_.k >= 8 * Lanes;
+    const bool by_dots = !plan_.one_order && lhs_.layout.k_major && rhs_.layout.k_major &&
+                         std::min(height, width) <= Lanes && plan_.k >= 8 * Lanes;
     // Nor does a copy pay for one block's rows where the right operand's already run across the lanes.
     const bool by_rows = !plan_.one_order && !rhs_.layout.k_major && height < block_rows;
     const uint32_t steps = by_dots || by_rows ? 1 : std::max((plan_.k + max_depth - 1) / max_depth, 1U);

@@ -39,7 +39,8 @@ struct Epilogue {
       each([&](uint32_t i, uint32_t j) { values[i][j] += beta * old[i][j]; });
     }
     if (bias.present()) {
-      const auto row = bias.template load<1, Columns>({{where.first.batch, 0, where.first.column}, 1, where.column_step});
+      const auto row =
+          bias.template load<1, Columns>({{where.first.batch, 0, where.first.column}, 1, where.column_step});
       each([&](uint32_t i, uint32_t j) { values[i][j] += row[0][j]; });
     }
     Patch<Out, Rows, Columns> added{};

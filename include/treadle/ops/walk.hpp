@@ -27,11 +27,15 @@ struct Walk {
   std::array<int64_t, N> offsets(uint32_t index) const {
     std::array<int64_t, N> result = origins;
     const auto advance = [&](const Axis& axis, uint32_t steps) {
+#ifdef TREADLE_COMPILER
 #pragma unroll
+#endif
       for (size_t i = 0; i < N; ++i) result[i] += steps * axis.strides[i];
     };
     uint32_t axis = 0;
+#ifdef TREADLE_COMPILER
 #pragma nounroll
+#endif
     for (; axis + 1 < rank; ++axis) {
       const Division parts = axes[axis].extent.divide(index);
       advance(axes[axis], parts.remainder);

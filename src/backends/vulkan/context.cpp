@@ -20,8 +20,9 @@ uint32_t memory_type(const Adapter& adapter, uint32_t allowed, Placement placeme
   constexpr VkMemoryPropertyFlags mapped = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
   bool host = placement == Placement::host;
   // The host reads uncached memory at a hundredth of the speed.
-  auto type = memory_type(adapter, allowed,
-                          host ? mapped | VK_MEMORY_PROPERTY_HOST_CACHED_BIT : VkFlags{VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT});
+  auto type =
+      memory_type(adapter, allowed,
+                  host ? mapped | VK_MEMORY_PROPERTY_HOST_CACHED_BIT : VkFlags{VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT});
   if (!type) type = memory_type(adapter, allowed, host ? mapped : 0);
   if (!type) throw Error(adapter.info.name + " has no type of memory that suits a buffer");
   return *type;

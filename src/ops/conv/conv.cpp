@@ -14,14 +14,20 @@ constexpr uint64_t most_elements = INT32_MAX;
 conv::Filter check_filter(const ops::Call& call, const Dims& shape, const FilterOptions& options) {
   call.require(shape.size() == 3 || shape.size() == 4, "weights",
                "has shape {}, but must have two axes of channels and 1 or 2 more", shape.text());
-  call.require(shape[2] > 0 && shape.back() > 0, "weights", "has shape {}, which is a window with no taps", shape.text());
-  call.require(options.groups > 0 && shape[0] % options.groups == 0, "groups", "is {}, which does not divide the {} {} channels",
-               options.groups, shape[0], options.transposed ? "input" : "output");
+  call.require(shape[2] > 0 && shape.back() > 0, "weights", "has shape {}, which is a window with no taps",
+               shape.text());
+  call.require(options.groups > 0 && shape[0] % options.groups == 0, "groups",
+               "is {}, which does not divide the {} {} channels", options.groups, shape[0],
+               options.transposed ? "input" : "output");
   call.limit("weights", shape.product(), most_elements);
   call.limit("groups", options.groups, most_elements);
   const int64_t first = shape[0] / options.groups;
-  return {options.groups, options.transposed ? first : shape[1], options.transposed ? shape[1] : first,
-          shape.size() == 4 ? shape[2] : 1, shape.back(), options.transposed};
+  return {options.groups,
+          options.transposed ? first : shape[1],
+          options.transposed ? shape[1] : first,
+          shape.size() == 4 ? shape[2] : 1,
+          shape.back(),
+          options.transposed};
 }
 
 /// All of a problem but its weights. Returns the caller's output in `result`.
@@ -30,7 +36,8 @@ conv::Problem check(const ops::Call& call, const ConvOptions& options, const Ten
   const conv::Filter filter = check_filter(call, weights, connections);
   call.require(x.rank() == weights.size(), "x", "has shape {}, but must have as many axes as the weights {}",
                x.shape().text(), weights.text());
-  call.require(filter.transposed || options.output_padding.empty(), "output_padding", "is only for a transposed convolution");
+  call.require(filter.transposed || options.output_padding.empty(), "output_padding",
+               "is only for a transposed convolution");
   const ops::WindowGeometry geometry =
       ops::sweep_window(call, options.window, x, weights.part(2),
                         filter.transposed ? ops::Sweep::transposed : ops::Sweep::whole, options.output_padding);
@@ -45,13 +52,20 @@ conv::Problem check(const ops::Call& call, const ConvOptions& options, const Ten
   Tensor residual = options.residual;
   if (residual) {
     call.input("residual", residual, std::array{x.type()});
-    call.require(ops::broadcasts_to(residual.shape(), shape), "residual", "has shape {}, which does not broadcast to {}",
-                 residual.shape().text(), shape.text());
+    call.require(ops::broadcasts_to(residual.shape(), shape), "residual",
+                 "has shape {}, which does not broadcast to {}", residual.shape().text(), shape.text());
     residual = geometry.as_pixels(residual.broadcast_to(shape));
   }
   result = call.output("out", result, x.type(), shape);
-  return {geometry, filter, geometry.as_pixels(x), {}, options.bias, residual, geometry.as_pixels(result),
-          options.activation, options.residual_first};
+  return {geometry,
+          filter,
+          geometry.as_pixels(x),
+          {},
+          options.bias,
+          residual,
+          geometry.as_pixels(result),
+          options.activation,
+          options.residual_first};
 }
 
 /// The product that `variant` names, if it names one.
@@ -66,7 +80,8 @@ void record(const ops::Call& call, const Conv& family, const conv::Problem& prob
             std::optional<GemmVariant> forced) {
   if (problem.out.size() == 0) return;
   if (problem.filter.inputs == 0 || direct) return conv::record_direct(call, problem);
-  if (problem.filter.transposed) return conv::record_transposed(call, Gemm(family.device(), family.mode()), problem, forced);
+  if (problem.filter.transposed)
+    return conv::record_transposed(call, Gemm(family.device(), family.mode()), problem, forced);
   conv::record_product(call, problem, forced);
 }
 
@@ -93,7 +108,10 @@ Tensor Conv::convolve(Commands& commands, const ConvOptions& options, const Tens
   conv::Problem problem = check(call, options, x, weights.shape_, weights.options_, result);
   const auto forced = forced_product(call, *this, options.variant, x.type(), problem.filter.transposed);
   if (!options.variant.empty() && forced.has_value() == weights.direct_)
-    throw Unsupported("convolve", "another variant", weights.direct_ ? "direct, for which the weights were prepared" : "a product, for which the weights were prepared", options.variant);
+    throw Unsupported("convolve", "another variant",
+                      weights.direct_ ? "direct, for which the weights were prepared"
+                                      : "a product, for which the weights were prepared",
+                      options.variant);
   problem.weights = weights.packed_;
   record(call, *this, problem, weights.direct_, forced);
   return result;
@@ -115,7 +133,8 @@ Tensor Conv::convolve(Commands& commands, const ConvOptions& options, const Tens
 
 std::vector<std::string> Conv::variants(DType type, bool transposed) const {
   std::vector<std::string> names;
-  for (const GemmVariant& variant : transposed ? Gemm(device(), type, DType::f32).variants() : conv::product_variants(device().info(), type))
+  for (const GemmVariant& variant :
+       transposed ? Gemm(device(), type, DType::f32).variants() : conv::product_variants(device().info(), type))
     names.push_back(variant.name());
   names.emplace_back(conv::direct_variant);
   return names;

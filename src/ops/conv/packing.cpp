@@ -31,9 +31,11 @@ Tensor in_panels(const ops::Call& call, const Tensor& weights, const Filter& fil
   };
   const Dims order{0, 1, 3, 4, 5, 2};
   const int64_t count = whole + (rest != 0);
-  const Tensor panels = allocate(call, weights.type(), {filter.groups, count, filter.height, filter.width, filter.inputs, width}, rest != 0);
+  const Tensor panels = allocate(call, weights.type(),
+                                 {filter.groups, count, filter.height, filter.width, filter.inputs, width}, rest != 0);
   if (whole != 0)
-    call.copy(weights.slice(1, 0, whole * width).reshaped(shape(whole, width)).permuted(order), panels.slice(1, 0, whole));
+    call.copy(weights.slice(1, 0, whole * width).reshaped(shape(whole, width)).permuted(order),
+              panels.slice(1, 0, whole));
   if (rest != 0)
     call.copy(weights.slice(1, whole * width, rest).reshaped(shape(1, rest)).permuted(order),
               panels.slice(1, whole, 1).slice(5, 0, rest));
@@ -49,7 +51,8 @@ bool prefers_direct(const Filter& filter) {
 
 Tensor padded(const ops::Call& call, const Tensor& from, const Dims& shape) {
   Tensor whole = allocate(call, from.type(), shape, shape != from.shape()), part = whole;
-  for (size_t axis = 0; axis < shape.size(); ++axis) part = part.slice(static_cast<int64_t>(axis), 0, from.shape()[axis]);
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    part = part.slice(static_cast<int64_t>(axis), 0, from.shape()[axis]);
   call.copy(from, part);
   return whole;
 }
@@ -58,8 +61,9 @@ Tensor pack(const ops::Call& call, const Tensor& weights, const Filter& filter, 
             std::optional<GemmVariant> variant) {
   const auto [groups, inputs, outputs, height, width, transposed] = filter;
   if (weights.size() == 0) return allocate(call, weights.type(), {0}, false);
-  const Tensor given = transposed ? weights.reshaped({groups, inputs, outputs, height, width}).permuted({0, 2, 3, 4, 1})
-                                  : weights.reshaped({groups, outputs, inputs, height, width}).permuted({0, 1, 3, 4, 2});
+  const Tensor given = transposed
+                           ? weights.reshaped({groups, inputs, outputs, height, width}).permuted({0, 2, 3, 4, 1})
+                           : weights.reshaped({groups, outputs, inputs, height, width}).permuted({0, 1, 3, 4, 2});
   const auto arranged = [&](const Dims& order, const Dims& shape) {
     const Tensor view = given.permuted(order);
     return padded(call, view, view.shape()).reshaped(shape);

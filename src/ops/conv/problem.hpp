@@ -33,15 +33,16 @@ struct Problem {
 /// An axis as kernels take it.
 inline gemm::WindowAxis for_kernels(const ops::WindowAxis& axis) {
   const auto word = [](int64_t value) { return static_cast<uint32_t>(value); };
-  return {ops::Divider::by(axis.output), word(axis.input), word(axis.taps), word(axis.stride), word(axis.dilation), word(axis.before)};
+  return {ops::Divider::by(axis.output), word(axis.input), word(axis.taps), word(axis.stride),
+          word(axis.dilation),           word(axis.before)};
 }
 
 /// Calls `record(target)` as `Call::write_dense` does, for the output with its axes in `order`. A thread reads each
 /// residual just before it writes the same place.
 void write_result(const ops::Call& call, const Problem& problem, const Dims& order, size_t alignment, auto record) {
   const bool in_place = !ops::Call::clashes(problem.out, {problem.residual}, ops::Call::InPlace::if_same_view);
-  call.write_dense(problem.out.permuted(order), {problem.x, problem.bias, in_place ? problem.x : problem.residual}, record,
-                   ops::Call::InPlace::never, alignment);
+  call.write_dense(problem.out.permuted(order), {problem.x, problem.bias, in_place ? problem.x : problem.residual},
+                   record, ops::Call::InPlace::never, alignment);
 }
 
 /// Records a convolution in which each thread sums its own outputs.

@@ -91,13 +91,15 @@ void record_into(const ops::Call& call, const Problem& problem, const Tensor& ta
   if (plain || on_cpu || boxes)
     gemm::run(call, job, forced);
   else
-    gemm::run_with(call, job, forced.value_or(choose_gathering(call.device(), job, call.deterministic())), launch_gathering);
+    gemm::run_with(call, job, forced.value_or(choose_gathering(call.device(), job, call.deterministic())),
+                   launch_gathering);
 }
 
 }  // namespace
 
 void record_product(const ops::Call& call, const Problem& problem, std::optional<GemmVariant> forced) {
-  write_result(call, problem, {0, 1, 2, 3}, 1, [&](const Tensor& target) { record_into(call, problem, target, forced); });
+  write_result(call, problem, {0, 1, 2, 3}, 1,
+               [&](const Tensor& target) { record_into(call, problem, target, forced); });
 }
 
 }  // namespace treadle::conv

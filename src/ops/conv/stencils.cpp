@@ -40,7 +40,8 @@ void record_stencil(const ops::Call& call, const Problem& problem, const Tensor&
   const bool depthwise = filter.inputs == 1 && filter.outputs == 1;
   const bool vectors = !on_cpu && !planar && (depthwise ? channels : filter.outputs) % channel_vector == 0;
   const size_t alignment = vectors ? channel_vector * size_of(type) : 1;
-  const Dims to_memory = planar ? Dims{0, 3, 1, 2} : Dims{0, 1, 2, 3}, to_pixels = planar ? Dims{0, 2, 3, 1} : to_memory;
+  const Dims to_memory = planar ? Dims{0, 3, 1, 2} : Dims{0, 1, 2, 3},
+             to_pixels = planar ? Dims{0, 2, 3, 1} : to_memory;
   const auto dense = [&](const Tensor& pixels) {
     return pixels ? call.dense(pixels.permuted(to_memory), alignment).permuted(to_pixels) : pixels;
   };
@@ -66,7 +67,8 @@ void record_stencil(const ops::Call& call, const Problem& problem, const Tensor&
   call.limit("threads", uint64_t{plan.parts} * team, UINT32_MAX - 1024);
   write_result(call, problem, to_memory, alignment, [&](const Tensor& target) {
     // A kernel may read its first element in place of the padding.
-    const Tensor x = products || problem.x.size() == 0 ? call.scratch(type, {1, 1, 1, channel_vector}) : dense(problem.x);
+    const Tensor x =
+        products || problem.x.size() == 0 ? call.scratch(type, {1, 1, 1, channel_vector}) : dense(problem.x);
     plan.input = strides_of(x), plan.output = strides_of(target.permuted(to_pixels));
     call.commands().launch(stencil_kernel(type, stencil, vectors), uint64_t{plan.parts} * team, plan, x.elements(),
                            problem.weights.elements(), products.elements(), target.elements(),
@@ -99,7 +101,8 @@ void record_transposed(const ops::Call& call, const Gemm& gemm, const Problem& p
     Tensor x = part.x.try_reshaped(grouped);
     if (!x) x = call.dense(part.x).reshaped(grouped);
     const Tensor products = memory.slice(0, 0, count);
-    gemm.matmul(call.commands(), {.variant = forced}, x.transposed(1, 2), problem.weights.transposed(), products.transposed(1, 2));
+    gemm.matmul(call.commands(), {.variant = forced}, x.transposed(1, 2), problem.weights.transposed(),
+                products.transposed(1, 2));
     record_stencil(call, part, products);
   }
 }

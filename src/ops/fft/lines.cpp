@@ -65,7 +65,8 @@ void Lines::convolve(uint32_t length, End from, End to) const {
   // One odd factor keeps the padding under a third.
   uint32_t padded = UINT32_MAX;
   for (uint32_t odd : {1, 3, 5}) padded = std::min<uint32_t>(padded, odd * std::bit_ceil(parts(2 * length - 1, odd)));
-  const Tensor chirps = call.scratch(DType::f32, {2, padded, 2}), chirp = chirps.select(0, 0), mirrored = chirps.select(0, 1);
+  const Tensor chirps = call.scratch(DType::f32, {2, padded, 2}), chirp = chirps.select(0, 0),
+               mirrored = chirps.select(0, 1);
   call.commands().launch(kernels::treadle_fft_chirp, padded, Roots::of(2 * length), chirps.elements().as<Complex>());
   const Lines single{call, {}, 1, 1};
   End spectrum = single.scratch(padded), product = scratch(padded);

@@ -26,7 +26,8 @@ std::vector<uint32_t> radices_of(uint32_t length) {
   if (length == 16) return {4, 4};
   std::vector<uint32_t> result = take_primes(length);
   size_t twos = std::erase(result, 2);
-  for (size_t stages = parts(twos, 4); stages > 0; twos -= twos / stages, --stages) result.push_back(1U << twos / stages);
+  for (size_t stages = parts(twos, 4); stages > 0; twos -= twos / stages, --stages)
+    result.push_back(1U << twos / stages);
   std::ranges::sort(result, std::greater{});
   return result;
 }
@@ -42,7 +43,8 @@ uint32_t lines_for(const DeviceInfo& device, const Plan& plan, uint64_t all, boo
   // if they fit, which makes a cache line.
   const uint64_t spread = std::max<uint64_t>(all / (2 * device.limits.compute_units), threads * 4 / plan.length);
   const uint64_t wanted = std::max<uint64_t>(std::min<uint64_t>(threads * 16 / plan.length, spread), across ? 16 : 1);
-  const uint32_t lines = std::min<uint64_t>(wanted, tile_points(device) / (plan.line_pitch + (across ? bank_points : 0)));
+  const uint32_t lines =
+      std::min<uint64_t>(wanted, tile_points(device) / (plan.line_pitch + (across ? bank_points : 0)));
   return std::min(across ? std::bit_floor(lines) : lines, plan.line_count);
 }
 
@@ -60,7 +62,8 @@ std::vector<uint32_t> pass_lengths(uint32_t length, uint32_t most) {
 
 uint32_t longest_line(const DeviceInfo& device, bool strided) {
   if (device.features.has(Feature::cpu)) return strided ? lane_points / 4 : lane_points;
-  return std::min(tile_points(device), group_points + 2 * bank_points) / (strided ? sector_points : 1) - 2 * bank_points;
+  return std::min(tile_points(device), group_points + 2 * bank_points) / (strided ? sector_points : 1) -
+         2 * bank_points;
 }
 
 Pass plan_pass(const DeviceInfo& device, uint32_t length, Extents extents, Side in, Side out, uint32_t twist) {

@@ -117,8 +117,8 @@ GemmVariant choose_for_library(const DeviceInfo& device, Mode mode, const Job& j
   if (job.in_panels && (deterministic || plan.m <= 24)) return choose_thin(device, job, deterministic);
   const GemmVariant tiles = choose_tiles(device, job, deterministic);
   // Plain arithmetic keeps up with memory for four rows, and still beats a mostly empty tile at sixteen.
-  if (has_thin(device) && !deterministic && !plan.windows.present() && std::min(plan.m, plan.n) <= (tiles.method == portable ? 16 : 4) &&
-      !job.in_panels)
+  if (has_thin(device) && !deterministic && !plan.windows.present() &&
+      std::min(plan.m, plan.n) <= (tiles.method == portable ? 16 : 4) && !job.in_panels)
     return choose_thin(device, job, false);
   // A second pass is worth its time where it allows over twice as many groups to a tile as a cluster has.
   if (has_small(device, job.input, job.output) && !job.gated && plan.lhs.k_major && plan.rhs.k_major &&

@@ -59,7 +59,8 @@ bool suits_copy_engine(const Windows& windows) {
 TensorMap map_of_windows(const Job& job, uint32_t box_rows) {
   const Layout& layout = job.plan.lhs;
   const WindowAxis &y = job.plan.windows.y, &x = job.plan.windows.x;
-  const uint64_t extents[] = {layout.columns + (job.plan.batch - 1) * layout.batch_stride, x.inputs, y.inputs, layout.rows / x.inputs / y.inputs};
+  const uint64_t extents[] = {layout.columns + (job.plan.batch - 1) * layout.batch_stride, x.inputs, y.inputs,
+                              layout.rows / x.inputs / y.inputs};
   const uint64_t strides[] = {layout.stride * 2, layout.stride * 2 * x.inputs, layout.stride * 2 * x.inputs * y.inputs};
   const uint32_t box[] = {64, box_rows}, steps[] = {x.stride, y.stride};
   const int lower[] = {static_cast<int>(lower_bound(x)), static_cast<int>(lower_bound(y))};
@@ -86,7 +87,8 @@ Grid prepare_wgmma(Commands& commands, Job& job) {
   plan.lhs_box = plan.lhs.k_major ? std::min<uint32_t>(64, parts(plan.m, 8) * 8) : 64;
   plan.rhs_box = std::min(64U, plan.tile_n);
   if (plan.k != 0) {
-    plan.lhs_map = plan.windows.present() ? map_of_windows(job, plan.lhs_box) : operand_map(job.lhs, job, plan.lhs, plan.lhs_box);
+    plan.lhs_map =
+        plan.windows.present() ? map_of_windows(job, plan.lhs_box) : operand_map(job.lhs, job, plan.lhs, plan.lhs_box);
     plan.rhs_map = operand_map(job.rhs, job, plan.rhs, plan.rhs_box);
   }
   plan.product_mapped = size_of(job.output) == 2 && plan.product.alignment == 16 && plan.tile_n % 64 == 0;

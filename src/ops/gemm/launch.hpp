@@ -38,7 +38,8 @@ Tensor widened(const ops::Call& call, const Job& job);
 /// What those kernels need to know of a job's epilogue.
 inline Results results_of(const Job& job) {
   const Plan& plan = job.plan;
-  return {plan.product, plan.bias, plan.residual, plan.alpha, plan.beta, job.activation, job.output == DType::f32, plan.residual_first};
+  return {plan.product,       plan.bias, plan.residual, plan.alpha, plan.beta, job.activation, job.output == DType::f32,
+          plan.residual_first};
 }
 
 }  // namespace treadle::gemm

@@ -37,7 +37,8 @@ void cut(Job& job, uint32_t first, uint32_t depth, uint32_t count) {
 }
 
 /// Leaves the bare sums of `count` stretches of `depth` in scratch memory, and then finishes them.
-void run_through_sums(const ops::Call& call, const Job& job, GemmVariant variant, Launch launch, uint32_t depth, uint32_t count) {
+void run_through_sums(const ops::Call& call, const Job& job, GemmVariant variant, Launch launch, uint32_t depth,
+                      uint32_t count) {
   const Plan& plan = job.plan;
   const uint64_t stride = parts(plan.n, 4) * 4;
   const AnyBuffer sums = call.scratch(DType::f32, {plan.batch, count, plan.m, stride}).elements();
@@ -78,7 +79,8 @@ GemmVariant run(const ops::Call& call, Job job, std::optional<GemmVariant> force
   const GemmVariant variant =
       choose_for_library(call.device(), call.deterministic() ? Mode::deterministic : Mode::fast, job, forced);
   if (job.product.empty()) return variant;
-  if (job.in_panels && variant.method != GemmMethod::cpu_panels && variant.method != GemmMethod::thin) unpack(call, job);
+  if (job.in_panels && variant.method != GemmMethod::cpu_panels && variant.method != GemmMethod::thin)
+    unpack(call, job);
   run_with(call, job, variant, launch_library);
   return variant;
 }

@@ -48,19 +48,21 @@ void launch_small(const ops::Call& call, Job job, GemmVariant variant) {
   repack(call.commands(), job);
   align_along_k(call, job.input, plan.batch, job.lhs, plan.lhs);
   align_along_k(call, job.input, plan.batch, job.rhs, plan.rhs);
-  SmallPlan small{.results = results_of(job),
-                  .k = plan.k,
-                  .tile_n = variant.tile_n,
-                  .tiles_m = static_cast<uint32_t>(parts(plan.m, small_tile_m)),
-                  .lhs_box = std::min<uint32_t>(small_tile_m, parts(plan.m, 8) * 8),
-                  .depth = static_cast<uint32_t>(parts(parts(plan.k, variant.splits), 64) * 64),
-                  // 128 KB for each multiprocessor is a third of the cache, and a warp asks for up to 32 slices.
-                  .early_slices = std::min(32U, 128 * 1024 / stage_bytes(0, variant.tile_n)),
-                  .lhs_batched = plan.windows.present() ? static_cast<uint32_t>(plan.lhs.batch_stride) : plan.lhs.batch_stride != 0,
-                  .rhs_batched = plan.rhs.batch_stride != 0,
-.windows = plan.windows};
+  SmallPlan small{
+      .results = results_of(job),
+      .k = plan.k,
+      .tile_n = variant.tile_n,
+      .tiles_m = static_cast<uint32_t>(parts(plan.m, small_tile_m)),
+      .lhs_box = std::min<uint32_t>(small_tile_m, parts(plan.m, 8) * 8),
+      .depth = static_cast<uint32_t>(parts(parts(plan.k, variant.splits), 64) * 64),
+      // 128 KB for each multiprocessor is a third of the cache, and a warp asks for up to 32 slices.
+      .early_slices = std::min(32U, 128 * 1024 / stage_bytes(0, variant.tile_n)),
+      .lhs_batched = plan.windows.present() ? static_cast<uint32_t>(plan.lhs.batch_stride) : plan.lhs.batch_stride != 0,
+      .rhs_batched = plan.rhs.batch_stride != 0,
+      .windows = plan.windows};
   if (plan.k != 0) {
-    small.lhs_map = plan.windows.present() ? map_of_windows(job, small.lhs_box) : map_of(job.lhs, job.input, plan.lhs, plan.batch, small.lhs_box, 64);
+    small.lhs_map = plan.windows.present() ? map_of_windows(job, small.lhs_box)
+                                           : map_of(job.lhs, job.input, plan.lhs, plan.batch, small.lhs_box, 64);
     small.rhs_map = map_of(job.rhs, job.input, plan.rhs, plan.batch, variant.tile_n, 64);
   }
   // Two groups share a multiprocessor, so that one kernel starts while the last ends; the driver keeps 1 KB for each.
@@ -72,10 +74,10 @@ void launch_small(const ops::Call& call, Job job, GemmVariant variant) {
   const uint64_t groups = small.tiles_m * parts(plan.n, variant.tile_n) * variant.splits;
   call.limit("tiles", groups, std::numeric_limits<int32_t>::max());
   const auto& table = job.input == DType::f16 ? kernels::treadle_gemm_small_f16 : kernels::treadle_gemm_small_bf16;
-  Arguments arguments(AnyKernel(table[std::countr_zero(variant.splits)]), small, job.product, job.bias, job.residual);
-  call.commands().dispatch(
-      arguments.uses(job.lhs, false).uses(job.rhs, false),
-      Grid(groups, plan.batch).with_shared(fixed + small.stages * each));
+  const AnyKernel kernel = table[std::countr_zero(variant.splits)];
+  Arguments arguments(kernel, small, job.product, job.bias, job.residual);
+  call.commands().dispatch(arguments.uses(job.lhs, false).uses(job.rhs, false),
+                           Grid(groups, plan.batch).with_shared(fixed + small.stages * each));
 }
 
 void launch_panels(const ops::Call& call, const Job& job) {
@@ -90,9 +92,10 @@ void launch_panels(const ops::Call& call, const Job& job) {
   const uint64_t groups = std::clamp<uint64_t>(worth, 1, std::min(blocks, worth > 256 * cores ? 4 * cores : cores));
   const size_t weights =
       job.format == WeightFormat::plain ? float_index(job.input) : 2 + static_cast<size_t>(job.format);
-  call.commands().dispatch(AnyKernel(kernels::treadle_gemm_panels[weights]), {groups, plan.batch},
-                           PanelPlan{results_of(job), wide ? plan.lhs.stride : copy.extent(1), plan.lhs.batch_stride, plan.k, plan.windows}, lhs, job.rhs,
-                           job.scales, job.product, job.bias, job.residual);
+  call.commands().dispatch(
+      AnyKernel(kernels::treadle_gemm_panels[weights]), {groups, plan.batch},
+      PanelPlan{results_of(job), wide ? plan.lhs.stride : copy.extent(1), plan.lhs.batch_stride, plan.k, plan.windows},
+      lhs, job.rhs, job.scales, job.product, job.bias, job.residual);
 }
 
 }  // namespace treadle::gemm

@@ -99,7 +99,8 @@ std::vector<GemmVariant> tile_variants(const DeviceInfo& device, DType input) {
   return found;
 }
 
-const Variant* cheapest(const DeviceInfo& device, const Plan& plan, const std::function<bool(const Variant&)>& allowed) {
+const Variant* cheapest(const DeviceInfo& device, const Plan& plan,
+                        const std::function<bool(const Variant&)>& allowed) {
   const Variant* best = nullptr;
   for (const Variant& variant : table) {
     if (!allowed(variant)) continue;

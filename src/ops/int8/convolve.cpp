@@ -89,8 +89,9 @@ class ConvolutionCall : ops::Call {
     terms.columns.zeros = term(right_.zeros), terms.columns.scales = term(right_.scales);
     terms.bias = term(right_.bias);
     const Tensor x = dense(left_.bytes), weights = dense(right_.bytes.permuted({2, 3, 1, 0}));
-    const Inputs read = {x,           weights,        left_.zeros,        left_.scales, right_.zeros, right_.scales,
-                         right_.bias, options_.scale, options_.zero_point};
+    const ops::Inputs read = {
+        x,           weights,        left_.zeros,        left_.scales, right_.zeros, right_.scales,
+        right_.bias, options_.scale, options_.zero_point};
     write_dense(out, read, [&](const Tensor& target) {
       const Matrices results{target.elements(), out.size() / outputs_, outputs_, outputs_, 0};
       commands().launch(kernels::treadle_int8_direct, threads, plan, product_layout(results, out.type()), bytes_of(x),

@@ -29,7 +29,8 @@ uint64_t serial_tile(const Call& call, uint64_t lines, uint64_t length, bool by_
 template <class T, class S>
 void record_as(const auto& kernels, const Call& call, const ScanOptions& options, const Tensor& x, const Tensor& y) {
   const size_t axis = call.axis("axis", options.axis, x.rank());
-  const uint64_t length = x.shape()[axis], inner = x.shape().part(axis + 1).product(), outer = x.size() / length / inner;
+  const uint64_t length = x.shape()[axis], inner = x.shape().part(axis + 1).product(),
+                 outer = x.size() / length / inner;
   const DeviceInfo& device = call.device();
   const bool cpu = device.features.has(Feature::cpu);
   const bool by_rows = inner == 1 && (!cpu || length >= device.limits.subgroup_width / 2), by_groups = by_rows && !cpu;
@@ -47,20 +48,21 @@ void record_as(const auto& kernels, const Call& call, const ScanOptions& options
             .slot_bits = static_cast<uint32_t>(std::bit_width(parts(std::min(length, tile), size) - 1)),
             .exclusive = options.exclusive,
             .reverse = options.reverse,
-            .aligned = (outer == 1 || length % size == 0) && x.elements().alignment() >= 16 &&
-                       y.elements().alignment() >= 16};
+            .aligned =
+                (outer == 1 || length % size == 0) && x.elements().alignment() >= 16 && y.elements().alignment() >= 16};
   const uint64_t launched = by_groups ? parts(tasks, slots >> plan.slot_bits) * threads
                             : by_rows ? tasks * device.limits.subgroup_width
                                       : tasks;
   const auto launch = [&](Step step, const Buffer<S>& carries, const Buffer<uint64_t>& statuses) {
     plan.step = step;
-    call.commands().launch(kernels[by_rows ? 0 : 1], launched, plan, x.elements().as<T>(), y.elements().as<T>(), carries,
-                           statuses);
+    call.commands().launch(kernels[by_rows ? 0 : 1], launched, plan, x.elements().as<T>(), y.elements().as<T>(),
+                           carries, statuses);
   };
   if (tiles == 1) return launch(Step::alone, {}, {});
   // The order in which chained tiles meet changes the last bits of floats.
   const bool may_chain = std::is_integral_v<S> || !call.deterministic();
-  if (by_groups && sizeof(S) == 4 && can_chain(device) && (options.variant.empty() ? may_chain : options.variant == "chained")) {
+  if (by_groups && sizeof(S) == 4 && can_chain(device) &&
+      (options.variant.empty() ? may_chain : options.variant == "chained")) {
     const auto statuses = call.commands().scratch<uint64_t>(tasks + 1);
     call.commands().fill(statuses, 0);
     return launch(Step::chained, {}, statuses);

@@ -18,14 +18,16 @@ Sorted arrange(const ops::Call& call, const SortOptions& options, const Sorted& 
   const auto axis = static_cast<int64_t>(call.axis("axis", options.axis, shape.size()));
   if (!options.variant.empty()) call.check_variant(options.variant, ops::sort::variants(call.device()));
   call.limit("keys", from.keys.size(), INT32_MAX);
-  if (keep) call.require(*keep >= 0 && *keep <= shape[axis], "k", "is {}, but the axis has {} keys", *keep, shape[axis]);
+  if (keep)
+    call.require(*keep >= 0 && *keep <= shape[axis], "k", "is {}, but the axis has {} keys", *keep, shape[axis]);
   shape[axis] = keep.value_or(shape[axis]);
 
   const bool both = wanted == Wanted::both;
   const DType position_type = out.values && out.values.type() == DType::i32 ? DType::i32 : DType::i64;
   if (wanted != Wanted::positions) out.keys = call.output(both ? "out.keys" : "out", out.keys, from.keys.type(), shape);
   if (wanted != Wanted::keys)
-    out.values = call.output(both ? "out.values" : "out", out.values, from.values ? from.values.type() : position_type, shape);
+    out.values =
+        call.output(both ? "out.values" : "out", out.values, from.values ? from.values.type() : position_type, shape);
   call.require(!ops::Call::clashes(out.keys, {out.values}), "out.values", "overlaps out.keys");
   if (shape.product() == 0) return out;
 
@@ -33,11 +35,13 @@ Sorted arrange(const ops::Call& call, const SortOptions& options, const Sorted& 
   const auto read = [&](const Tensor& x) { return x ? as_rows(call.dense(x.transposed(axis))) : x; };
   const auto write = [&](const Tensor& y, const auto& record) {
     if (!y) return record(y);
-    call.write_dense(y.transposed(axis), {from.keys, from.values}, [&](const Tensor& dense) { record(as_rows(dense)); });
+    call.write_dense(y.transposed(axis), {from.keys, from.values},
+                     [&](const Tensor& dense) { record(as_rows(dense)); });
   };
   write(out.keys, [&](const Tensor& keys) {
     write(out.values, [&](const Tensor& values) {
-      ops::sort::record(call, options.descending, options.variant, {read(from.keys), read(from.values)}, {keys, values});
+      ops::sort::record(call, options.descending, options.variant, {read(from.keys), read(from.values)},
+                        {keys, values});
     });
   });
   return out;

@@ -14,7 +14,9 @@ def shaped_like(given, result):
 
 
 def with_room(past, new):
-    return treadle.empty((*new.shape[:2], past.shape[2] + new.shape[2], new.shape[3]), dtype=new.dtype, device=new.device)
+    return treadle.empty(
+        (*new.shape[:2], past.shape[2] + new.shape[2], new.shape[3]), dtype=new.dtype, device=new.device
+    )
 
 
 @adapter("Attention")
@@ -34,7 +36,9 @@ def attention(q, k, v, mask=None, past_keys=None, past_values=None, lengths=None
             whole[...] = float("-inf")
         whole[..., : mask.shape[-1]] = mask
         mask = whole
-    result = treadle.attention(queries, k, v, mask, bool(attributes.get("is_causal")), attributes.get("scale"), **options)
+    result = treadle.attention(
+        queries, k, v, mask, bool(attributes.get("is_causal")), attributes.get("scale"), **options
+    )
     return shaped_like(q, result), k, v
 
 

@@ -142,8 +142,8 @@ Entry make_entry(clang::CodeGenerator& generator, const clang::FunctionDecl& ker
     clang::QualType type = variable->getType();
     bool constant = variable->hasAttr<clang::CUDAConstantAttr>();
     if (!constant || !fits_by_value(ast, type))
-      type =
-          ast.getPointerType(ast.getBaseElementType(type).withFastQualifiers(constant ? unsigned{clang::Qualifiers::Const} : 0));
+      type = ast.getPointerType(
+          ast.getBaseElementType(type).withFastQualifiers(constant ? unsigned{clang::Qualifiers::Const} : 0));
     TypeInfo layout = reflect_pointers(ast, type, variable->getNameAsString(), variable->getLocation());
     if (!variable->getType()->isPointerType() && (layout.kind == TypeInfo::Kind::span || !holds_spans(layout)))
       place_parameter(ast, variable->getLocation(), entry.info, variable->getNameAsString(), for_host(layout));

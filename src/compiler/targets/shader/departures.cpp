@@ -44,11 +44,13 @@ llvm::BasicBlock* Departures::depart(llvm::BasicBlock* next) const {
   llvm::IRBuilder<> builder(llvm::BasicBlock::Create(function_.getContext(), "depart", &function_));
   builder.CreateStore(builder.getFalse(), present_);
   if (gone_) {
-    llvm::Value* earlier = builder.CreateAtomicRMW(llvm::AtomicRMWInst::Add, gone_, builder.getInt32(1), {}, llvm::AtomicOrdering::Monotonic);
+    llvm::Value* earlier = builder.CreateAtomicRMW(llvm::AtomicRMWInst::Add, gone_, builder.getInt32(1), {},
+                                                   llvm::AtomicOrdering::Monotonic);
     llvm::Value* passed = builder.CreateLoad(builder.getInt32Ty(), passed_);
     llvm::Value* is_last = builder.CreateICmpEQ(earlier, builder.getInt32(threads_ - 1));
     builder.CreateAtomicRMW(llvm::AtomicRMWInst::UMin, last_,
-                            builder.CreateSelect(is_last, passed, builder.getInt32(never)), {}, llvm::AtomicOrdering::Monotonic);
+                            builder.CreateSelect(is_last, passed, builder.getInt32(never)), {},
+                            llvm::AtomicOrdering::Monotonic);
   }
   return builder.CreateBr(next)->getParent();
 }

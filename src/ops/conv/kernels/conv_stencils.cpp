@@ -94,7 +94,9 @@ class StencilThread {
     return inside ? value : Value{};
   }
 
-  Words weight(uint32_t row) const { return *reinterpret_cast<const Words*>(weights_ + row * plan_.channels + channel_); }
+  Words weight(uint32_t row) const {
+    return *reinterpret_cast<const Words*>(weights_ + row * plan_.channels + channel_);
+  }
 
   /// Adds the products of one tap, which reads pixel `x` of row `y` for the first output and `step` on for each next.
   void add_tap(uint32_t tap, uint32_t y, uint32_t x, uint32_t step) {
@@ -189,7 +191,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(128) void apply_stencil(
 /// For each `Stencil`, the kernel for single channels and then that for vectors of them.
 template <class T>
 inline constexpr auto stencil_kernels = []<size_t... Index>(std::index_sequence<Index...>) {
-  return std::array{&apply_stencil<T, Index % 2 == 0 ? 1 : channel_vector, static_cast<Stencil>(Index / 2)>...};
+  return std::array{&apply_stencil < T, Index % 2 == 0 ? 1 : channel_vector, static_cast<Stencil>(Index / 2) > ...};
 }(std::make_index_sequence<2 * static_cast<size_t>(Stencil::count)>{});
 
 }  // namespace treadle::conv

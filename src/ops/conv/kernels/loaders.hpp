@@ -50,7 +50,8 @@ class WindowReader {
     });
   }
 
-  /// Starts reading step `k` of every window, with no branch: NVIDIA's Vulkan driver waits for a load at the end of one.
+  /// Starts reading step `k` of every window, with no branch: NVIDIA's Vulkan driver waits for a load at the end of
+  /// one.
   void fetch(uint32_t k) {
     find(k, 0, [&](uint32_t i, const Vector& vector, bool inside) { held_[i] = vector, inside_[i] = inside; });
   }

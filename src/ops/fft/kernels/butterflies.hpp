@@ -68,7 +68,8 @@ void twiddle(Points<N>& points, const Roots& roots, uint32_t step) {
   };
   const Points<4> low = powers(roots(step)), high = powers(roots(4 * step));
   unrolled<N>([&](uint32_t j) {
-    if (j != 0) points[j] = times(points[j], j < 4 ? low[j] : j % 4 == 0 ? high[j / 4] : times(high[j / 4], low[j % 4]));
+    if (j != 0)
+      points[j] = times(points[j], j < 4 ? low[j] : j % 4 == 0 ? high[j / 4] : times(high[j / 4], low[j % 4]));
   });
 }
 

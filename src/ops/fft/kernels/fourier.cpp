@@ -76,7 +76,8 @@ void run_stage(const Plan& plan, uint32_t index, const Block& block, const Buffe
 
     if (may_be_direct && last && plan.writes_directly) {
       auto* y = reinterpret_cast<Complex*>(buffers.y.data());
-      const uint32_t first = block.origin(plan.out, line) + item * plan.out.step, apart = stage.deal.count * plan.out.step;
+      const uint32_t first = block.origin(plan.out, line) + item * plan.out.step,
+                     apart = stage.deal.count * plan.out.step;
       unrolled<Radix>([&](uint32_t j) { y[first + j * apart] = points[j] * plan.out.scale; });
     } else {
       unrolled<Radix>([&](uint32_t j) { tile.set(at + j * stage.leg, points[j]); });

@@ -33,7 +33,8 @@ struct Roots {
     const auto quarters = static_cast<uint32_t>(static_cast<float>(k) * quarters_each + 0.5F);
     const float x = static_cast<float>(static_cast<int32_t>(4 * k - quarters * order)) * radians_each, s = x * x;
     const float sine = x + x * s * (-1.F / 6 + s * (1.F / 120 + s * (-1.F / 5040 + s * (1.F / 362880))));
-    const float cosine = 1 + s * (-1.F / 2 + s * (1.F / 24 + s * (-1.F / 720 + s * (1.F / 40320 - s * (1.F / 3628800)))));
+    const float cosine =
+        1 + s * (-1.F / 2 + s * (1.F / 24 + s * (-1.F / 720 + s * (1.F / 40320 - s * (1.F / 3628800)))));
     const float real = quarters % 2 != 0 ? sine : cosine, imaginary = quarters % 2 != 0 ? cosine : sine;
     return {((quarters + 1) & 2) != 0 ? -real : real, (quarters & 2) != 0 ? imaginary : -imaginary};
   }
@@ -72,7 +73,8 @@ struct Side {
   Edge edge;
 };
 
-/// How a workgroup deals out `count` items of each of its lines, so that neighbouring threads touch neighbouring memory.
+/// How a workgroup deals out `count` items of each of its lines, so that neighbouring threads touch neighbouring
+/// memory.
 struct Deal {
   uint32_t count;
   /// Whether neighbouring threads take different lines.

@@ -85,7 +85,8 @@ class PanelTask {
     for (uint32_t k = 0, length = 0; k < slice.depth; k += length) {
       std::array<const float*, Rows> rows;
       length = runs.find(rows, slice.k + k, slice.depth - k);
-      add_run<Rows, Vectors>(block, rows, slice.words + k * cpu_panel + vector * Lanes, slice.scales + vector * Lanes, length);
+      add_run<Rows, Vectors>(block, rows, slice.words + k * cpu_panel + vector * Lanes, slice.scales + vector * Lanes,
+                             length);
     }
     if (slice.k != 0)
       for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { block[i][j] += sums[i][vector + j]; });
@@ -94,7 +95,8 @@ class PanelTask {
 
   /// With quantised weights a run is a whole slice.
   template <uint32_t Rows, uint32_t Vectors>
-  void add_run(Patch<float, Rows, Vectors>& block, const std::array<const float*, Rows>& rows, const Word* words, const f16* first_scales, size_t length) {
+  void add_run(Patch<float, Rows, Vectors>& block, const std::array<const float*, Rows>& rows, const Word* words,
+               const f16* first_scales, size_t length) {
     for (size_t k = 0; k < length; k += per_word, words += cpu_panel) {
       // The processor's own prefetcher stops at the end of each page.
       ops::unrolled<(Vectors * Lanes + line_words - 1) / line_words>(

@@ -79,9 +79,10 @@ class Small {
       const sm90::Barrier done = pipeline.acquire(stage_bytes_);
       const sm80::SharedAddress to = stages_ + pipeline.stage() * stage_bytes_;
       if (plan_.windows.present())
-        load_windows(to, plan_.lhs_map, corner, plan_.windows.tap(group_id().y, k), group_id().y * plan_.lhs_batched, done);
+        load_windows(to, plan_.lhs_map, corner, plan_.windows.tap(group_id().y, k), group_id().y * plan_.lhs_batched,
+                     done);
       else
-      sm90::load_box(to, &plan_.lhs_map, {k, top_, plan_.lhs_batched ? group_id().y : 0}, done);
+        sm90::load_box(to, &plan_.lhs_map, {k, top_, plan_.lhs_batched ? group_id().y : 0}, done);
       sm90::load_box(to + left_bytes_, &plan_.rhs_map, right_at(k), done);
     }
   }

@@ -37,8 +37,7 @@ class RowEpilogue {
     Addends addends{nothing, nothing, nothing};
     // With a beta of zero the old values are not read, as they may be NaN.
     if (results_.beta != 0) addends.old = read(product_, where);
-    if (bias_.present())
-      addends.bias = read(bias_, {{where.first.batch, 0, where.first.column}, 1, where.column_step});
+    if (bias_.present()) addends.bias = read(bias_, {{where.first.batch, 0, where.first.column}, 1, where.column_step});
     if (residual_.present()) addends.residual = read(residual_, where);
     return addends;
   }
@@ -65,7 +64,8 @@ class RowEpilogue {
 
  private:
   static Words read(const auto& matrix, Lattice where) {
-    if (matrix.template holds_vectors<1, Count>(where)) return *reinterpret_cast<const Words*>(matrix.address(where.first));
+    if (matrix.template holds_vectors<1, Count>(where))
+      return *reinterpret_cast<const Words*>(matrix.address(where.first));
     return std::bit_cast<Words>(matrix.template load_elements<1, Count>(where)[0]);
   }
   static float value(Words words, uint32_t j) { return std::bit_cast<vec<Out, Count>>(words)[j]; }

@@ -132,7 +132,8 @@ class Thin {
       ops::unrolled<unroll>([&](uint32_t u) { weights[u] = columns.fetch(piece(u)); });
       for_each_element<unroll, Rows>([&](uint32_t u, uint32_t i) {
         Quad more = sums[i];
-        Columns::accumulate(more, vec_cast<float>(ops::load_vector<thin_piece>(rows[i] + piece(u) * thin_piece)), weights[u]);
+        Columns::accumulate(more, vec_cast<float>(ops::load_vector<thin_piece>(rows[i] + piece(u) * thin_piece)),
+                            weights[u]);
         const bool inside = u == 0 || first + u * along_ < plan_.pieces;
         sums[i] = make_vec<float, gpu_panel>([&, less = sums[i]](uint32_t j) { return inside ? +more[j] : +less[j]; });
       });
@@ -189,9 +190,12 @@ class Thin {
 
 /// One group for each tile (x) of each product (y).
 template <class In, class Columns, uint32_t Rows>
-TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(thin_threads) TREADLE_RESIDENT(Rows == 1 ? 4 : 2) void multiply_thin(
-    const ThinPlan& plan, std::span<const std::byte> lhs, std::span<const std::byte> rhs, std::span<const f16> scales,
-    std::span<std::byte> product, std::span<const std::byte> bias, std::span<const std::byte> residual) {
+TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(thin_threads)
+    TREADLE_RESIDENT(Rows == 1 ? 4 : 2) void multiply_thin(const ThinPlan& plan, std::span<const std::byte> lhs,
+                                                           std::span<const std::byte> rhs, std::span<const f16> scales,
+                                                           std::span<std::byte> product,
+                                                           std::span<const std::byte> bias,
+                                                           std::span<const std::byte> residual) {
   if (target::has(Feature::cpu)) return;
   const Thin<In, Columns, Rows> thin(plan);
   const Columns columns(plan, rhs.data(), scales.data(), thin.column());

@@ -3,7 +3,7 @@
 #include "ops/sort/kernels/radix.hpp"
 #include "ops/sort/kernels/select.hpp"
 
-#define TREADLE_FOR_WORDS(name, kernel, ...)                                                          \
+#define TREADLE_FOR_WORDS(name, kernel, ...)                                                             \
   TREADLE_INSTANTIATE(name, std::array{&treadle::ops::sort::kernel<uint32_t __VA_OPT__(, ) __VA_ARGS__>, \
                                        &treadle::ops::sort::kernel<uint64_t __VA_OPT__(, ) __VA_ARGS__>})
 TREADLE_FOR_WORDS(treadle_sort_merge, merge);
