@@ -1,17 +1,17 @@
 # Settings shared by Treadle's own targets.
 
-# Compiles the files that TARGET has so far a folder at a time, which is four times quicker: most of a file's time goes
+# Compiles the files that TARGET has so far a folder at a time, subfolders and all, which is four times quicker: most of a file's time goes
 # on the same headers and templates. The files of a folder must therefore not define one name twice.
 function(treadle_compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source NORMALIZE OUTPUT_VARIABLE path)
-    cmake_path(GET path PARENT_PATH folder)
-    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    cmake_path(RELATIVE_PATH path OUTPUT_VARIABLE relative)
+    string(REGEX MATCH "^(\\.\\./)?[^/]+/" folder ${relative})
     # Clang's names clash with LLVM's.
     file(STRINGS ${path} uses_clang REGEX "^using namespace clang;$" LIMIT_COUNT 1)
-    string(MAKE_C_IDENTIFIER "${folder}${uses_clang}" group)
+    string(MAKE_C_IDENTIFIER "files ${folder}${uses_clang}" group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()

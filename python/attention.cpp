@@ -18,15 +18,16 @@ std::optional<Counts> counts(const std::optional<Given>& given) {
 
 const Registration attention_operations([] {
   define(
-      "attention(q, k, v, mask=None, causal=False, scale=None, *, causal_offset=None, window=0, soft_cap=0.0, "
+      "attention(q, k, v, mask=None, causal=False, scale=None, *, causal_offset=None, window=(None, None), "
+      "soft_cap=0.0, "
       "key_lengths=None, page_table=None, new_keys=None, new_values=None)",
       "softmax(scale * q @ k.mT + mask) @ v over [batch, heads, length, head size], without storing the scores.",
       [](const Attention& family, Commands& commands, const Tensor& q, const Tensor& k, const Tensor& v,
          const Tensor& mask, bool causal, std::optional<float> scale, const std::optional<Given>& causal_offset,
-         int64_t window, float soft_cap, const std::optional<Given>& key_lengths, const Tensor& page_table,
+         const std::array<std::optional<int64_t>, 2>& window, float soft_cap, const std::optional<Given>& key_lengths, const Tensor& page_table,
          const Tensor& new_keys, const Tensor& new_values, const Variant& variant, const Out& out) {
         return family.attend(commands,
-                             {scale, mask, causal, counts(causal_offset), window, soft_cap, counts(key_lengths),
+                             {scale, mask, causal, counts(causal_offset), window[0], window[1], soft_cap, counts(key_lengths),
                               page_table, new_keys, new_values, variant},
                              q, k, v, out);
       });

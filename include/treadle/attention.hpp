@@ -39,8 +39,8 @@ struct AttentionOptions {
   bool causal = false;
   /// The first query's position among the keys; by default the sequence's keys minus its queries.
   std::optional<Counts> causal_offset;
-  /// Unless zero, a query sees only keys that are fewer than this many positions from its own.
-  int64_t window = 0;
+  /// A query sees only keys that are at most this many positions before its own, and at most this many after it.
+  std::optional<int64_t> window_before, window_after;
   /// Unless zero, each score becomes `soft_cap * tanh(score / soft_cap)` before it is masked.
   float soft_cap = 0;
   /// How many keys each sequence has; by default all that there is room for. The rest may hold anything.

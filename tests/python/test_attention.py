@@ -11,16 +11,18 @@ from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, bf16, f
 each_type = pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
 
 
-def reference(q, k, v, mask=None, causal=False, scale=None, causal_offset=None, window=0, soft_cap=0, key_lengths=None):
+def reference(q, k, v, mask=None, causal=False, scale=None, causal_offset=None, window=(None, None), soft_cap=0, key_lengths=None):
     q, k, v = wide(q), wide(k), wide(v)
-    (batch, heads, queries, size), keys = q.shape, k.shape[2]
+    (_, heads, queries, size), keys = q.shape, k.shape[2]
     lengths = np.reshape(keys if key_lengths is None else key_lengths, (-1, 1, 1, 1))
     key = np.arange(keys)
     seen = key < lengths
     k, v = (np.where(seen.swapaxes(2, 3), x, 0).repeat(heads // x.shape[1], 1) for x in (k, v))
     offset = lengths - queries if causal_offset is None else np.reshape(causal_offset, (-1, 1, 1, 1))
     distance = np.arange(queries)[:, None] + offset - key
-    seen = seen & (distance >= 0 if causal else True) & (abs(distance) < window if window else True)
+    seen = seen & (distance >= 0 if causal else True)
+    before, after = (np.inf if side is None else side for side in window)
+    seen = seen & (distance <= before) & (-distance <= after)
     with np.errstate(invalid="ignore"):
         scores = q @ k.swapaxes(2, 3) * (max(size, 1) ** -0.5 if scale is None else scale)
         if soft_cap:
@@ -125,7 +127,7 @@ def test_random_problems(device, rng, dtype, seed):
             "causal_offset": [int(rng.integers(-3, keys + 3)), rng.integers(-3, keys, batch, integers)][
                 rng.integers(2)
             ],
-            "window": int(rng.integers(1, keys + 2)),
+            "window": [[None, int(side), int(side)][rng.integers(3)] for side in rng.integers(0, keys + 1, 2)],
             "soft_cap": float(rng.choice([0.7, 50])),
             "key_lengths": [int(rng.integers(keys + 1)), rng.integers(0, keys + 1, batch, integers)][rng.integers(2)],
         }
@@ -368,7 +370,7 @@ def test_refusals(device, rng):
         ("values", treadle.attention, (q, k, v[:, :, :4]), {}),
         ("mask", treadle.attention, (q, k, v), {"mask": np.ones((3, 4), bool)}),
         ("mask", treadle.attention, (q, k, v), {"mask": np.ones((3, 5), np.int32)}),
-        ("window", treadle.attention, (q, k, v), {"window": -1}),
+        ("window", treadle.attention, (q, k, v), {"window": (3, -1)}),
         ("soft_cap", treadle.attention, (q, k, v), {"soft_cap": np.nan}),
         ("key_lengths", treadle.attention, (q, k, v), {"key_lengths": 6}),
         ("key_lengths", treadle.attention, (q, k, v), {"key_lengths": np.ones(3, np.int32)}),

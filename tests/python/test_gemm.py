@@ -62,10 +62,11 @@ def in_blocks(values, format):
     """ggml's bytes for `values`, and the floats that those stand for."""
     x = values.astype(f32).reshape(*values.shape[:-1], -1, 32)
     largest = np.take_along_axis(x, np.abs(x).argmax(-1)[..., None], -1)
+    largest = largest + np.float32(0)  # the search starts from plus zero
     scale = np.abs(largest) / np.float32(127) if format == "q8_0" else largest / np.float32(-8)
     scaled = x * np.divide(np.float32(1), scale, out=np.zeros_like(scale), where=scale != 0)
     if format == "q8_0":
-        codes = np.trunc(wide(scaled) + np.copysign(0.5, scaled))
+        codes = np.trunc(wide(scaled) + np.copysign(0.5, scaled)) + 0.0  # an integer has no minus zero
         packed = codes.astype(np.int8).view(np.uint8)
     else:
         raised = np.minimum(scaled + np.float32(8.5), 15).astype(np.uint8)

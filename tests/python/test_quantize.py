@@ -51,8 +51,8 @@ def test_any_scheme_layout_and_type(device, rng):
 
 def test_quotients_on_and_beside_ties_round_as_ieee_says(device, rng):
     scale = rng.uniform(0.001, 10, (64, 1)).astype(f32)
-    ties = (np.arange(-128, 128, dtype=f32) + f32(0.5)) * scale
-    x = np.concatenate([ties, np.nextafter(ties, f32(np.inf)), np.nextafter(ties, f32(-np.inf))], axis=1)
+    ties = (np.arange(-128, 128, dtype=f32) + f32.type(0.5)) * scale
+    x = np.concatenate([ties, np.nextafter(ties, f32.type(np.inf)), np.nextafter(ties, f32.type(-np.inf))], axis=1)
     found = treadle.quantize(x, scale[:, 0], axis=0, dtype=np.int8, device=device)
     assert_same_bits(found, rounded(x, scale, 0, np.int8))
 
@@ -75,7 +75,7 @@ def test_dynamic_scales_just_span_the_values(device, rng, shape):
         x = (random(rng, shape) + rng.choice([0, 1, 9, -9])).astype(FLOAT_TYPES[rng.integers(3)])
         extent = {"axis": -1, "keepdims": True} if per_row else {}
         low, high = x.astype(f32).min(initial=0, **extent), x.astype(f32).max(initial=0, **extent)
-        scale = np.maximum(-low, high) / f32(127) if symmetric else (high - low) / f32(255)
+        scale = np.maximum(-low, high) / f32.type(127) if symmetric else (high - low) / f32.type(255)
         zero = 0 if symmetric else rounded(-low, scale, np.iinfo(whole).min, whole)
         found = treadle.dynamic_quantize(place(x, device, rng), dtype=whole, symmetric=symmetric, per_row=per_row)
         assert_same_bits(found[1], scale)

@@ -21,5 +21,5 @@ def test_a_type_checker_finds_the_one_mistake(tmp_path, monkeypatch):
     api = pytest.importorskip("mypy.api")
     monkeypatch.setenv("MYPYPATH", str(Path(treadle.__file__).parents[1]))
     report, _, _ = api.run(["--strict", "--cache-dir", os.devnull, "--no-error-summary", "-c", PROGRAM])
-    (line,) = report.splitlines()
+    (line,) = [line for line in report.splitlines() if ": error: " in line]
     assert line.startswith('<string>:7: error: Argument "axis"')

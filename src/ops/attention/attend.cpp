@@ -53,7 +53,8 @@ class Attend {
                  "has {} heads, which do not divide the {} of queries", key_heads, heads);
     call.limit("elements in a head", std::max(size, cache_.values.extent(3)), max_head_size);
     call.limit("queries in all heads of a sequence", Dims{heads, queries_.extent(2)}.product(), max_length);
-    call.require(options.window >= 0, "window", "is {}, but must not be negative", options.window);
+    const int64_t least_side = std::min(options.window_before.value_or(0), options.window_after.value_or(0));
+    call.require(least_side >= 0, "window", "has a side of {}, but none may be negative", least_side);
     call.require(options.soft_cap >= 0 && std::isfinite(options.soft_cap), "soft_cap",
                  "is {}, but must be finite and not negative", options.soft_cap);
     if (options.new_keys || options.new_values)
@@ -166,8 +167,8 @@ class Attend {
     plan.lengths = lengths_.integers, plan.offsets = offsets_.integers;
     plan.offsets_from_end = !options_.causal_offset;
     constexpr int64_t endless = int64_t{1} << 42;
-    const int64_t window = options_.window == 0 ? endless : std::min(options_.window, endless);
-    plan.before = window - 1, plan.after = options_.causal ? 1 : window;
+    plan.before = std::min(options_.window_before.value_or(endless), endless);
+    plan.after = 1 + (options_.causal ? 0 : std::min(options_.window_after.value_or(endless), endless));
 
     const int64_t length = lengths_.constant() ? plan.lengths.constant : plan.paging.capacity;
     return {.device = call_.device(),

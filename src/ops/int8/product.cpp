@@ -41,7 +41,7 @@ void launch_batch(const Call& call, const Variant& variant, const Parts& parts, 
   const int64_t batch = axes.shape[batch_axis], m = axes.shape.back(), n = parts[result].extent(-1);
   const auto line_step = [&](size_t i) {
     if (i / side_parts != 1) return axes.strides[i].back();
-    return parts[i] ? parts[i].stride(i % side_parts == bytes ? -2 : -1) : 0;
+    return parts[i].rank() != 0 ? parts[i].stride(i % side_parts == bytes ? -2 : -1) : 0;
   };
   const auto memory = [&](size_t i) {
     const AnyBuffer& all = parts[i].elements();

@@ -24,7 +24,9 @@ def attention(q, k, v, mask=None, past_keys=None, past_values=None, lengths=None
     in_scope(not any(node.outputs[3:]), "the scores as an output")
     queries = by_head(q, attributes.get("q_num_heads"))
     k, v = (by_head(x, attributes.get("kv_num_heads")) for x in (k, v))
-    options = {"causal_offset": 0, "key_lengths": lengths, "soft_cap": attributes.get("softcap", 0)}
+    sides = (attributes.get(f"{side}_window_size", -1) for side in ("left", "right"))
+    options = {"key_lengths": lengths, "soft_cap": attributes.get("softcap", 0)}
+    options |= {"causal_offset": 0 if lengths is None else None, "window": [None if n < 0 else n for n in sides]}
     if past_keys is not None:
         options |= {"causal_offset": past_keys.shape[2], "new_keys": k, "new_values": v}
         k, v = with_room(past_keys, k), with_room(past_values, v)

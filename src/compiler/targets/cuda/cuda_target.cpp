@@ -19,9 +19,9 @@ using namespace llvm;
 namespace {
 
 // The oldest PTX that has each profile's instructions, since that sets the oldest driver: 6.3 (driver 410) for
-// `activemask`, 7.0 (450) for `mma.m16n8k16`, and 8.3 (545) for `wgmma` and tensor maps among the parameters.
+// `activemask`, 7.0 (450) for `mma.m16n8k16`, and 8.4 (550) for `wgmma` on bytes of either sign.
 StringRef ptx_version(const Profile& profile) {
-  return profile.features.has(Feature::sm_90a) ? "+ptx83" : profile.features.has(Feature::sm_80) ? "+ptx70" : "+ptx63";
+  return profile.features.has(Feature::sm_90a) ? "+ptx84" : profile.features.has(Feature::sm_80) ? "+ptx70" : "+ptx63";
 }
 
 std::unique_ptr<TargetMachine> make_machine(const Profile& profile) {
@@ -50,7 +50,15 @@ bool gains_from_sm_80(Function& kernel) {
   });
 }
 
-std::string emit(const Unit& unit, const Profile& profile) {
+// NVPTX takes `n < 64 ? x << n : 0` for its shift that clamps, but gives that only the low half of `n`.
+void mask_wide_shifts(Function& kernel) {
+  for (Instruction& shift : instructions(kernel))
+    if (shift.isShift() && shift.getType()->getScalarSizeInBits() == 64 && !isa<Constant>(shift.getOperand(1)) &&
+        any_of(shift.users(), IsaPred<SelectInst>))
+      shift.setOperand(1, IRBuilder<>(&shift).CreateAnd(shift.getOperand(1), 63));
+}
+
+std::string emit_ptx(const Unit& unit, const Profile& profile) {
   std::unique_ptr<TargetMachine> machine = make_machine(profile);
   bool sm_80 = profile.features.has(Feature::sm_80);
   Module& module = unit.module();
@@ -66,6 +74,7 @@ std::string emit(const Unit& unit, const Profile& profile) {
   cuda::lower_subgroup_operations(entry, convergence, unit.info, sm_80);
   StripDebugInfo(module);
   run_llvm(module, "default<O3>", machine.get());
+  mask_wide_shifts(entry);
 
   SmallString<0> text;
   raw_svector_ostream stream(text);
@@ -83,7 +92,7 @@ Target cuda_target() {
           {{"sm_90a", {Feature::sm_90a, Feature::sm_80}, true},
            {"sm_80", {Feature::sm_80}, true, gains_from_sm_80},
            {"sm_50", {}}},
-          emit};
+          emit_ptx};
 }
 
 }  // namespace treadle::compiler

@@ -155,13 +155,13 @@ class OpenclC final : public shader::CDialect {
   }
 };
 
-std::string emit(const Unit& unit, const Profile&) {
+std::string emit_opencl(const Unit& unit, const Profile&) {
   unit.image.code = OpenclC(unit).write();
   return {};
 }
 
 }  // namespace
 
-Target opencl_target() { return {Feature::opencl, {{"portable", {}}}, emit}; }
+Target opencl_target() { return {Feature::opencl, {{"portable", {}}}, emit_opencl}; }
 
 }  // namespace treadle::compiler

@@ -16,7 +16,7 @@ bool has_optional_instructions(llvm::Function& kernel) {
   });
 }
 
-std::string emit(const Unit& unit, const Profile& profile) {
+std::string emit_vulkan(const Unit& unit, const Profile& profile) {
   // Any other profile requires the optional instructions that it uses. Devices with cooperative matrices all have f16.
   const bool optional = profile.name != portable;
   const shader::Abilities abilities{
@@ -45,7 +45,7 @@ Target vulkan_target() {
            {"cooperative_matrix8", {cooperative_matrix8}, true},
            {"extended", {}, true, has_optional_instructions},
            {portable, {}}},
-          emit};
+          emit_vulkan};
 }
 
 }  // namespace treadle::compiler

@@ -21,7 +21,7 @@ bool suits_wide_subgroups(llvm::Function& kernel) {
          llvm::all_of(calls_of(kernel, Builtin::scan), sums);
 }
 
-std::string emit(const Unit& unit, const Profile& profile) {
+std::string emit_webgpu(const Unit& unit, const Profile& profile) {
   // No device has these, so the image is only there to say which line needs them.
   for (const bundle::Requirement& requirement : unit.image.requirements)
     if (requirement.feature == Feature::f64 || requirement.feature == Feature::atomic64) return {};
@@ -50,7 +50,7 @@ std::string emit(const Unit& unit, const Profile& profile) {
 }  // namespace
 
 Target webgpu_target() {
-  return {Feature::webgpu, {{"subgroups", {Feature::subgroups}, true, suits_wide_subgroups}, {"portable", {}}}, emit};
+  return {Feature::webgpu, {{"subgroups", {Feature::subgroups}, true, suits_wide_subgroups}, {"portable", {}}}, emit_webgpu};
 }
 
 }  // namespace treadle::compiler

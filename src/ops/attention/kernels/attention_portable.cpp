@@ -214,9 +214,12 @@ class PortableRows : public Defaults {
       fetch(Operand::values, first + step, held_values);
     }
 
-    // The teams' sums are brought to the highest peak, and added up a row at a time.
+    // The teams' sums are brought to the highest peak, and added up a row at a time. PoCL goes wrong if a loop
+    // with barriers has two ways out.
+    const uint32_t own_rows = Rows == 1 ? 1 : std::min(Rows, plan.rows - top);
+    uint32_t r = 0;
 #pragma nounroll
-    for (uint32_t r = 0; r < Rows && top + r < plan.rows; ++r) {
+    do {
       wait();
       if (column == 0) scores[team] = softmax[0].peak;
       wait();
@@ -238,7 +241,7 @@ class PortableRows : public Defaults {
         sequence.template store<2, T>(sequence.row(top + r), thread * 2, sum, whole);
       }
       if constexpr (Rows > 1) each<Rows - 1>([&](uint32_t i) { softmax[i] = softmax[i + 1], sums[i] = sums[i + 1]; });
-    }
+    } while (++r < own_rows);
   }
 
  private:

@@ -66,6 +66,7 @@ struct Moments {
   }
 
   void share(auto team, bool centers) {
+#pragma clang fp contract(off)  // each member's product, fused into the sum, would give it a centre of its own
     if (centers) {
       const vec<float, 2> totals = team.all(vec<float, 2>{center * count, count}, std::plus{});
       move_to(fast::divide(totals.x, std::max(totals.y, 1.0F)));
