@@ -24,7 +24,6 @@ const std::vector<Job> default_jobs{
     {"cuda", "launch/replay"},
     {"cuda", "user/typical"},
     {"cuda", "bounds/typical"},
-    {"vulkan", "gemm/f16/4096x4096x4096"},
     {"vulkan", "user/typical"},
     {"webgpu", "gemm/f32/4096x4096x4096"},
     {"webgpu", "user/typical"},

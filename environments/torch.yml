@@ -4,4 +4,6 @@ dependencies:
   - python=3.12
   - numpy>=2
   - ml_dtypes
+  - onnx
+  - onnxruntime
   - pytorch-cpu

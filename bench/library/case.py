@@ -50,6 +50,8 @@ class Problem:
     tolerance: float | None = None
     #: What `CASE@all` runs.
     variants: Sequence[str] = field(default_factory=list)
+    #: Called with a `ggml.Graph` and the inputs, for the peer on Vulkan.
+    ggml: Callable[..., Any] | None = None
     #: Whether it is a whole model: `ours` then takes no arrays and gives a `Ready`, and the inputs do not rotate.
     is_whole: bool = False
 

@@ -1,5 +1,6 @@
 """Runs one case: checks Treadle and its peers, then times them side by side."""
 
+import contextlib
 import functools
 import math
 import sys
@@ -7,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import ggml
 import torch
 from case import Problem, Ready, Setup, find
 from check import Reference, as_tuple
@@ -112,24 +114,20 @@ def peer(
     return Contender(name, batcher, *reference.judge(as_tuple(function(*copies[0]))))
 
 
+def if_right(contender: Contender) -> list[Contender]:
+    """A peer, unless its answer is wrong."""
+    if not contender.right:
+        print(f"bench: {contender.name} is left out, with an error of {contender.error:.1e}", file=sys.stderr)
+    return [contender] * contender.right
+
+
 def right_peers(peers: dict[str, Any], copies: Sequence[Sequence[Any]], reference: Reference) -> Iterator[Contender]:
     """Those that can solve the problem, and do."""
     for name, function in peers.items():
         try:
-            contender = peer(name, function, copies, reference)
-        except RuntimeError as error:
-            print(
-                f"bench: {name} is left out: {str(error).splitlines()[0]}",
-                file=sys.stderr,
-            )
-            continue
-        if contender.right:
-            yield contender
-        else:
-            print(
-                f"bench: {name} is left out, with an error of {contender.error:.1e}",
-                file=sys.stderr,
-            )
+            yield from if_right(peer(name, function, copies, reference))
+        except (RuntimeError, ImportError) as error:
+            print(f"bench: {name} is left out: {str(error).splitlines()[0]}", file=sys.stderr)
 
 
 def our_options(problem: Problem, name: str, suffix: str) -> dict[str, dict[str, Any]]:
@@ -180,11 +178,13 @@ def run_case(device: treadle.Device, spelling: str, against_cuda: bool) -> list[
     theirs = [problem.inputs, *([x.clone() for x in problem.inputs] for _ in range(count - 1))]
     own = our_contenders(device, problem, our_options(problem, name, suffix), count, reference)
     others = list(right_peers(peers, theirs, reference)) if on_cpu or against_cuda or device.backend == "cuda" else []
-    times = microseconds(
-        [contender.batcher for contender in own + others],
-        count,
-        CPU_PAUSE_SECONDS * on_cpu,
-    )
+    with contextlib.ExitStack() as cleanup:
+        if device.backend == "vulkan":
+            for ready in ggml.contenders(problem, int(device.id.partition(":")[2]), count, cleanup):
+                # Its f32 results are held to the tolerance of ours.
+                ready.output = ready.output.to(problem.inputs[0].dtype)
+                others += if_right(judged("ggml", ready, reference))
+        times = microseconds([contender.batcher for contender in own + others], count, CPU_PAUSE_SECONDS * on_cpu)
     peer_us, peer_name = min(
         zip(times[len(own) :], (other.name for other in others), strict=True),
         default=(None, None),

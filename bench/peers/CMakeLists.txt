@@ -34,7 +34,6 @@ endfunction()
 list(PREPEND CMAKE_PREFIX_PATH ${TREADLE_PEERS})
 add_peer_if_found(cpu.gemm onednn dnnl.hpp dnnl)
 add_peer_if_found(cpu.gemm openblas cblas.h openblas)
-add_peer_if_found(vulkan.gemm ggml ggml-vulkan.h ggml-vulkan ggml-base)
 add_peer_if_found(cpu.user pocl CL/cl.h OpenCL)
 add_peer_if_found(opencl.user opencl_c CL/cl.h OpenCL)
 # Their source is embedded, so that a kit needs no file of this tree.

@@ -11,7 +11,9 @@ from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, bf16, f
 each_type = pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
 
 
-def reference(q, k, v, mask=None, causal=False, scale=None, causal_offset=None, window=(None, None), soft_cap=0, key_lengths=None):
+def reference(
+    q, k, v, mask=None, causal=False, scale=None, causal_offset=None, window=(None, None), soft_cap=0, key_lengths=None
+):
     q, k, v = wide(q), wide(k), wide(v)
     (_, heads, queries, size), keys = q.shape, k.shape[2]
     lengths = np.reshape(keys if key_lengths is None else key_lengths, (-1, 1, 1, 1))

@@ -26,7 +26,12 @@ def attend(setup: Setup, dtype: str, query_shape: tuple[int, ...], key_shape: tu
         "attention", getattr(treadle, str(inputs[0].dtype).removeprefix("torch.")), key_shape[3], device=setup.device
     )
     return Problem(
-        inputs, functools.partial(treadle.attention, causal=causal), peers, batched=[0, 1, 2], variants=names
+        inputs,
+        functools.partial(treadle.attention, causal=causal),
+        peers,
+        batched=[0, 1, 2],
+        variants=names,
+        ggml=None if causal else lambda graph, *x: graph.attention(*x),
     )
 
 

@@ -51,6 +51,7 @@ def layer(setup: Setup, kind: str, taps: int, dtype: str, *numbers: Any) -> Prob
         batched=(0, 3) if fused else (0,),
         prepare=lambda x, weight, *added: (x, treadle.prepare_conv_weights(weight, groups, transposed), *added),
         variants=treadle.variants(function.__name__, str(x.dtype).removeprefix("torch."), device=setup.device)[:-1],
+        ggml=None if fused or transposed or groups > 1 else lambda graph, *x: graph.convolution(*x, stride, planar),
     )
 
 

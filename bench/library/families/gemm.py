@@ -31,6 +31,7 @@ def variants(setup: Setup, x: torch.Tensor) -> list[str]:
     "cuda/gemm/f16/1x4096x4096",
     "cuda/gemm/f16/16x14336x4096",
     "cuda/gemm/f16/128x3072x768",
+    "vulkan/gemm/f16/4096x4096x4096",
     "vulkan/gemm/f16/1024x1024x1024",
     "vulkan/gemm/f16/4095x4097x4093",
     "vulkan/gemm/f16/16x14336x4096",
@@ -45,6 +46,7 @@ def product(setup: Setup, dtype: str, m: int, n: int, k: int, across: str | None
         lambda a, b: a @ (b if across else b.mT),
         batched=(0, 1) if batch else (0,),
         variants=variants(setup, a),
+        ggml=None if across else lambda graph, a, b: graph.product(a, b),
     )
 
 
@@ -62,6 +64,7 @@ def quantised(setup: Setup, name: str, m: int, n: int, k: int) -> Problem:
         functional.linear,
         prepare=lambda x, weight: (x, treadle.pack_weights(weight, FORMATS[name])),
         variants=[name for name in variants(setup, x) if name.startswith("thin")],
+        ggml=lambda graph, x, weight: graph.product(x, weight, FORMATS[name]),
     )
 
 

@@ -47,6 +47,7 @@ def along_axis(setup: Setup, name: str, dtype: str, shape: int | str, axis: int 
         lambda x: peer(x, axis),
         batched=[0] if axis != 0 else [],
         variants=treadle.variants(name, device=setup.device),
+        ggml=(lambda graph, x: graph.softmax(x)) if name == "softmax" and axis == x.ndim - 1 else None,
     )
 
 
