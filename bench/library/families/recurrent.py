@@ -38,7 +38,8 @@ def layer(setup: Setup, name: str, dtype: str, steps: int, batch: int, hidden: i
 def layers(rng: random.Random, backend: str) -> str:
     """Mostly LSTMs."""
     small = backend == "cpu"
-    shape = f"{size(rng, 4, 64 if small else 256)}x{size(rng, 1, 32 if small else 128)}x{size(rng, 32, 512 if small else 1024)}"
+    most = (64, 32, 512) if small else (256, 128, 1024)
+    shape = "x".join(str(size(rng, low, high)) for low, high in zip((4, 1, 32), most, strict=True))
     return (
         f"{rng.choice(['lstm', 'lstm', 'gru', 'rnn'])}/{'f32' if small else rng.choice(['f32', 'f16', 'bf16'])}/{shape}"
     )
