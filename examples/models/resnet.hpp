@@ -71,7 +71,7 @@ class ResNet {
       }
   }
 
-  /// Records the scores, [batch, labels] in f32, of `photos`, [batch, side, side, 3].
+  /// Records the scores, [batch, labels], of `photos`, [batch, side, side, 3].
   Tensor forward(Commands& commands, const Tensor& photos) const {
     using enum treadle::Activation;
     const treadle::Window halving{.strides = {2}, .pads = {1}, .layout = treadle::ImageLayout::channels_last};
@@ -80,15 +80,15 @@ class ResNet {
       const Tensor shortcut = block.shortcut ? (*block.shortcut)(commands, x, none) : x;
       x = block.widen(commands, block.mix(commands, block.narrow(commands, x, relu), relu), relu, shortcut);
     }
-    return score_(commands, {.type = treadle::DType::f32}, reduce_.mean(commands, {.axes = treadle::Dims{1, 2}}, x));
+    return score_(commands, {}, reduce_.mean(commands, {.axes = treadle::Dims{1, 2}}, x));
   }
 
   /// The `count` likeliest labels of one photo, each with its probability.
   std::vector<std::pair<int64_t, float>> classify(const std::vector<float>& pixels, int64_t count) const {
     auto commands = device_.record();
     const Tensor photo = elementwise_.cast(commands, type_, Tensor(device_.upload(pixels), {1, side, side, 3}));
-    const auto [shares, labels] =
-        sort_.top_k(commands, {.k = count}, softmax_.softmax(commands, {}, forward(commands, photo)));
+    const Tensor scores = elementwise_.cast(commands, treadle::DType::f32, forward(commands, photo));
+    const auto [shares, labels] = sort_.top_k(commands, {.k = count}, softmax_.softmax(commands, {}, scores));
     const std::vector<float> values = result_of<float>(commands, shares);
     std::vector<std::pair<int64_t, float>> best;
     for (int64_t label : labels.as<int64_t>().read().get()) best.emplace_back(label, values[best.size()]);

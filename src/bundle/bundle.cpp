@@ -30,8 +30,8 @@ size_t checked(size_t result) {
 std::string compress(std::string_view record) {
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
-  // A sixth smaller than the usual level, for a hundredth of a compilation's time.
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 9);
+  // A quarter smaller than at the usual level, for a tenth of a compilation's time.
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 16);
   std::string frame(ZSTD_compressBound(record.size()), '\0');
   frame.resize(checked(ZSTD_compress2(context.get(), frame.data(), frame.size(), record.data(), record.size())));
   return frame;

@@ -22,6 +22,14 @@ TEST_P(Traps, RestrictDoesNotMoveLoadsAcrossBarriers) {
   EXPECT_EQ(seen, expected);
 }
 
+TEST_P(Traps, ShiftGuardedByAllOfItsCount) {
+  std::vector<uint64_t> out(2);
+  treadle::run(device(), kernels::shift_or_zero, 1, out, 6, 1);
+  EXPECT_THAT(out, ElementsAre(12, 3));
+  treadle::run(device(), kernels::shift_or_zero, 1, out, 6, (uint64_t{1} << 32) + 1);
+  EXPECT_THAT(out, ElementsAre(0, 0));
+}
+
 TEST_P(Traps, SumWhoseClosedFormNeeds33Bits) {
   // lavapipe ends any loop after 65535 turns.
   std::vector<uint32_t> values{0, 1, 10, 60000};

@@ -89,10 +89,10 @@ def test_dynamic_rows_of_zeros_nan_and_nothing(device, rng):
     outs = [Output(shape, dtype, device, rng) for shape, dtype in [((3, 2), "u1"), ((3, 1), f32), ((3, 1), "u1")]]
     treadle.dynamic_quantize(place(x, device), per_row=True, out=tuple(out.array for out in outs))
     assert outs[0].read().tolist() == [[0, 0], [0, 0], [0, 255]]
-    assert_close(outs[1], [[1 / 255], [np.nan], [1]])
+    assert_close(outs[1], [[1], [np.nan], [1]])
     values, scale, _ = treadle.dynamic_quantize(np.zeros((0, 3), f32), device=device)
     assert values.shape == (0, 3)
-    assert_close(scale, 1 / 255)
+    assert_close(scale, 1)
 
 
 @pytest.mark.newest

@@ -28,7 +28,7 @@ def layer(setup: Setup, name: str, dtype: str, steps: int, batch: int, hidden: i
     return Problem(
         [setup.normal((steps, batch, hidden), dtype), w, r, torch.cat(biases, 1)],
         lambda *arrays, **rest: getattr(treadle, name)(*arrays, **options, **rest),
-        {"cuDNN" if setup.place.type == "cuda" else "PyTorch": lambda x, *_: module(x)[0]},
+        {"cuDNN" if setup.place.type == "cuda" else "PyTorch": lambda x, *_: module(x)[0].unsqueeze(1)},
         reference=lambda x, *_: exact(x)[0].unsqueeze(1),
         variants=[v for v in treadle.variants(name, device=setup.device) if v != "group" or hidden <= 128],
     )

@@ -16,6 +16,8 @@ constexpr int api_version = 12000;
 
 /// CUDA 12.3: the first whose graphs let kernels overlap.
 constexpr int edges_version = 12030;
+/// CUDA 12.4: the first that reads the PTX of Hopper's own kernels.
+constexpr int hopper_version = 12040;
 
 std::string describe(const Driver& cu, CUresult result) {
   const char *name = nullptr, *text = nullptr;
@@ -36,9 +38,8 @@ Driver start_driver() {
 #define TREADLE_FIND(name) reinterpret_cast<decltype(&::name)>(address_of(#name)),
   Driver cu{TREADLE_CUDA_FUNCTIONS(TREADLE_FIND)};
 #undef TREADLE_FIND
-  int version = 0;
-  cu.cuDriverGetVersion(&version);
-  if (version >= edges_version)
+  cu.cuDriverGetVersion(&cu.version);
+  if (cu.version >= edges_version)
     find("cuGraphAddDependencies", reinterpret_cast<void**>(&cu.add_edges), edges_version, CU_GET_PROC_ADDRESS_DEFAULT,
          nullptr);
   if (CUresult result = cu.cuInit(0)) throw Error("the driver did not start: " + describe(cu, result));
@@ -75,7 +76,7 @@ DeviceInfo describe(CUdevice device) {
   uint32_t major = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   uint32_t minor = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   if (major >= 8) info.features.add(Feature::sm_80);
-  if (major == 9 && minor == 0) info.features.add(Feature::sm_90a);
+  if (major == 9 && minor == 0 && driver().version >= hopper_version) info.features.add(Feature::sm_90a);
   if (major < 5) info.skipped = "its compute capability is under 5.0";
   if (!get(CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING)) info.skipped = "it lacks unified addressing";
   if (get(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) == CU_COMPUTEMODE_PROHIBITED)

@@ -32,6 +32,8 @@ struct Driver {
 #undef TREADLE_MEMBER
   /// The form whose edges let kernels overlap; null before CUDA 12.3.
   decltype(&::cuGraphAddDependencies) add_edges = nullptr;
+  /// As `cuDriverGetVersion` gives it.
+  int version = 0;
 };
 
 /// The started driver. Throws `Error` with the reason if there is none.

@@ -40,11 +40,8 @@ bool wgmma_pays(const Problem& problem) {
   return problem.plan.queries >= 64 && (problem.deterministic ? problem.plan.queries : problem.span) >= 256;
 }
 
-template <int Forced = -1>
 Tiling wgmma(const Problem& problem) {
-  const uint32_t index = Forced >= 0 && problem.type == DType::f16 && problem.size <= 128
-                             ? Forced + size_class(problem, 64)
-                             : size_class(problem, 64);
+  const uint32_t index = size_class(problem, 64);
   const WgmmaShape& shape = wgmma_shapes[index];
   return {.kernel = problem.type == DType::f16 ? kernels::treadle_attention_wgmma_f16[index]
                                                : kernels::treadle_attention_wgmma_bf16[index],
@@ -159,8 +156,7 @@ Tiling cpu_rows(const Problem&) {
 }
 
 constexpr Variant table[] = {
-    {"wgmma", has_wgmma, wgmma_pays, wgmma<>},
-    {"wgmma_other", has_wgmma, never, wgmma<3>},
+    {"wgmma", has_wgmma, wgmma_pays, wgmma},
     {"mma_sync", has_mma_sync, always, mma_sync},
     {"cooperative_matrix", has_cooperative, cooperative_pays, cooperative<false>},
     {"cooperative_matrix_staged", has_cooperative, never, cooperative<true>},

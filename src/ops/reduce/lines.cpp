@@ -69,9 +69,9 @@ uint64_t LineLaunch::deal_on_gpu(const std::string& variant) {
   const uint64_t reads = lines_.length / width_;
 
   // Where lines lie side by side, so do their threads, up to a subgroup of 32. Otherwise a team's threads do, and cover
-  // at least 64 bytes with vectors or a sector of 32 with elements.
+  // at least a sector of 32 bytes.
   const uint64_t largest = group_threads / std::min<uint64_t>(std::bit_ceil(inner), 32);
-  const uint64_t smallest = inner != 1 ? 1 : std::min<uint64_t>(reads, width_ > 1 ? 4 : 32 / read_bytes);
+  const uint64_t smallest = inner != 1 ? 1 : std::min<uint64_t>(reads, 32 / read_bytes);
   uint64_t team = std::min(std::bit_ceil(std::max(parts(reads, held), smallest)), largest);
   // With few lines, the shortest chain of instructions finishes first. 512 threads keep a multiprocessor busy.
   while (!call_.deterministic() && lines_.count * team < units * 512 && team < std::min(reads, largest)) team *= 2;

@@ -86,3 +86,9 @@ TREADLE_KERNEL void guarded_division(std::span<int32_t> values, std::span<const 
   const uint32_t i = thread_id().x;
   if (divisors[i] != 0 && divisors[i] != -1) values[i] /= divisors[i];
 }
+
+/// NVPTX would take each for its shift that clamps, which sees only the low half of the count.
+TREADLE_KERNEL void shift_or_zero(std::span<uint64_t> out, uint64_t value, uint64_t count) {
+  out[0] = count < 64 ? value << count : 0;
+  out[1] = count < 64 ? value >> count : 0;
+}

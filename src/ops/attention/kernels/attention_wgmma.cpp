@@ -220,7 +220,7 @@ class Wgmma : public Defaults {
 template <class T>
 constexpr auto wgmma_kernels = []<size_t... I>(std::index_sequence<I...>) {
   return std::array{&attend<Wgmma<T, wgmma_shapes[I]>>...};
-}(std::make_index_sequence<std::same_as<T, f16> ? std::size(wgmma_shapes) : 3>{});
+}(std::make_index_sequence<std::size(wgmma_shapes)>{});
 
 }  // namespace treadle::attention
 

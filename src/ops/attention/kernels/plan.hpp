@@ -86,7 +86,7 @@ struct WgmmaShape {
 
 /// A thread holds `size / 2` sums, `keys / 2` scores and `keys / 4` packed weights, in 232 registers or, if there are
 /// three consumers, 160. Small heads spend as long on exponentials as on products, and need the third to hide them.
-inline constexpr WgmmaShape wgmma_shapes[] = {{3, 128, 64}, {2, 128, 128}, {2, 80, 256}, {2, 128, 64}, {2, 176, 128}};
+inline constexpr WgmmaShape wgmma_shapes[] = {{3, 128, 64}, {2, 128, 128}, {2, 80, 256}};
 
 /// The tensor maps of the queries, keys and values.
 struct alignas(64) TensorMaps {

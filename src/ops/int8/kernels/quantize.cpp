@@ -145,7 +145,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(quantize_threads) void treadle_dy
   }
 
   const float reach = plan.symmetric ? (-low > high ? -low : high) : high - low;
-  const float scale = divide(reach == 0 ? 1 : reach, plan.symmetric ? 127 : 255);
+  const float scale = reach == 0 ? 1 : divide(reach, plan.symmetric ? 127 : 255);
   const Range range = range_of(plan.to);
   const int32_t zero = plan.symmetric ? 0 : round_into(divide(-low, scale), range.lowest, range);
   if (part == 0 && thread == 0) {

@@ -59,7 +59,7 @@ struct Moments {
     }
     count += added;
     const auto add = [&](vec<float, 2> total, float value, auto) {
-      const float distance = value - center;
+      const float distance = between(center, value);
       return vec<float, 2>{total.x + distance, total.y + distance * distance};
     };
     sums += cursor.fold(vec<float, 2>{}, add, std::plus{});
@@ -76,8 +76,14 @@ struct Moments {
   }
 
  private:
+  /// A centre counts as it was rounded, and must not be fused into this with the quotient that gave it.
+  static float between(float from, float to) {
+#pragma clang fp contract(off)
+    return to - from;
+  }
+
   void move_to(float to) {
-    const float shift = center - to, moved = sums.x + count * shift;
+    const float shift = between(to, center), moved = sums.x + count * shift;
     sums = {moved, sums.y + shift * (sums.x + moved)};
     center = to;
   }
