@@ -78,13 +78,13 @@ class Graph:
     def product(self, x: torch.Tensor, weights: torch.Tensor, blocks: str | None = None) -> tuple[int, Any]:
         right = self.quantised(weights, blocks) if blocks else self.tensor(weights)
         node = call("mul_mat", self.context, right, self.tensor(x.float() if blocks else x))
-        call("mul_mat_set_prec", node, F32_PRECISION)
+        call("prec_set_acc", node, F32_PRECISION)
         return node, lambda y: y.view(*x.shape[:-1], -1)
 
     def attention(self, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> tuple[int, Any]:
         batch, heads, length, size = q.shape
         node = call("flash_attn_ext", self.context, *map(self.tensor, (q.float(), k, v)), None, size**-0.5, 0.0, 0.0)
-        call("flash_attn_ext_set_prec", node, F32_PRECISION)
+        call("prec_set_acc", node, F32_PRECISION)
         return node, lambda y: y.view(batch, length, heads, size).transpose(1, 2)
 
     def softmax(self, x: torch.Tensor) -> tuple[int, Any]:

@@ -107,8 +107,12 @@ Pass plan_pass(const DeviceInfo& device, uint32_t length, Extents extents, Side 
                           .leg = index == 0 ? plan.pitch : length / done / radices[index],
                           .roots = Roots::of(length / done),
                           .deal = deal(length / radices[index], is_across(index == 0 ? in : out))};
-  return {plan, uint64_t{plan.blocks.divisor} * extents[1] * extents[2],
-          cpu ? 0 : size_t{plan.lines} * plan.line_pitch * sizeof(Complex)};
+  // Other drivers than CUDA's compile the kernel again, for seconds, for each size of tile. So they get two.
+  uint32_t points = plan.lines * plan.line_pitch;
+  if (const uint32_t most = tile_points(device), usual = std::min(most, threads * 18);
+      !device.features.has(Feature::cuda))
+    points = points <= usual ? usual : most;
+  return {plan, uint64_t{plan.blocks.divisor} * extents[1] * extents[2], cpu ? 0 : points * sizeof(Complex)};
 }
 
 }  // namespace treadle::ops::fft

@@ -10,8 +10,8 @@ from onnx_nodes import adapter, in_scope
 
 # The operators that are one function, with its attributes' names.
 SAME_NAME = """Abs Acos Acosh Add Asin Asinh Atan Atanh Ceil Celu Cos Cosh Elu Equal Erf Exp Floor Greater IsNaN Less
-    Log Mish Pow PRelu Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Swish Tan Tanh Where
-    Clip Gelu"""
+    Log Mish Pow PRelu Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Swish Tan Tanh
+    Where Clip Gelu"""
 FUNCTIONS = {operator: operator.lower() for operator in SAME_NAME.split()} | {
     "And": "logical_and",
     "BitwiseAnd": "bitwise_and",

@@ -32,6 +32,16 @@ void lower_builtins(llvm::Function& entry, const KernelInfo& info, bool sm_80);
 /// Replaces native statements with inline PTX.
 void lower_native_statements(llvm::Function& entry);
 
+/// Masks the counts of 64-bit shifts that a `select` guards, which NVPTX would otherwise get wrong.
+void mask_wide_shifts(llvm::Function& entry);
+
+/// Turns the shifts that take 16-bit quarters out of 64-bit words, or put them in, into moves.
+void name_quarters(llvm::Function& entry);
+
+/// A call of inline PTX that touches no memory. Its operands have one type.
+llvm::Value* pure_instruction(llvm::IRBuilder<>& builder, const std::string& text, llvm::StringRef constraints,
+                              llvm::Type* result, llvm::ArrayRef<llvm::Value*> operands);
+
 /// How the lanes of a warp can arrive at subgroup operations.
 struct Convergence {
   /// The blocks from which a lane can still reach an operation or a barrier. From any other it leaves the kernel.

@@ -50,14 +50,6 @@ bool gains_from_sm_80(Function& kernel) {
   });
 }
 
-// NVPTX takes `n < 64 ? x << n : 0` for its shift that clamps, but gives that only the low half of `n`.
-void mask_wide_shifts(Function& kernel) {
-  for (Instruction& shift : instructions(kernel))
-    if (shift.isShift() && shift.getType()->getScalarSizeInBits() == 64 && !isa<Constant>(shift.getOperand(1)) &&
-        any_of(shift.users(), IsaPred<SelectInst>))
-      shift.setOperand(1, IRBuilder<>(&shift).CreateAnd(shift.getOperand(1), 63));
-}
-
 std::string emit_ptx(const Unit& unit, const Profile& profile) {
   std::unique_ptr<TargetMachine> machine = make_machine(profile);
   bool sm_80 = profile.features.has(Feature::sm_80);
@@ -74,7 +66,9 @@ std::string emit_ptx(const Unit& unit, const Profile& profile) {
   cuda::lower_subgroup_operations(entry, convergence, unit.info, sm_80);
   StripDebugInfo(module);
   run_llvm(module, "default<O3>", machine.get());
-  mask_wide_shifts(entry);
+  // Last, because LLVM would undo them.
+  cuda::mask_wide_shifts(entry);
+  cuda::name_quarters(entry);
 
   SmallString<0> text;
   raw_svector_ostream stream(text);

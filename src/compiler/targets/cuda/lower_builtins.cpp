@@ -29,17 +29,6 @@ Value* linear_id(IRBuilder<>& builder, const KernelInfo& info) {
   return id;
 }
 
-Value* pure_instruction(IRBuilder<>& builder, const std::string& text, StringRef constraints, Type* result,
-                        ArrayRef<Value*> operands) {
-  SmallVector<Type*> types(operands.size(), operands[0]->getType());
-  CallInst* call =
-      builder.CreateCall(InlineAsm::get(FunctionType::get(result, types, false), text, constraints, false), operands);
-  call->setDoesNotAccessMemory();
-  call->setDoesNotThrow();
-  call->addFnAttr(Attribute::WillReturn);
-  return call;
-}
-
 Value* dot4(IRBuilder<>& builder, CallInst& call, bool has_dp4a) {
   Value *a = call.getArgOperand(0), *b = call.getArgOperand(1), *sum = call.getArgOperand(2);
   bool a_signed = constant_argument(call, 3), b_signed = constant_argument(call, 4);
@@ -91,6 +80,17 @@ Value* lower(CallInst& call, Builtin builtin, const KernelInfo& info, bool sm_80
 }
 
 }  // namespace
+
+Value* pure_instruction(IRBuilder<>& builder, const std::string& text, StringRef constraints, Type* result,
+                        ArrayRef<Value*> operands) {
+  SmallVector<Type*> types(operands.size(), operands[0]->getType());
+  CallInst* call =
+      builder.CreateCall(InlineAsm::get(FunctionType::get(result, types, false), text, constraints, false), operands);
+  call->setDoesNotAccessMemory();
+  call->setDoesNotThrow();
+  call->addFnAttr(Attribute::WillReturn);
+  return call;
+}
 
 void lower_builtins(Function& entry, const KernelInfo& info, bool sm_80) {
   for (Instruction& instruction : make_early_inc_range(instructions(entry)))

@@ -1,4 +1,5 @@
-// NVIDIA's driver optimises with an LLVM of its own, which makes intrinsics that its code generator lacks.
+// Spells in other ways what a driver gets wrong. NVIDIA's optimises with an LLVM of its own, which makes intrinsics
+// that its code generator lacks.
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -38,6 +39,25 @@ void hide_overflow_test(llvm::Instruction& division) {
   division.eraseFromParent();
 }
 
+// On some processors lavapipe leaves a double as it is when told to truncate it, or to round it to even.
+void hide_rounding(llvm::IntrinsicInst& call) {
+  if (call.getIntrinsicID() != llvm::Intrinsic::trunc && call.getIntrinsicID() != llvm::Intrinsic::roundeven) return;
+  llvm::IRBuilder<> builder(&call);
+  const auto apply = [&](llvm::Intrinsic::ID function, llvm::Value* value) {
+    return builder.CreateUnaryIntrinsic(function, value);
+  };
+  llvm::Value *x = call.getArgOperand(0), *half = llvm::ConstantFP::get(x->getType(), 0.5);
+  llvm::Value *below = apply(llvm::Intrinsic::floor, x), *above = apply(llvm::Intrinsic::ceil, x);
+  llvm::Value* up = builder.CreateFCmpOLT(x, llvm::ConstantFP::getZero(x->getType()));
+  if (call.getIntrinsicID() == llvm::Intrinsic::roundeven) {
+    llvm::Value *middle = builder.CreateFAdd(below, half), *halved = builder.CreateFMul(below, half);
+    llvm::Value* odd = builder.CreateFCmpONE(apply(llvm::Intrinsic::floor, halved), halved);
+    up = builder.CreateSelect(odd, builder.CreateFCmpOGE(x, middle), builder.CreateFCmpOGT(x, middle));
+  }
+  call.replaceAllUsesWith(builder.CreateSelect(up, above, below));
+  call.eraseFromParent();
+}
+
 }  // namespace
 
 void hide_idioms(llvm::Function& function) {
@@ -46,6 +66,8 @@ void hide_idioms(llvm::Function& function) {
       hide_byte_swap(instruction);
     else if (instruction.getOpcode() == llvm::Instruction::UDiv)
       hide_overflow_test(instruction);
+    else if (auto* call = dyn_cast<llvm::IntrinsicInst>(&instruction); call && call->getType()->isDoubleTy())
+      hide_rounding(*call);
 }
 
 }  // namespace treadle::compiler::vulkan

@@ -36,7 +36,8 @@ bool must_hide(const llvm::Use& use) {
   if (match(source, m_AnyZeroFP()) || (use.getOperandNo() == 1 && match(user, m_FSub(m_Specific(source), m_Value()))))
     return true;
   match(source, m_FNeg(m_Value(source)));
-  if (is_product(source)) return !may_fuse(source) || !may_fuse(user);
+  // A driver divides by multiplying.
+  if (is_product(source) || match(source, m_FDiv(m_Value(), m_Value()))) return !may_fuse(source) || !may_fuse(user);
   if (!adds || (!is_sum(source) && !is_multiply_add(source))) return false;
   // A chain of products added one by one has nothing to cancel, and is where the time goes.
   return !may_fuse(user) || llvm::none_of(user->operand_values(), is_product);

@@ -52,6 +52,7 @@ inline int32_t round_into(float x, float zero, Range range) {
 
 /// `x / y`, rounded as IEEE 754 says even where the driver's division is not, since ties are common among quotients.
 inline float divide(float x, float y) {
+#pragma clang fp contract(off)
   const float estimate = x / y;
   if (target::has(Feature::cpu) || target::has(Feature::cuda)) return estimate;
   const auto [high, low] = detail::math::exact_product(estimate, y);

@@ -38,10 +38,12 @@ struct GpuTeam {
       barrier();
       const uint32_t extent = std::min(reach, span * radix), first = thread & ~(extent - span);
       value = slots[first];
-      ops::unrolled<radix - 1>([&](uint32_t i) {
-        const uint32_t offset = (i + 1) * span;
-        const T joined = combine(value, slots[first + (offset & (extent - 1))]);
-        value = offset < extent ? joined : value;
+      // A team is a power of two, so the terms come in runs of one, two and four.
+      ops::unrolled<3>([&](uint32_t bit) {
+        if (span << bit < extent)
+          ops::unrolled<radix / 2>([&](uint32_t i) {
+            if (i < 1U << bit) value = combine(value, slots[first + ((1U << bit) + i) * span]);
+          });
       });
     }
     return value;
