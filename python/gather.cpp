@@ -6,7 +6,7 @@
 namespace treadle::python {
 
 template <>
-inline constexpr std::string_view choices<ScatterReduction> = "none add mul min max";
+inline constexpr std::string_view choices<ScatterReduction> = "none add mul min max mean";
 
 namespace {
 

@@ -27,7 +27,7 @@ struct GatherOptions {
 };
 
 /// How an update meets the value that is there.
-enum class ScatterReduction : uint8_t { none, add, multiply, min, max };
+enum class ScatterReduction : uint8_t { none, add, multiply, min, max, mean };
 
 struct ScatterOptions {
   Indexing indexing = Indexing::slices;

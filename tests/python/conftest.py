@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import treadle
+from support import FLOAT_TYPES, bf16, f16, f32
 
 BACKENDS = ("cpu", "cuda", "vulkan", "webgpu", "opencl")
 
@@ -80,6 +81,14 @@ def device(request):
     for _, message in heard:
         print(message)
     assert not [message for level, message in heard if level == "validation"]
+
+
+@pytest.fixture(params=FLOAT_TYPES, ids=str)
+def dtype(request, device):
+    """Each float type. A software adapter takes seconds to compile a kernel, and so is given one of them."""
+    if device.kind == "software" and request.param != {"vulkan": f16, "webgpu": f32, "opencl": bf16}[device.backend]:
+        pytest.skip("each software adapter takes one type")
+    return request.param
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import treadle
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, bf16, f16, f32, place, random, wide
+from support import Output, assert_close, assert_same_bits, f16, f32, place, random, wide
 
 ACTIVATIONS = {
     None: lambda x: x,
@@ -144,13 +144,6 @@ def check(layer, device, rng, dtype, variant=None, last=None, scatter=True):
 def emulated(device):
     """Whether each kernel is compiled slowly, on first use, by a driver that runs it on the CPU."""
     return device.kind == "software"
-
-
-@pytest.fixture(params=FLOAT_TYPES, ids=str)
-def dtype(request, device):
-    if emulated(device) and request.param != {"vulkan": f16, "webgpu": f32, "opencl": bf16}[device.backend]:
-        pytest.skip("each software adapter takes one type")
-    return request.param
 
 
 def test_every_variant(device, dtype, rng):

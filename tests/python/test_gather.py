@@ -75,6 +75,17 @@ def test_reductions(device, rng, dtype):
             assert_close(out, expected, note=(kind, reduction, variant))
 
 
+def test_means(device, rng):
+    indices = rng.integers(0, 5, 40)
+    counts = np.bincount(indices, minlength=6)[:, None] + 1
+    for dtype in (f16, treadle.int8, treadle.int64):
+        x, updates = (rng.integers(-128, 128, (rows, 3)).astype(dtype) for rows in (6, 40))
+        sums, out = wide(x), Output(x.shape, dtype, device, rng)
+        np.add.at(sums, indices, updates)
+        treadle.put(place(x, device, rng), indices, updates, 0, "mean", out=out.array)
+        assert_close(out, sums / counts if dtype == f16 else sums // counts)
+
+
 def test_sums_are_wide_and_nan_spreads(device):
     for dtype in (f16, bf16):
         total = treadle.put(np.zeros(1, dtype), np.zeros(4096, "i4"), np.ones(1, dtype), reduction="add", device=device)

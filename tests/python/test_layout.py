@@ -97,6 +97,7 @@ def test_pad_takes_away_and_counts_from_the_last_axis(device):
     x = place(np.arange(8).reshape(2, 4), device)
     assert treadle.pad(x, (-1, 2, 1, -1), "reflect").tolist() == [[1, 2, 3, 2, 1]] * 2
     assert treadle.pad(x, (-4, 1), value=-5).tolist() == [[-5], [-5]]
+    assert treadle.pad(x, (-6, 4), value=-5).tolist() == treadle.pad(x, (3, -5), value=-5).tolist() == [[-5, -5]] * 2
 
 
 def test_an_output_over_its_input(device, rng):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import treadle
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f16, f32, place, random, wide
+from support import Output, assert_close, assert_same_bits, f16, f32, place, random, wide
 
 # Around each size at which a team grows, a thread fills up, or a line takes another stretch.
 LENGTHS = [1, 2, 7, 8, 24, 64, 197, 768, 1000, 2049, 4096, 8200, 20001, 40000]
@@ -31,7 +31,6 @@ def line_count(rng, length):
     return int(rng.integers(1, min(max(50000 // length, 2), 300) + 1))
 
 
-@pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
 def test_softmax(device, rng, dtype):
     for length in LENGTHS:
         for variant in variants(device):
@@ -61,7 +60,6 @@ def test_softmax_of_special_values(device, rng, length):
         assert_close(treadle.log_softmax(x, device=device, variant=variant), expected)
 
 
-@pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
 def test_layer_and_rms_norm(device, rng, dtype):
     for length in LENGTHS:
         for variant in variants(device):
@@ -91,7 +89,6 @@ def test_layer_and_rms_norm(device, rng, dtype):
                 assert_close(out, values, scale, note=(shape, variant, centers, list(given)))
 
 
-@pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
 def test_norms_over_channels(device, rng, dtype):
     for spatial in [(), (1,), (7,), (4, 8), (5, 6), (48, 64)]:
         for name in ("group_norm", "instance_norm", "batch_norm"):

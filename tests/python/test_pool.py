@@ -84,7 +84,6 @@ def test_max(device, rng, dtype):
         assert_same_bits(found, where)
 
 
-@pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
 def test_average(device, rng, dtype):
     for include in (False, True) * 8:
         x = images(rng, dtype)
@@ -129,7 +128,7 @@ def places(coordinates, extent, scale):
     if count == 1 and coordinates in ("align_corners", "pytorch_half_pixel"):
         return [0]
     if coordinates == "align_corners":
-        return [i * (extent - 1) / (span - 1) for i in range(count)]
+        return [i * Fraction(extent - 1, count - 1) for i in range(count)]
     shift = extent * half * (1 - count / span) if coordinates == "half_pixel_symmetric" else 0
     return [shift + (i + half) / scale - half for i in range(count)]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import treadle
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f16, f32, place, random, wide
+from support import Output, assert_close, assert_same_bits, f16, f32, place, random, wide
 
 GATES = {"rnn": 1, "gru": 3, "lstm": 4}
 USUAL = {"rnn": ["tanh"], "gru": ["sigmoid", "tanh"], "lstm": ["sigmoid", "tanh", "tanh"]}
@@ -111,7 +111,6 @@ def variants(device, dtype, hidden):
     return [name for name in treadle.variants("lstm", device=device) if hidden <= most.get(name, hidden)]
 
 
-@pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
 @pytest.mark.parametrize("name", GATES)
 def test_layers(device, rng, name, dtype):
     for hidden in (1, 5, 16, 40, 131):

@@ -32,7 +32,6 @@ def variants(device):
     return [None, *treadle.variants("reduce", device=device)]
 
 
-@pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
 def test_floats(device, rng, dtype):
     for name, reference in REFERENCES.items():
         for variant in variants(device) * 2:

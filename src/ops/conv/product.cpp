@@ -42,8 +42,8 @@ AnyBuffer place_groups(const Tensor& tensor, int64_t groups, gemm::Layout& layou
 
 /// `x`, dense and with each group's channels a multiple of `unit`.
 Tensor in_whole_units(const ops::Call& call, const Tensor& x, const Filter& filter, int64_t unit) {
-  // An image with no pixels is all padding, but a kernel may read its first element in place of that.
-  if (x.size() == 0) return call.scratch(x.type(), {1, filter.groups * unit});
+  // An image with no pixels is all padding, but a kernel may read its first pixel in place of that.
+  if (x.size() == 0) return call.scratch(x.type(), {1, filter.groups * parts(filter.inputs, unit) * unit});
   if (filter.inputs % unit == 0) return call.dense(x, unit == 1 ? 1 : 16);
   Dims shape{x.extent(0), x.extent(1), x.extent(2), filter.groups, filter.inputs};
   const Tensor grouped = x.reshaped(shape);

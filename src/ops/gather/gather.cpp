@@ -1,5 +1,7 @@
 #include <treadle/gather.hpp>
 
+#include <treadle/elementwise.hpp>
+
 #include "gathers.treadle.hpp"
 #include "ops/common/broadcast.hpp"
 #include "ops/common/dealer.hpp"
@@ -61,6 +63,24 @@ void combine(const Call& call, ScatterReduction reduction, bool ordered, const S
   });
 }
 
+/// Makes each element of `data` the mean of itself and its updates. Integers are rounded down.
+void average(const Call& call, const Family& family, const ScatterOptions& options, bool ordered, const Tensor& updates,
+             const Tensor& data, const Tensor& indices) {
+  const auto add = [&](const Tensor& terms, const Tensor& sums) {
+    combine(call, ScatterReduction::add, ordered,
+            gathering::select(call, options.indexing, options.axis, sums, indices), terms, sums, indices);
+  };
+  const Elementwise elementwise(family.device());
+  const auto ones = [&](const Dims& shape) {
+    return elementwise.fill(call.commands(), 1, call.scratch(data.type(), shape));
+  };
+  const Tensor counts = ones(data.shape());
+  add(updates, data);
+  add(ones({}).broadcast_to(updates.shape()), counts);
+  elementwise.binary(call.commands(), ops::is_float(data.type()) ? Binary::divide : Binary::floor_divide, data, counts,
+                     data);
+}
+
 /// Whether a scatter of `type` must take its updates in order: for its bits to be repeatable, or for want of atomics.
 bool needs_order(const Call& call, ScatterReduction reduction, DType type) {
   if (reduction == ScatterReduction::none) return call.deterministic();
@@ -85,7 +105,7 @@ Tensor Gather::scatter(Commands& commands, const ScatterOptions& options, const 
   const Call call("scatter", *this, commands);
   const Dims listed = gathering::select(call, options.indexing, options.axis, data, indices).axes.shape;
   const bool reduces = options.reduction != ScatterReduction::none;
-  call.require(options.reduction <= ScatterReduction::max, "reduction", "is no ScatterReduction");
+  call.require(options.reduction <= ScatterReduction::mean, "reduction", "is no ScatterReduction");
   if (reduces) call.input("data", data, reducible_types);
   call.input("updates", updates, std::array{data.type()});
   if (!ops::broadcasts_to(updates.shape(), listed))
@@ -108,7 +128,9 @@ Tensor Gather::scatter(Commands& commands, const ScatterOptions& options, const 
     const Tensor values = widens ? call.scratch(type, updates.shape()) : updates.viewed_as(type);
     if (widens) elementwise::convert(call, updates.viewed_as(seen), values);
     const Selection selection = gathering::select(call, options.indexing, options.axis, target, indices);
-    if (combines)
+    if (options.reduction == ScatterReduction::mean)
+      average(call, *this, options, ordered, values.broadcast_to(listed), target, call.dense(indices));
+    else if (combines)
       combine(call, options.reduction, ordered, selection, values.broadcast_to(listed), target, call.dense(indices));
     else
       move(call, true, selection, values.broadcast_to(listed), target, call.dense(indices));

@@ -105,12 +105,13 @@ Tensor Layout::pad(Commands& commands, const PadOptions& options, const Tensor& 
   for (size_t i = 0; i < count; ++i) {
     const int64_t axis = axes[i], head = options.before[i], tail = options.after[i], size = shape[axis];
     call.limit("positions in a border", std::max({head, tail, int64_t{0}}), longest_axis);
-    const int64_t first = -std::clamp<int64_t>(head, -size, 0),
-                  left = size - first + std::clamp<int64_t>(tail, -size, 0);
-    call.require(std::min(head, tail) >= -size && left >= 0, "before",
+    call.require(std::min(head, tail) >= -size - longest_axis && size + head + tail >= 0, "before",
                  "and after take more than the {} positions of axis {}", size, axis);
+    // What one side takes beyond the input comes off the other's border.
+    const int64_t first = -std::clamp<int64_t>(head, -size, 0),
+                  left = std::max<int64_t>(size - first + std::clamp<int64_t>(tail, -size, 0), 0);
     kept = kept.slice(axis, first, left);
-    before[axis] = head + first;
+    before[axis] = left == 0 ? 0 : head + first;
     shape[axis] += head + tail;
     call.require(options.mode == PadMode::constant || left > 0 || shape[axis] == 0, "x",
                  "has nothing along axis {} to make a border from", axis);

@@ -74,7 +74,7 @@ std::pair<double, double> line_of(ResizeCoordinates coordinates, const Stretch& 
     case half_pixel_symmetric: return {centred + input / 2 * (1 - static_cast<double>(axis.output) / axis.span), step};
     case pytorch_half_pixel: return {lone ? 0 : centred, step};
     case asymmetric: return {0, step};
-    case align_corners: return {0, lone ? 0 : crop / (axis.span - 1)};
+    case align_corners: return {0, lone ? 0 : crop / static_cast<double>(axis.output - 1)};
     default: return {axis.start * (input - 1) + (axis.span == 1 ? crop / 2 : 0), lone ? 0 : crop / (axis.span - 1)};
   }
 }

@@ -32,14 +32,10 @@ def search(x, *, node, axis=0, keepdims=1, select_last_index=0):
     return getattr(treadle, node.operator.lower())(x, axis, keepdims=bool(keepdims), last=bool(select_last_index))
 
 
-@adapter("Softmax")
-def softmax(x, *, axis=-1):
-    return treadle.softmax(x, axis)
-
-
-@adapter("LogSoftmax")
-def log_softmax(x, *, axis=-1):
-    return treadle.log_softmax(x, axis)
+@adapter("Softmax", "LogSoftmax")
+def softmax(x, *, node, axis=-1):
+    in_scope(x.dtype != treadle.float64, "the type float64")
+    return (treadle.softmax if node.operator == "Softmax" else treadle.log_softmax)(x, axis)
 
 
 @adapter("LayerNormalization")

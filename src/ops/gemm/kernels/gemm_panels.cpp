@@ -47,7 +47,7 @@ class PanelTask {
  private:
   static constexpr uint32_t block_rows = panel_block_rows, vectors = cpu_panel / Lanes, per_word = Weights::per_word;
   /// A band's slice of the left operand, and two of a panel, fill half of a second-level cache of 1 MB or 512 KB.
-  static constexpr uint32_t band_blocks = 24, slice_depth = Lanes == 16 ? longest_run : longest_run / 2;
+  static constexpr uint32_t band_blocks = 24, slice_depth = Lanes == 16 ? 512 : 256;
   static constexpr uint32_t line_words = 64 / sizeof(Word);
 
   static void prefetch(const Word* word) { native::emit<"prefetch $0">(native::in(word)); }
@@ -82,11 +82,16 @@ class PanelTask {
   void multiply_block(float (*sums)[vectors], const Slice& slice, uint32_t top, uint32_t vector) {
     const Runs<Rows> runs(plan_, lhs_ + group_id().y * plan_.lhs_batch_stride, top);
     Patch<float, Rows, Vectors> block{};
-    for (uint32_t k = 0, length = 0; k < slice.depth; k += length) {
-      std::array<const float*, Rows> rows;
-      length = runs.find(rows, slice.k + k, slice.depth - k);
-      add_run<Rows, Vectors>(block, rows, slice.words + k * cpu_panel + vector * Lanes, slice.scales + vector * Lanes,
-                             length);
+    for (uint32_t k = 0; k < slice.depth;) {
+      const auto [starts, length, padded] = runs.find(slice.k + k, slice.depth - k);
+      const Patch<float, Rows, Vectors> before = block;
+      if (padded != (1U << Rows) - 1)
+        add_run<Rows, Vectors>(block, starts, slice.words + k * cpu_panel + vector * Lanes,
+                               slice.scales + vector * Lanes, length);
+      if (padded != 0)
+        for_each_element<Rows, Vectors>(
+            [&](uint32_t i, uint32_t j) { block[i][j] = padded >> i & 1 ? +before[i][j] : +block[i][j]; });
+      k += length;
     }
     if (slice.k != 0)
       for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { block[i][j] += sums[i][vector + j]; });

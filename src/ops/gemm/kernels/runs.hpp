@@ -9,9 +9,6 @@
 
 namespace treadle::gemm {
 
-/// The longest run that is ever asked for.
-inline constexpr uint32_t longest_run = 512;
-
 /// `Rows` successive rows of a matrix or of windows. Those past the last repeat it.
 template <uint32_t Rows>
 class Runs {
@@ -27,20 +24,32 @@ class Runs {
     });
   }
 
-  /// Points `starts` at step `k` of each row, and returns for how many steps, up to `most`, all of them run on.
-  uint32_t find(std::array<const float*, Rows>& starts, uint32_t k, uint32_t most) const {
-    static constexpr float zeros[longest_run]{};
+  /// A stretch of K that is contiguous in each row.
+  struct Run {
+    std::array<const float*, Rows> starts;
+    uint32_t length;
+    /// A bit for each row that lies in the padding. It points at the first pixel, since a pointer that might lie in
+    /// another array would cost a branch at each read.
+    uint32_t padded = 0;
+  };
+
+  /// The run from step `k`, of up to `most` steps.
+  Run find(uint32_t k, uint32_t most) const {
     const Windows& windows = plan_.windows;
+    Run run{.length = most};
     if (!windows.present()) {
-      ops::unrolled<Rows>([&](uint32_t i) { starts[i] = lhs_ + row(i) * plan_.lhs_stride + k; });
-      return most;
+      ops::unrolled<Rows>([&](uint32_t i) { run.starts[i] = lhs_ + row(i) * plan_.lhs_stride + k; });
+      return run;
     }
     const WindowTap tap = windows.tap(0, k);
     ops::unrolled<Rows>([&](uint32_t i) {
       const WindowCorner at{corners_[i].image, corners_[i].y + tap.y, corners_[i].x + tap.x};
-      starts[i] = windows.inside(at.y, at.x) ? lhs_ + windows.pixel(at) * plan_.lhs_stride + tap.channel : zeros;
+      const bool inside = windows.inside(at.y, at.x);
+      run.starts[i] = lhs_ + (inside ? windows.pixel(at) * plan_.lhs_stride + tap.channel : 0);
+      run.padded |= uint32_t{!inside} << i;
     });
-    return std::min(most, (joined_ ? windows.x.taps - tap.x : 1) * windows.depth.divisor - tap.channel);
+    run.length = std::min(most, (joined_ ? windows.x.taps - tap.x : 1) * windows.depth.divisor - tap.channel);
+    return run;
   }
 
  private:
