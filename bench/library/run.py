@@ -19,8 +19,8 @@ import treadle
 # Four times an H100's L2 cache. Small cases stop short of that: they time the launch.
 ROTATED_BYTES = 200 << 20
 MOST_COPIES = 48
-# OpenMP's and oneTBB's workers spin for a while after their work.
-CPU_PAUSE_SECONDS = 3e-3
+# ggml's quickest attention is less exact than Treadle's tolerance allows, and still counts.
+GGML_TOLERANCE = 1e-2
 
 
 @dataclass
@@ -181,10 +181,9 @@ def run_case(device: treadle.Device, spelling: str, against_cuda: bool) -> list[
     with contextlib.ExitStack() as cleanup:
         if device.backend == "vulkan":
             for ready in ggml.contenders(problem, int(device.id.partition(":")[2]), count, cleanup):
-                # Its f32 results are held to the tolerance of ours.
-                ready.output = ready.output.to(problem.inputs[0].dtype)
-                others += if_right(judged("ggml", ready, reference))
-        times = microseconds([contender.batcher for contender in own + others], count, CPU_PAUSE_SECONDS * on_cpu)
+                error, _ = reference.judge((ready.output,))
+                others += if_right(Contender("ggml", ready.batcher, error, error <= GGML_TOLERANCE))
+        times = microseconds([contender.batcher for contender in own + others], count, on_cpu)
     peer_us, peer_name = min(
         zip(times[len(own) :], (other.name for other in others), strict=True),
         default=(None, None),

@@ -15,6 +15,8 @@ MOST_CALLS = 500
 # Rounds go on until each contender has had this long, within these limits.
 CONTENDER_SECONDS = 30e-3
 ROUNDS = range(5, 15)
+# Another thread's time is counted at each tick of the scheduler, and this is more than one.
+PAUSE_SECONDS, MOST_PAUSES = 12e-3, 40
 
 
 def seconds(batch: Batch) -> float:
@@ -36,14 +38,24 @@ def calibrate(batcher: Batcher, copies: int) -> tuple[Batch, int]:
     return (warmed(calls)[0], calls) if calls > copies else (batch, copies)
 
 
-def microseconds(batchers: Sequence[Batcher], copies: int, pause: float) -> list[float]:
-    """The median time of each contender's calls. `pause` lets the last one's threads fall idle before the next."""
+def settle() -> None:
+    """Waits for the process's threads to fall idle: some pools spin long after their work."""
+    for _ in range(MOST_PAUSES):
+        start = time.process_time()
+        time.sleep(PAUSE_SECONDS)
+        if time.process_time() - start < PAUSE_SECONDS / 4:
+            return
+
+
+def microseconds(batchers: Sequence[Batcher], copies: int, on_cpu: bool) -> list[float]:
+    """The median time of each contender's calls."""
     batches = [calibrate(batcher, copies) for batcher in batchers]
     times: list[list[float]] = [[] for _ in batches]
     for turn in range(ROUNDS.stop):
         if turn >= ROUNDS.start and sum(map(sum, times)) > CONTENDER_SECONDS * len(batches):
             break
         for (batch, _), taken in zip(batches, times, strict=True):
-            time.sleep(pause)
+            if on_cpu:
+                settle()
             taken.append(seconds(batch))
     return [statistics.median(taken) / calls * 1e6 for (_, calls), taken in zip(batches, times, strict=True)]

@@ -65,6 +65,8 @@ std::optional<GemmVariant> choose_small(const DeviceInfo& device, const Plan& pl
           parts(plan.k, uint64_t{64} * splits) * slice + 8 * width / splits + (splits > 1 ? 500 : 0);
       if (cycles < least) least = cycles, best = {wgmma_small, small_tile_m, width, splits};
     }
+  // Where the slices do not all fit in a group's half of the memory, a second group has more of them on their way.
+  if (best && best->splits == 1 && !deterministic && plan.k >= 512) best->splits = 2;
   return best;
 }
 
@@ -76,7 +78,12 @@ GemmVariant choose_tiles(const DeviceInfo& device, const Job& job, bool determin
                  units = device.limits.compute_units;
   // One group keeps a core or a Hopper multiprocessor busy. Other kernels wait for each slice, and need four.
   const bool alone = variant.method == wgmma || variant.method == cpu_tiles;
-  variant.splits = splits_for(plan, tiles, alone ? units : 4 * units, alone ? 1024 : 256);
+  // With one row of tiles they wait for memory itself, and need eight.
+  variant.splits = splits_for(plan, tiles, units * (alone ? 1 : plan.m <= variant.tile_m ? 8 : 4), alone ? 1024 : 256);
+  // Where each multiprocessor has a tile already, the sums must not outweigh the operands.
+  if (tiles >= units && uint64_t{plan.m} * plan.n * variant.splits * sizeof(float) >
+                            (uint64_t{plan.m} + plan.n) * plan.k * size_of(job.input))
+    variant.splits = 1;
   return variant;
 }
 

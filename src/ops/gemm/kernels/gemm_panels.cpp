@@ -33,8 +33,13 @@ class PanelTask {
       const uint32_t count = std::min<uint64_t>(height - block, last - first);
       const uint32_t top = (band * band_blocks + block) * block_rows, rows = std::min(count * block_rows, m - top);
       first += count;
-      multiply(sums, group_id().y * panels + panel, top, rows, first < last);
       const RowEpilogue<float, 4> epilogue(plan_.results, buffers);
+      multiply(sums, group_id().y * panels + panel, top, rows, first < last, [&](uint32_t row) {
+        ops::unrolled<cpu_panel * sizeof(float) / 64>([&](uint32_t line) {
+          epilogue.visit_addresses({group_id().y, row, panel * cpu_panel + line * 16},
+                                   [](const float* at) { prefetch(at); });
+        });
+      });
       for (uint32_t row = 0; row < rows; ++row)
         for (uint32_t vector = 0; vector < vectors; vector += 4) {
           const Lattice where{{group_id().y, top + row, panel * cpu_panel + vector * Lanes + lane_}, 1, Lanes};
@@ -48,11 +53,12 @@ class PanelTask {
   static constexpr uint32_t block_rows = panel_block_rows, vectors = cpu_panel / Lanes, per_word = Weights::per_word;
   /// A band's slice of the left operand, and two of a panel, fill half of a second-level cache of 1 MB or 512 KB.
   static constexpr uint32_t band_blocks = 24, slice_depth = Lanes == 16 ? 512 : 256;
-  static constexpr uint32_t line_words = 64 / sizeof(Word);
+  static constexpr uint32_t line_words = 64 / sizeof(Word), lone_vectors = std::min(vectors, 8U);
 
-  static void prefetch(const Word* word) { native::emit<"prefetch $0">(native::in(word)); }
+  static void prefetch(const auto* address) { native::emit<"prefetch $0">(native::in(address)); }
 
-  void multiply(auto& sums, uint32_t panel, uint32_t top, uint32_t rows, bool more) {
+  /// Calls `anticipate` with each row shortly before its sums are done.
+  void multiply(auto& sums, uint32_t panel, uint32_t top, uint32_t rows, bool more, auto anticipate) {
     uint32_t k = 0;
     do {
       const size_t start = size_t{panel} * plan_.k + k;
@@ -62,9 +68,12 @@ class PanelTask {
       next_ = slice.words + words;
       last_ = next_ + (more || k + depth < plan_.k ? words : 0);
       for (uint32_t row = 0; row < rows; row += block_rows) {
-        // Four sums in turn keep the multipliers busier than memory can.
+        if (k + depth == plan_.k)
+          for (uint32_t i = row; i < std::min(row + block_rows, rows); ++i) anticipate(top + i);
+        // A lone row takes the panel's whole width if its sums fit, and so reads memory in order.
         if (rows - row == 1)
-          for (uint32_t j = 0; j < vectors; j += 4) multiply_block<1, 4>(&sums[row], slice, top + row, j);
+          for (uint32_t j = 0; j < vectors; j += lone_vectors)
+            multiply_block<1, lone_vectors>(&sums[row], slice, top + row, j);
         else
           for (uint32_t j = 0; j < vectors; j += Registers / 8)
             multiply_block<block_rows, Registers / 8>(&sums[row], slice, top + row, j);
@@ -102,21 +111,33 @@ class PanelTask {
   template <uint32_t Rows, uint32_t Vectors>
   void add_run(Patch<float, Rows, Vectors>& block, const std::array<const float*, Rows>& rows, const Word* words,
                const f16* first_scales, size_t length) {
-    for (size_t k = 0; k < length; k += per_word, words += cpu_panel) {
+    const auto add_word = [&](size_t k) {
+      const Word* row = words + k / per_word * cpu_panel;
       // The processor's own prefetcher stops at the end of each page.
       ops::unrolled<(Vectors * Lanes + line_words - 1) / line_words>(
-          [&](uint32_t line) { prefetch(words + 4096 / sizeof(Word) + line * line_words); });
-      // The next slice comes from memory at an even pace while this one is multiplied.
-      if constexpr (Rows > 1) prefetch(next_ = std::min(next_ + line_words, last_));
+          [&](uint32_t line) { prefetch(row + 4096 / sizeof(Word) + line * line_words); });
       const f16* scales = first_scales + k / block_weights * cpu_panel;
       ops::unrolled<per_word>([&](uint32_t step) {
         const auto weights = make_vec<float, Vectors>([&](uint32_t j) {
-          const float value = Weights::value(words[j * Lanes + size_t{lane_}], step);
+          const float value = Weights::value(row[j * Lanes + size_t{lane_}], step);
           return per_word == 1 ? value : value * static_cast<float>(scales[j * Lanes + size_t{lane_}]);
         });
         for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { block[i][j] += rows[i][k + step] * weights[j]; });
       });
+    };
+    size_t k = 0;
+    if constexpr (Rows > 1) {
+      // The next slice comes from memory at an even pace while this one is multiplied.
+      constexpr uint32_t turn_words = per_word == 1 ? 4 : 1,
+                         turn_lines = (turn_words * Vectors * Lanes / 4 + line_words - 1) / line_words;
+      for (; k + turn_words * per_word <= length; k += turn_words * per_word) {
+        next_ = std::min(next_ + turn_lines * line_words, last_);
+        ops::unrolled<turn_lines>([&](uint32_t line) { prefetch(next_ + line * line_words); });
+        ops::unrolled<turn_words>([&](uint32_t word) { add_word(k + word); });
+      }
     }
+    if constexpr (Rows == 1 || per_word == 1)
+      for (; k < length; k += per_word) add_word(k);
   }
 
   const PanelPlan& plan_;

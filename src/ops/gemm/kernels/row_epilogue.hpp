@@ -30,6 +30,12 @@ class RowEpilogue {
         bias_{reinterpret_cast<const Out*>(buffers.bias.data()), results.bias},
         residual_{reinterpret_cast<const Out*>(buffers.residual.data()), results.residual} {}
 
+  /// Calls `visit` with the addresses of a result and of its residual.
+  void visit_addresses(Position at, auto visit) const {
+    visit(product_.address(at));
+    if (residual_.present()) visit(residual_.address(at));
+  }
+
   /// Starts reading what is added at `where`.
   Addends fetch(Lattice where) const {
     // Adding minus zero changes no bits.
