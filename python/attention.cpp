@@ -24,11 +24,12 @@ const Registration attention_operations([] {
       "softmax(scale * q @ k.mT + mask) @ v over [batch, heads, length, head size], without storing the scores.",
       [](const Attention& family, Commands& commands, const Tensor& q, const Tensor& k, const Tensor& v,
          const Tensor& mask, bool causal, std::optional<float> scale, const std::optional<Given>& causal_offset,
-         const std::array<std::optional<int64_t>, 2>& window, float soft_cap, const std::optional<Given>& key_lengths, const Tensor& page_table,
-         const Tensor& new_keys, const Tensor& new_values, const Variant& variant, const Out& out) {
+         const std::array<std::optional<int64_t>, 2>& window, float soft_cap, const std::optional<Given>& key_lengths,
+         const Tensor& page_table, const Tensor& new_keys, const Tensor& new_values, const Variant& variant,
+         const Out& out) {
         return family.attend(commands,
-                             {scale, mask, causal, counts(causal_offset), window[0], window[1], soft_cap, counts(key_lengths),
-                              page_table, new_keys, new_values, variant},
+                             {scale, mask, causal, counts(causal_offset), window[0], window[1], soft_cap,
+                              counts(key_lengths), page_table, new_keys, new_values, variant},
                              q, k, v, out);
       });
   define_variants("attention(dtype, head_size)",

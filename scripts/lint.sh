@@ -1,11 +1,20 @@
 # shellcheck shell=bash
 # ./dev lint. Expects $root and $build.
 
-# Runs clang-tidy on one file. The build knows how to compile all but kernel files.
+# Prints the file that the build compiles for a source: the one that includes its whole folder, or else the source itself.
+unit_of() {
+  local unit
+  while read -r unit; do
+    grep -qF "\"$root/$1\"" "$unit" && echo "$unit" && return
+  done <"$build/lint/units"
+  echo "$root/$1"
+}
+
+# Runs clang-tidy on one such file. The build knows how to compile all but kernel files.
 tidy() {
   local how=(-p "$build/lint" "$1")
-  if ! grep -qF "\"file\": \"$root/$1\"" "$build/compile_commands.json"; then
-    [[ $1 == bench/peers/* ]] && echo "$1 is not tidied, since that peer is not installed" && return
+  if ! grep -qF "\"file\": \"$1\"" "$build/compile_commands.json"; then
+    [[ $1 == "$root"/bench/peers/* ]] && echo "$1 is not tidied, since that peer is not installed" && return
     how=("$1" -- -std=c++23 -DTREADLE_COMPILER=1 -I"$root"/{include,src,tests,bench})
   fi
   clang-tidy --quiet --warnings-as-errors='*' "${how[@]}" 2> >(grep -v 'warnings\? generated' >&2)
@@ -19,15 +28,18 @@ lint_python() {
 
 # Headers are tidied through the files that include them.
 lint_cpp() {
-  local files=("$@")
+  local files=("$@") file
   clang-format --dry-run --Werror "${files[@]}"
-  # Without the precompiled headers, which may not be built yet and would hide a missing #include.
   mkdir -p "$build/lint"
-  sed -E 's/-Xclang -include-pch .*cmake_pch\.hxx(\\")?//' "$build/compile_commands.json" >"$build/lint/compile_commands.json"
+  # The same commands, for Clang.
+  sed -E 's|/g\+\+ |/clang++ -Wno-unknown-warning-option |' "$build/compile_commands.json" >"$build/lint/compile_commands.json"
+  sed -nE 's|^ *"file": "(.*/Unity/.*)",?$|\1|p' "$build/compile_commands.json" >"$build/lint/units"
   export root build
   export -f tidy
   # The programs that must not compile are left out.
-  printf '%s\n' "${files[@]}" | sed -n '\|/refused/|d; /\.cpp$/p' | xargs -r -d '\n' -P "$(nproc)" -n 1 bash -c 'tidy "$0"'
+  for file in "${files[@]}"; do
+    [[ $file != *.cpp || $file == */refused/* ]] || unit_of "$file"
+  done | sort -u | xargs -r -d '\n' -P "$(nproc)" -n 1 bash -c 'tidy "$0"'
 }
 
 # Checks the named files, or all of the project's.

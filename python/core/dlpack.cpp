@@ -43,7 +43,9 @@ DLDevice location(const OpenDevice& open) {
           index};
 }
 
-DLDevice location(nb::handle pair) { return {DLDeviceType(PyLong_AsLong(nb::object(pair[0]).ptr())), nb::cast<int>(pair[1])}; }
+DLDevice location(nb::handle pair) {
+  return {DLDeviceType(PyLong_AsLong(nb::object(pair[0]).ptr())), nb::cast<int>(pair[1])};
+}
 
 bool is_host(DLDevice device) { return device.device_type == kDLCPU || device.device_type == kDLCUDAHost; }
 bool same(DLDevice a, DLDevice b) { return a.device_type == b.device_type && a.device_id == b.device_id; }

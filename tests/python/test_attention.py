@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 
 import treadle
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, bf16, f16, f32, place, random, wide
-
-each_type = pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
+from support import Output, assert_close, assert_same_bits, bf16, f16, f32, place, random, wide
 
 
 def reference(
@@ -78,7 +76,6 @@ def paginate(rng, k, v, page):
     return *pools, table.astype(rng.choice([np.int32, np.int64]))
 
 
-@each_type
 def test_known_faults(device, dtype):
     zeros = column(dtype, 0, 0)
     mask = np.array([[True, True], [False, False]])
@@ -98,7 +95,6 @@ def test_known_faults(device, dtype):
     )
 
 
-@each_type
 @pytest.mark.parametrize("size", [32, 64, 128, 256])
 def test_tiles(device, rng, dtype, size):
     """Several tiles of rows and of keys, with ragged ends."""
@@ -107,7 +103,6 @@ def test_tiles(device, rng, dtype, size):
     check(device, q[:, :1], k, v, causal=True)
 
 
-@each_type
 @pytest.mark.parametrize("seed", range(4))
 def test_random_problems(device, rng, dtype, seed):
     for _ in range(5):
@@ -139,7 +134,6 @@ def test_random_problems(device, rng, dtype, seed):
         check(device, q, k, v, rng if rng.random() < 0.6 else None, **options)
 
 
-@each_type
 @pytest.mark.parametrize(("heads", "queries", "size"), [(1, 1, 64), (4, 1, 128), (2, 3, 40), (1, 70, 64)])
 def test_split_keys(device, rng, dtype, heads, queries, size):
     q, k, v = inputs(rng, dtype, 1, heads, 1, queries, 2500, size)
@@ -154,7 +148,6 @@ def test_more_tiles_than_multiprocessors(device, rng, size):
     check(device, q, k, v, causal=True, key_lengths=rng.integers(0, 401, 8))
 
 
-@each_type
 def test_extreme_scores(device, rng, dtype):
     q, k, v = inputs(rng, dtype, 1, 1, 1, 20, 300, 16)
     steps = np.zeros_like(k)
@@ -167,7 +160,6 @@ def test_extreme_scores(device, rng, dtype):
     check(device, q, k, v, mask=mask)
 
 
-@each_type
 def test_nan_goes_where_it_is_seen(device, rng, dtype):
     q, k, v = inputs(rng, dtype, 1, 3, 3, 40, 90, 16)
     q[0, 0, 5, 3] = k[0, 1, 70, 2] = v[0, 2, 0, 9] = np.nan
@@ -211,7 +203,6 @@ def test_views_of_one_projection(device, rng, dtype):
     assert_close(k, expected)
 
 
-@each_type
 @pytest.mark.parametrize(("page", "queries", "size"), [(16, 1, 64), (1, 3, 8), (24, 40, 20)])
 def test_paged_cache(device, rng, dtype, page, queries, size):
     q, k, v = inputs(rng, dtype, 3, 4, 2, queries, 336, size)
@@ -256,7 +247,6 @@ def test_decoding_is_recorded_once(device, rng, dtype, tokens, size, paged):
             assert np.isnan(wide(found[:, :, length.get() :])).all()
 
 
-@each_type
 @pytest.mark.parametrize("size", [5, 16])
 def test_append(device, rng, dtype, size):
     _, keys, values = inputs(rng, dtype, 3, 2, 2, 1, 6, size, 24)
@@ -276,7 +266,6 @@ def test_append(device, rng, dtype, size):
     assert_same_bits(plain[0].read()[:, :, 3:23], k[:, :, :20])
 
 
-@each_type
 @pytest.mark.parametrize(("queries", "keys"), [(1, 5000), (3, 700), (260, 300)])
 def test_deterministic(device, rng, dtype, queries, keys):
     """A sequence's bits depend neither on the others nor on the room in the cache."""
@@ -301,7 +290,6 @@ def rotated(x, angles, interleaved):
     return result
 
 
-@each_type
 @pytest.mark.parametrize(("head_size", "size"), [(64, 0), (20, 8), (7, 6)])
 def test_rotary_embedding(device, rng, dtype, head_size, size):
     x, pairs = random(rng, (2, 3, 9, head_size), dtype), (size or head_size) // 2

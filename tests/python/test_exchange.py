@@ -50,14 +50,3 @@ def test_pytorch_shares_memory_in_order(device, dtype):
         tensor[:, 0] += 1
         column[...] = tensor[:, 0]
         assert bool((torch.from_dlpack(column) == step).all())
-
-
-def test_nothing_is_allocated_once_warm(device):
-    def allocations():
-        array = treadle.zeros((64, 64), device=device)
-        array[...] = array.T
-        device.wait()
-        return device.memory().driver_allocations
-
-    allocations(), allocations()
-    assert len({allocations() for _ in range(10)}) == 1

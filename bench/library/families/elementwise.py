@@ -1,6 +1,7 @@
 """Elementwise functions, gathers and copies."""
 
 import random
+from typing import Any
 
 import torch
 from case import TYPES, Problem, Setup, case, size, sweep
@@ -78,7 +79,7 @@ def concat(setup: Setup, dtype: str, rows: int, columns: int) -> Problem:
 
 
 @case(rf"pad/{FLOAT}/(\d+)x(\d+)x(\d+)-(constant|reflect)")
-def pad(setup: Setup, dtype: str, images: int, height: int, width: int, mode: str) -> Problem:
+def pad(setup: Setup, dtype: str, images: int, height: int, width: int, mode: Any) -> Problem:
     return Problem(
         [setup.normal((images, height, width), dtype)],
         lambda x, **keywords: treadle.pad(x, (1, 1, 1, 1), mode, **keywords),
@@ -107,7 +108,7 @@ def scatter_add(setup: Setup, count: int, rows: int, width: int) -> Problem:
             setup.integers((count,), "i64", 0, rows),
             setup.normal((count, width), "f32"),
         ],
-        lambda *arrays, **keywords: treadle.put(*arrays, 0, "add", **keywords),
+        lambda x, indices, updates, **keywords: treadle.put(x, indices, updates, 0, "add", **keywords),
         lambda x, indices, updates: torch.index_add(x, 0, indices, updates),
         variants=["parallel", "ordered"],
     )

@@ -1,6 +1,7 @@
 """Products of bytes beside torch._int_mm, and quantising beside PyTorch's arithmetic."""
 
 import random
+from typing import Any
 
 import torch
 from case import Problem, Setup, case, size, sweep
@@ -60,7 +61,7 @@ def dynamic_quantize(setup: Setup, dtype: str, rows: int, length: int) -> Proble
         scale = x.abs().amax(-1, keepdim=True).float() / torch.full((1,), 127.0, device=x.device)
         return (x.float() / scale).round().to(torch.int8)
 
-    def ours(x: treadle.Array, **options: object) -> object:
+    def ours(x: treadle.Array, **options: Any) -> object:
         return treadle.dynamic_quantize(x, symmetric=True, per_row=True, **options)[:2]
 
     return Problem([setup.normal((rows, length), dtype)], ours, peer, batched=[0])

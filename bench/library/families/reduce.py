@@ -2,6 +2,7 @@
 
 import math
 import random
+from typing import Any
 
 import torch
 from case import Problem, Setup, case, size, sweep
@@ -62,11 +63,11 @@ def over_rows(setup: Setup, name: str, residual: str | None, dtype: str, rows: i
     inputs = [setup.normal((rows, length), dtype) for _ in range(added)]
     inputs += [setup.normal((length,), dtype) for _ in range(2 if name == "layer_norm" else 1)]
 
-    def ours(*arrays, **rest):
+    def ours(*arrays: Any, **rest: Any) -> Any:
         residual = arrays[1] if added == 2 else None
         return getattr(treadle, name)(arrays[0], (length,), *arrays[added:], 1e-5, residual=residual, **rest)
 
-    def peer(*tensors):
+    def peer(*tensors: torch.Tensor) -> Any:
         x = tensors[0] + tensors[1] if added == 2 else tensors[0]
         return getattr(functional, name)(x, (length,), *tensors[added:], 1e-5)
 

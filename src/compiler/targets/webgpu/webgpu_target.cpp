@@ -50,7 +50,9 @@ std::string emit_webgpu(const Unit& unit, const Profile& profile) {
 }  // namespace
 
 Target webgpu_target() {
-  return {Feature::webgpu, {{"subgroups", {Feature::subgroups}, true, suits_wide_subgroups}, {"portable", {}}}, emit_webgpu};
+  return {Feature::webgpu,
+          {{"subgroups", {Feature::subgroups}, true, suits_wide_subgroups}, {"portable", {}}},
+          emit_webgpu};
 }
 
 }  // namespace treadle::compiler

@@ -132,8 +132,10 @@ class CooperativeRows {
     KeyLoader key_tile(sequence, Operand::keys, 0, memory);
     ValueLoader value_tile(sequence, Operand::values, column, memory + KeyLoader::pieces);
     key_tile.fetch(keys.begin), value_tile.fetch(keys.begin);
-    CooperativeRows own(job, sequence, {memory + tiles + part * Stage::pieces, subgroup::lane() % lanes},
-                        Sequence::first_row(job.plan) + part * Side);
+    const uint32_t top = Sequence::first_row(job.plan) + part * Side;
+    CooperativeRows own(job, sequence, {memory + tiles + part * Stage::pieces, subgroup::lane() % lanes}, top);
+    // A subgroup past the last row only helps to load, unless a barrier of its own would be taken for the group's.
+    const bool multiplies = Side == 8 || top < job.plan.rows;
 
     // Each tile is written while the other is multiplied.
     key_tile.stash();
@@ -141,11 +143,11 @@ class CooperativeRows {
     for (int32_t first = keys.begin; first < keys.end; first += tile_keys) {
       vulkan::shared_barrier<vulkan::Scope::workgroup>();
       key_tile.fetch(first + tile_keys);
-      own.multiply_keys(key_tile);
+      if (multiplies) own.multiply_keys(key_tile);
       value_tile.stash();
       vulkan::shared_barrier<vulkan::Scope::workgroup>();
       value_tile.fetch(first + tile_keys);
-      own.multiply_values(value_tile, first);
+      if (multiplies) own.multiply_values(value_tile, first);
       key_tile.stash();
     }
     own.store(column);
