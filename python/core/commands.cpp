@@ -14,7 +14,8 @@ void set_param(const ParamObject& self, nb::handle value) {
       [&]<class T>(const Param<T>& param) {
         T number{};
         if (!nb::try_cast(value, number))
-          nb::raise_type_error("a Param of %s cannot hold %s", name_of(self.type).data(), nb::repr(value).c_str());
+          nb::raise_type_error("a Param of %s cannot hold %s", std::string(name_of(self.type)).c_str(),
+                               nb::repr(value).c_str());
         param.set(number);
       },
       self.param);

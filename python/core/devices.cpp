@@ -57,7 +57,7 @@ void bind_descriptions(nb::module_& module) {
       .def_ro("reserved", &MemoryUse::reserved)
       .def_ro("driver_allocations", &MemoryUse::driver_allocations);
   nb::class_<DeviceInfo> info(module, "DeviceInfo", "A device, or a back end that has none.");
-  add_info(info, [](const DeviceInfo& self) -> const DeviceInfo& { return self; });
+  add_info(info, std::identity());
   info.def_ro("usable", &DeviceInfo::usable, "Whether it can be opened.")
       .def_ro("skipped", &DeviceInfo::skipped, "Why it is never the default; empty if it can be.")
       .def("__repr__", [](const DeviceInfo& self) {

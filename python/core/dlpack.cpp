@@ -84,7 +84,11 @@ nb::object capsule_of(const Array& array, intptr_t stream, bool copied) {
     Dims shape, strides;
   };
   const Tensor& tensor = array.tensor;
-  auto* held = new Export{{}, array, stream, array.shape(), tensor.strides().part(0, array.rank())};
+  auto* held = new Export{{.dl_tensor = {.device = location(*array.open)}},
+                          array,
+                          stream,
+                          array.shape(),
+                          tensor.strides().part(0, array.rank())};
   for (int64_t& stride : held->strides) stride /= array.is_complex ? 2 : 1;
   Managed& managed = held->managed;
   const uint64_t address = tensor.elements().region().address + tensor.origin() * size_of(tensor.type());

@@ -101,7 +101,7 @@ bool reaches(const OpenDevice& device, const Foreign& foreign) {
 Array to_device(const Foreign& foreign, OpenDevice& device, Sharing sharing) {
   const bool is_complex = foreign.element.is_complex;
   if (reaches(device, foreign) && (sharing == Sharing::if_possible || foreign.on_cuda)) {
-    const Array shared{&device, adopted(foreign, device.device), is_complex};
+    Array shared{&device, adopted(foreign, device.device), is_complex};
     if (sharing == Sharing::if_possible) return shared;
     Array copy = copy_of(shared);
     order_foreign_stream(device, true);

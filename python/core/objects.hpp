@@ -83,7 +83,7 @@ struct ParamObject {
   std::variant<Param<int32_t>, Param<uint32_t>, Param<int64_t>, Param<uint64_t>, Param<float>, Param<double>> param;
   DType type;
   const AnyParam& any() const {
-    return std::visit([](const AnyParam& held) -> const AnyParam& { return held; }, param);
+    return *std::visit([](const auto& held) -> const AnyParam* { return &held; }, param);
   }
 };
 

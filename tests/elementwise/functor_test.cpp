@@ -19,8 +19,8 @@ class Functors : public treadle::test::OnEachDevice {
   /// `element(i)` for each position of `shape`.
   template <class T>
   Tensor made(const treadle::Dims& shape, auto element) {
-    std::vector<T> values;
-    for (int64_t i = 0; i < shape.product(); ++i) values.push_back(static_cast<T>(element(i)));
+    std::vector<T> values(shape.product());
+    for (int64_t i = 0; i < shape.product(); ++i) values[i] = static_cast<T>(element(i));
     return {device().upload(values), shape};
   }
 };

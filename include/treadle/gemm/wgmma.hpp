@@ -44,9 +44,9 @@ inline void load_windows(sm80::SharedAddress to, const TensorMap& map, WindowCor
 struct LeftBoxLoader : BoxLoader {
   const Windows& windows;
 
-  void copy(sm80::SharedAddress to, uint32_t batch, uint32_t origin, uint32_t extent, uint32_t k,
-            sm90::Barrier done) const {
-    if (!windows.present()) return BoxLoader::copy(to, batch, origin, extent, k, done);
+  void copy_rows(sm80::SharedAddress to, uint32_t batch, uint32_t origin, uint32_t extent, uint32_t k,
+                 sm90::Barrier done) const {
+    if (!windows.present()) return copy(to, batch, origin, extent, k, done);
     const WindowTap tap = windows.tap(batch, k);
 #pragma nounroll
     for (uint32_t row = 0; row < extent; row += sm80::panel_side)
@@ -156,7 +156,7 @@ class Wgmma {
       const uint32_t bytes = left.bytes(tile.height) + right.bytes(tile.width);
       for (uint32_t k = 0; k < plan.k; k += sm80::panel_side, pipeline.advance()) {
         const sm90::Barrier done = pipeline.acquire(bytes);
-        left.copy(stages.left(pipeline.stage()), tile.corner.batch, tile.corner.row, tile.height, k, done);
+        left.copy_rows(stages.left(pipeline.stage()), tile.corner.batch, tile.corner.row, tile.height, k, done);
         right.copy(stages.right(pipeline.stage()), tile.corner.batch, tile.corner.column, tile.width, k, done);
       }
     });

@@ -113,7 +113,7 @@ Tokens tokens_of(const ops::Call& call, const char* key_name, const Tensor& keys
   const int64_t count = with_four_axes(call, key_name, keys).extent(2);
   const auto check = [&](const char* name, const Tensor& given, const char* cache_name, const Tensor& into) {
     call.input(name, given);
-    const Tensor tokens = with_four_axes(call, name, given);
+    Tensor tokens = with_four_axes(call, name, given);
     call.input(name, tokens, into.type(), {batch, into.extent(1), count, into.extent(3)});
     call.output(cache_name, into, into.type(), into.shape());
     call.require(cache.paging.table.words != 0 || into.extent(0) == batch, cache_name,

@@ -80,7 +80,7 @@ void Lines::convolve(uint32_t length, End from, End to) const {
   all.transform(padded, product, weighed(std::move(to), mirrored, length));
 }
 
-void Lines::transform(uint32_t length, End from, End to) const {
+void Lines::transform(uint32_t length, End from, const End& to) const {
   const DeviceInfo& device = call.device();
   uint32_t most = longest_line(device, inner > 1 || length > longest_line(device, false));
   // A CPU's lanes take a line each, so it cuts a few long lines into many short ones.

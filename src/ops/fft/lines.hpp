@@ -23,7 +23,7 @@ struct Lines {
   uint32_t outer, inner;
 
   /// Records their transforms of `length` points. Ends of one shape may be the same array.
-  void transform(uint32_t length, End from, End to) const;
+  void transform(uint32_t length, End from, const End& to) const;
 
  private:
   End scratch(uint32_t count) const;

@@ -42,7 +42,7 @@ MatrixLayout layout_of(const Tensor& matrices) {
 /// `tensor` as [batch, rows, columns], copied unless it is then row-major or, if that will do, column-major.
 Tensor as_batch(const ops::Call& call, const Tensor& tensor, const Dims& shape, bool either_way) {
   if (!tensor) return {};
-  const Tensor view = tensor.try_reshaped(shape);
+  Tensor view = tensor.try_reshaped(shape);
   if (view && (row_major(view) || (either_way && row_major(view.transposed())))) return view;
   // A matrix that only repeats is copied once.
   if (view && shape[0] > 1 && view.stride(0) == 0) return call.dense(view.slice(0, 0, 1)).broadcast_to(shape);

@@ -100,7 +100,7 @@ DynamicPlan cut_rows(const Call& call, uint64_t rows, uint64_t length) {
 }  // namespace
 
 Tensor widened(const Call& call, const Tensor& reals) {
-  const Tensor dense = call.dense(reals);
+  Tensor dense = call.dense(reals);
   if (!reals || reals.type() == DType::f32) return dense;
   const Tensor wide = call.scratch(DType::f32, reals.shape());
   launch(call, kernels::treadle_dequantize, lay_out(call, {}, reals.shape(), {}), dense, {}, {}, wide);

@@ -115,7 +115,7 @@ class PanelTask {
       const Word* row = words + k / per_word * cpu_panel;
       // The processor's own prefetcher stops at the end of each page.
       ops::unrolled<(Vectors * Lanes + line_words - 1) / line_words>(
-          [&](uint32_t line) { prefetch(row + 4096 / sizeof(Word) + line * line_words); });
+          [&](uint32_t line) { prefetch(row + (64 + line) * line_words); });
       const f16* scales = first_scales + k / block_weights * cpu_panel;
       ops::unrolled<per_word>([&](uint32_t step) {
         const auto weights = make_vec<float, Vectors>([&](uint32_t j) {
