@@ -11,8 +11,8 @@ set_target_properties(${programs} bench_models process_plugin PROPERTIES INSTALL
 set_target_properties(treadle_runtime treadle_ops PROPERTIES INSTALL_RPATH $ORIGIN)
 set_target_properties(treadle_python PROPERTIES INSTALL_RPATH $ORIGIN/../../lib)
 install(TARGETS ${programs} process_plugin RUNTIME_DEPENDENCY_SET kit RUNTIME DESTINATION bin ${kit} LIBRARY DESTINATION bin ${kit})
-install(TARGETS treadle_runtime treadle_ops LIBRARY DESTINATION lib ${kit})
-install(RUNTIME_DEPENDENCY_SET kit DESTINATION lib ${kit} POST_EXCLUDE_REGEXES "^(/usr)?/lib" libtreadle_)
+install(TARGETS treadle_runtime treadle_ops RUNTIME_DEPENDENCY_SET kit LIBRARY DESTINATION lib ${kit})
+install(RUNTIME_DEPENDENCY_SET kit DESTINATION lib ${kit} POST_EXCLUDE_REGEXES "^(/usr)?/lib")
 # The runtime opens this one by name, and no GPU's driver brings it.
 find_library(TREADLE_WGPU_LIBRARY wgpu_native REQUIRED)
 install(PROGRAMS ${TREADLE_WGPU_LIBRARY} DESTINATION lib ${kit})

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs the kit's tests on every device present. The Python tests need numpy, ml_dtypes, onnx, pytest and pytest-xdist.
+# Runs the kit's tests on every device present. The Python tests need numpy, ml_dtypes, onnx 1.24, pytest and
+# pytest-xdist.
 # GTEST_FILTER, such as '*/cuda*', and PYTEST_ADDOPTS, such as '--devices cuda', narrow them.
 cd "$(dirname "$0")" || exit
 failed=()

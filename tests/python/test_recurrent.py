@@ -103,7 +103,9 @@ def check(device, rng, name, tensors, options, **rest):
     arrays = {key: place(values, device, rng) for key, values in tensors.items()}
     getattr(treadle, name)(**arrays, **options, **rest, batch_first=batch_first, out=tuple(out.array for out in outs))
     for out, values in zip(outs, expected, strict=True):
-        assert_close(out, values, note=({key: array.shape for key, array in tensors.items()}, options, rest))
+        # A lone state is a sum of terms of about one, which may cancel.
+        scale = 1 if values.size == 1 else None
+        assert_close(out, values, scale, note=({key: array.shape for key, array in tensors.items()}, options, rest))
 
 
 def variants(device, dtype, hidden):

@@ -104,7 +104,7 @@ class Job {
         if (inverse) half.edge = {Edge::Kind::mirror, length};
       }
     }
-    lines.transform(length, std::move(from), std::move(to));
+    lines.transform(length, std::move(from), to);
   }
 
   const ops::Call& call_;
