@@ -32,6 +32,7 @@ def filtered(values, weights):
     return np.einsum("yxij,ij->yx", sliding_window_view(padded, weights.shape), weights)
 
 
+@pytest.mark.skipif(not (PROGRAMS / "filters").exists(), reason="the kit has no room for libpng")
 def test_filters_write_pictures(device, rng, tmp_path):
     image = pytest.importorskip("PIL.Image")
     pixels = random(rng, (37, 53, 3), "uint8") // 4

@@ -15,10 +15,11 @@ namespace treadle::compiler::vulkan {
 
 namespace {
 
+constexpr size_t header_words = 5;
+
 // Without these modes a driver may assume that there are no infinities, NaNs or negative zeros, and may truncate to
 // f16. They are added here because glslang keeps only one execution mode of each kind, where each width needs its own.
 void add_float_controls(std::vector<uint32_t>& words) {
-  constexpr size_t header_words = 5;
   const auto start = [](spv::Op op, uint32_t length) {
     return length << spv::WordCountShift | static_cast<uint32_t>(op);
   };
@@ -42,6 +43,15 @@ void add_float_controls(std::vector<uint32_t>& words) {
   }
   words.insert(words.begin() + after_entry, modes.begin(), modes.end());
   words.insert(words.begin() + header_words, capabilities.begin(), capabilities.end());
+}
+
+// The printer's names for values say nothing, and are a fifth of the code's size.
+std::vector<uint32_t> without_names(const std::vector<uint32_t>& words) {
+  std::vector<uint32_t> kept(words.begin(), words.begin() + header_words);
+  for (auto at = words.begin() + header_words; at != words.end(); at += *at >> spv::WordCountShift)
+    if ((*at & spv::OpCodeMask) != static_cast<uint32_t>(spv::Op::OpName))
+      kept.insert(kept.end(), at, at + (*at >> spv::WordCountShift));
+  return kept;
 }
 
 }  // namespace
@@ -70,6 +80,7 @@ std::string to_spirv(const std::string& glsl, const std::string& kernel, bool fo
   std::vector<uint32_t> words;
   glslang::SpvOptions options;
   glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), words, &options);
+  words = without_names(words);
   add_float_controls(words);
   return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(uint32_t)};
 }
