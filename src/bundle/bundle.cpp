@@ -7,6 +7,7 @@
 
 #include <memory>
 #include <stdexcept>
+#include <utility>
 
 #include <treadle/error.hpp>
 
@@ -27,11 +28,10 @@ size_t checked(size_t result) {
   return result;
 }
 
-std::string compress(std::string_view record) {
+std::string compress(std::string_view record, Packing packing = Packing::quick) {
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
-  // A quarter smaller than at the usual level, for a tenth of a compilation's time.
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 16);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, std::to_underlying(packing));
   std::string frame(ZSTD_compressBound(record.size()), '\0');
   frame.resize(checked(ZSTD_compress2(context.get(), frame.data(), frame.size(), record.data(), record.size())));
   return frame;
@@ -59,13 +59,13 @@ std::string_view take_frame(std::string_view& bytes) {
 
 }  // namespace
 
-std::string write(std::span<const Kernel> kernels) {
+std::string write(std::span<const Kernel> kernels, Packing packing) {
   std::string bytes(magic);
   for (size_t i = 0; i < version_bytes; ++i) bytes += static_cast<char>(version >> (8 * i));
   std::vector<std::string> names;
   for (const Kernel& kernel : kernels) names.push_back(kernel.info.name);
   bytes += compress(encode(names));
-  for (const Kernel& kernel : kernels) bytes += compress(encode(kernel));
+  for (const Kernel& kernel : kernels) bytes += compress(encode(kernel), packing);
   return bytes;
 }
 

@@ -69,8 +69,11 @@ struct Kernel {
   friend bool operator==(const Kernel&, const Kernel&) = default;
 };
 
+/// How hard to compress, as Zstandard's level. `small` saves a quarter, for a tenth of a compilation's time.
+enum class Packing : uint8_t { quick = 3, small = 16 };
+
 /// The bytes of a `.treadle` file holding `kernels`.
-std::string write(std::span<const Kernel> kernels);
+std::string write(std::span<const Kernel> kernels, Packing packing = Packing::quick);
 
 /// Whether `bytes` start as a bundle does.
 bool is_bundle(std::string_view bytes);

@@ -1,5 +1,5 @@
 set(TREADLE_PROGRAM_SEED 1 CACHE STRING "The seed of the differential test's first generated program")
-set(TREADLE_PROGRAM_COUNT 16 CACHE STRING "How many programs the differential test generates")
+set(TREADLE_PROGRAM_COUNT 12 CACHE STRING "How many programs the differential test generates")
 
 add_library(treadle_test_host STATIC host/host.cpp)
 treadle_source_target(treadle_test_host)

@@ -76,6 +76,8 @@ def device(request):
     try:
         opened.wait()
     finally:
+        if opened.memory().reserved > 1 << 30:  # other processes may be testing the same GPU
+            opened.trim()
         heard = notices[:]
         notices.clear()
     for _, message in heard:

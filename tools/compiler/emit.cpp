@@ -88,7 +88,7 @@ void emit(Input input, const std::string& name, std::filesystem::path output) {
   if (output.empty()) output = name.empty() ? input.file.filename().replace_extension(".treadle") : "-";
   if (std::error_code absent; std::filesystem::equivalent(output, input.file, absent))
     throw Error("the output would replace the input, " + input.file.string());
-  if (name.empty()) return write_file(output, bundle::write(load(input).kernels));
+  if (name.empty()) return write_file(output, bundle::write(load(input).kernels, bundle::Packing::small));
 
   const Format& format = *std::ranges::find(formats, name, &Format::name);
   if (format.backend) input.options.backends = {*format.backend};
