@@ -80,7 +80,8 @@ class Run {
 }  // namespace
 }  // namespace treadle::bench
 
-NB_MODULE(bench_models, module) {  // NOLINT(performance-unnecessary-value-param): nanobind's signature
+// NOLINTNEXTLINE(performance-unnecessary-value-param): nanobind's signature
+NB_MODULE(bench_models, module) {
   using std::string, treadle::bench::Run;
   nanobind::class_<Run>(module, "Run")
       .def(nanobind::init<string, string, int32_t, string, string, bool, nanobind::callable>())

@@ -5,7 +5,6 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <bit>
 #include <list>
 #include <map>
 #include <ranges>
@@ -122,8 +121,8 @@ PyObject* call_operation(PyObject* self, PyObject* const* given, Py_ssize_t coun
 
 nb::object function_for(Operation& operation) {
   operation.method = {operation.name.c_str() + (operation.name.rfind('.') + 1),
-                      std::bit_cast<PyCFunction>(&call_operation), METH_FASTCALL | METH_KEYWORDS,
-                      operation.documentation.c_str()};
+                      reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(&call_operation)),
+                      METH_FASTCALL | METH_KEYWORDS, operation.documentation.c_str()};
   return nb::steal(PyCFunction_NewEx(&operation.method, nb::capsule(&operation).ptr(), nb::str("treadle").ptr()));
 }
 
