@@ -80,10 +80,9 @@ class Run {
 }  // namespace
 }  // namespace treadle::bench
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): nanobind's signature
 NB_MODULE(bench_models, module) {
   using std::string, treadle::bench::Run;
-  nanobind::class_<Run>(module, "Run")
+  nanobind::class_<Run>(std::move(module), "Run")
       .def(nanobind::init<string, string, int32_t, string, string, bool, nanobind::callable>())
       .def("repeat", &Run::repeat)
       .def("output", &Run::output);
