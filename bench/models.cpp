@@ -52,7 +52,7 @@ class Run {
       const Tensor photos = weights.get("photos", {size, models::ResNet::side, models::ResNet::side, 3});
       output_ = models::ResNet(weights, config).forward(commands_, photos);
     } else {
-      const models::Gpt2 gpt2(weights, config, model == "gpt2" ? WeightFormat::plain : WeightFormat::q4_0);
+      const models::Gpt2 gpt2(weights, config, WeightFormat::plain);
       const Tensor prompt = counting(device, 0, size), next = counting(device, size, 1);
       Commands first = device.record();
       gpt2.forward(first, prompt, prompt);

@@ -1,7 +1,7 @@
 # Settings shared by Treadle's own targets.
 
-# Compiles the files that TARGET has so far a folder at a time, subfolders and all, which is four times quicker: most of a file's time goes
-# on the same headers and templates. The files of a folder must therefore not define one name twice.
+# Compiles the files that TARGET has so far a folder at a time, subfolders and all, which is four times quicker: most
+# of a file's time goes on the same headers and templates. The files of a folder must therefore not define one name twice.
 function(treadle_compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)

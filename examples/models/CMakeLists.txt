@@ -2,7 +2,6 @@ find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc i18n)
 find_package(libjpeg-turbo REQUIRED)
-find_package(PNG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(models_support STATIC ${sources})

@@ -57,15 +57,15 @@ Picture scale_and_transpose(const Picture& from, int64_t width, int side) {
     const double centre = (static_cast<double>(margin + x) + 0.5) * step;
     const int first = std::max(static_cast<int>(centre - 2 * reach), 0);
     const int end = std::min(static_cast<int>(centre + 2 * reach) + 1, from.width);
+    std::vector<double> weights;
+    double total = 0;
+    for (int i = first; i < end; ++i) total += weights.emplace_back(cubic((i + 0.5 - centre) / reach));
     for (size_t y = 0; y < static_cast<size_t>(from.height); ++y)
       for (int c = 0; c < channels; ++c) {
-        double sum = 0, weights = 0;
-        for (int i = first; i < end; ++i) {
-          const double weight = cubic((i + 0.5 - centre) / reach);
-          sum += weight * from.bytes[(y * from.width + i) * channels + c], weights += weight;
-        }
+        double sum = 0;
+        for (int i = first; i < end; ++i) sum += weights[i - first] * from.bytes[(y * from.width + i) * channels + c];
         to.bytes[(y + static_cast<size_t>(x) * to.width) * channels + c] =
-            std::clamp(std::lround(sum / weights), 0L, 255L);
+            std::clamp(std::lround(sum / total), 0L, 255L);
       }
   }
   return to;

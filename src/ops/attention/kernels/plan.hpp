@@ -70,9 +70,6 @@ struct Plan {
 /// A run's record for a row: its peak, its total, two floats of padding, and its sums up to a multiple of 16 bytes.
 constexpr uint32_t partial_floats(uint32_t value_size) { return 4 + (value_size + 3) / 4 * 4; }
 
-/// The kernels for tensor cores come in head sizes of 32, 64, 128 and 256.
-inline constexpr uint32_t size_classes = 4;
-
 /// A group of the `wgmma` kernel: warpgroups of 64 rows, the keys in a tile, and the tiles that fit in 227 KB.
 struct WgmmaShape {
   uint32_t consumers, keys, size;
