@@ -4,14 +4,15 @@
 get_property(tests GLOBAL PROPERTY TREADLE_DEVICE_TESTS)
 get_property(peers GLOBAL PROPERTY TREADLE_PEER_FILES)
 set(programs ${tests} add bench fft matmul)
+set(modules bench_calls bench_models)
 set(kit COMPONENT kit EXCLUDE_FROM_ALL)
-add_custom_target(kit DEPENDS ${programs} bench_models test_python)
+add_custom_target(kit DEPENDS ${programs} ${modules} test_python)
 
-set_target_properties(${programs} bench_models process_plugin PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+set_target_properties(${programs} ${modules} process_plugin PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 set_target_properties(treadle_runtime treadle_ops PROPERTIES INSTALL_RPATH $ORIGIN)
 set_target_properties(treadle_python PROPERTIES INSTALL_RPATH $ORIGIN/../../lib)
 # The build folder has the same layout. CMake's room for changing the path would hide the rest of it from its own search.
-set_target_properties(${programs} bench_models process_plugin treadle_runtime treadle_ops treadle_python
+set_target_properties(${programs} ${modules} process_plugin treadle_runtime treadle_ops treadle_python
                       PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS ${programs} process_plugin RUNTIME_DEPENDENCY_SET kit RUNTIME DESTINATION bin ${kit} LIBRARY DESTINATION bin ${kit})
 install(TARGETS treadle_runtime treadle_ops RUNTIME_DEPENDENCY_SET kit LIBRARY DESTINATION lib ${kit})
@@ -23,7 +24,7 @@ install(FILES ${peers} DESTINATION bin/peers ${kit})
 
 set(python_files FILES_MATCHING REGEX "\\.(pyi?|typed)$" PATTERN __pycache__ EXCLUDE)
 install(TARGETS treadle_python LIBRARY DESTINATION python/treadle ${kit})
-install(TARGETS bench_models LIBRARY DESTINATION python ${kit})
+install(TARGETS ${modules} LIBRARY DESTINATION python ${kit})
 install(DIRECTORY ${PROJECT_BINARY_DIR}/python/treadle DESTINATION python ${kit} ${python_files})
 install(DIRECTORY tests/python DESTINATION tests ${kit} ${python_files})
 install(DIRECTORY bench/library DESTINATION . ${kit} ${python_files})

@@ -52,8 +52,10 @@ class Problem:
     variants: Sequence[str] = field(default_factory=list)
     #: Called with a `ggml.Graph` and the inputs, for the peer on Vulkan.
     ggml: Callable[..., Any] | None = None
-    #: Whether it is a whole model: `ours` then takes no arrays and gives a `Ready`, and the inputs do not rotate.
+    #: Whether `ours` takes no arrays and gives a `Ready`, as for a whole model. The inputs then do not rotate.
     is_whole: bool = False
+    #: Further peers, by name.
+    ready_peers: dict[str, Ready] = field(default_factory=dict)
 
 
 @dataclass

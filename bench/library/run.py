@@ -33,6 +33,8 @@ class Row:
     peer_us: float | None
     error: float
     right: bool
+    #: The device memory that a call takes besides its inputs and outputs, where that is known.
+    scratch_bytes: int | None
 
 
 @dataclass
@@ -43,6 +45,7 @@ class Contender:
     batcher: Batcher
     error: float
     right: bool
+    scratch_bytes: int | None = None
 
 
 def to_torch(array: treadle.Array) -> torch.Tensor:
@@ -79,8 +82,11 @@ def ours(
                 function(*copies[call % len(copies)], out=outputs[call % len(copies)])
         return lambda: device.submit(commands).wait()
 
-    batcher(1)()
-    return Contender(name, batcher, *reference.judge(tuple(map(to_torch, as_tuple(outputs[0])))))
+    device.wait()
+    before, one_call = device.memory().in_use, batcher(1)
+    scratch_bytes = device.memory().in_use - before
+    one_call()
+    return Contender(name, batcher, *reference.judge(tuple(map(to_torch, as_tuple(outputs[0])))), scratch_bytes)
 
 
 def peer(
@@ -178,14 +184,19 @@ def run_case(device: treadle.Device, spelling: str, against_cuda: bool) -> list[
     theirs = [problem.inputs, *([x.clone() for x in problem.inputs] for _ in range(count - 1))]
     own = our_contenders(device, problem, our_options(problem, name, suffix), count, reference)
     others = list(right_peers(peers, theirs, reference)) if on_cpu or against_cuda or device.backend == "cuda" else []
+    for peer_name, ready in problem.ready_peers.items():
+        others += if_right(judged(peer_name, ready, reference))
     with contextlib.ExitStack() as cleanup:
         if device.backend == "vulkan":
             for ready in ggml.contenders(problem, int(device.id.partition(":")[2]), count, cleanup):
                 error, _ = reference.judge((ready.output,))
                 others += if_right(Contender("ggml", ready.batcher, error, error <= GGML_TOLERANCE))
         times = microseconds([contender.batcher for contender in own + others], count, on_cpu)
-    peer_us, peer_name = min(
+    peer_us, fastest = min(
         zip(times[len(own) :], (other.name for other in others), strict=True),
         default=(None, None),
     )
-    return [Row(one.name, us, peer_name, peer_us, one.error, one.right) for one, us in zip(own, times, strict=False)]
+    return [
+        Row(one.name, us, fastest, peer_us, one.error, one.right, one.scratch_bytes)
+        for one, us in zip(own, times, strict=False)
+    ]

@@ -21,6 +21,10 @@ def attend(setup: Setup, dtype: str, query_shape: tuple[int, ...], key_shape: tu
         with sdpa_kernel([SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.MATH], set_priority=True):
             return peer(*tensors)
 
+    def head_by_head(*tensors: torch.Tensor) -> torch.Tensor:
+        """The scores of all heads might not fit in memory."""
+        return torch.cat([peer(*parts) for parts in zip(*(x.chunk(key_shape[1], 1) for x in tensors), strict=True)], 1)
+
     peers = {"PyTorch": peer} | ({"cuDNN": cudnn} if setup.place.type == "cuda" and dtype != "f32" else {})
     names = treadle.variants(
         "attention", getattr(treadle, str(inputs[0].dtype).removeprefix("torch.")), key_shape[3], device=setup.device
@@ -29,6 +33,7 @@ def attend(setup: Setup, dtype: str, query_shape: tuple[int, ...], key_shape: tu
         inputs,
         functools.partial(treadle.attention, causal=causal),
         peers,
+        head_by_head,
         batched=[0, 1, 2],
         variants=names,
         ggml=None if causal else lambda graph, *x: graph.attention(*x),
@@ -40,6 +45,7 @@ def attend(setup: Setup, dtype: str, query_shape: tuple[int, ...], key_shape: tu
     "cuda/attention/f16/4x16x4096x128",
     "cuda/attention/f16/4x16x4096x128-causal",
     "cuda/attention/f16/4x16x4096x64",
+    "cuda/attention/f16/1x16x40960x128",
     "vulkan/attention/f16/4x16x4096x128",
 )
 def attention(setup: Setup, dtype: str, batch: int, heads: int, length: int, width: int, causal: str | None) -> Problem:

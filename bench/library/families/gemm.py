@@ -63,7 +63,7 @@ def quantised(setup: Setup, name: str, m: int, n: int, k: int) -> Problem:
         treadle.linear,
         functional.linear,
         prepare=lambda x, weight: (x, treadle.pack_weights(weight, FORMATS[name])),
-        variants=[name for name in variants(setup, x) if name.startswith("thin")],
+        variants=[name for name in variants(setup, x) if name.startswith(("thin", "wgmma "))],
         ggml=lambda graph, x, weight: graph.product(x, weight, FORMATS[name]),
     )
 
