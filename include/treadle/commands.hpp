@@ -155,6 +155,10 @@ class Commands {
     int exceptions_;
   };
 
+  /// Whether the next launch may read `buffer` before it waits for the earlier kernel: see kernel/cuda/overlap.hpp.
+  /// That needs commands before it, of which none that may still be running writes there.
+  bool is_settled(const AnyBuffer& buffer) const;
+
   /// The device that these commands are for.
   Device device() const;
 

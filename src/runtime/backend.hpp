@@ -51,6 +51,8 @@ struct Program {
   virtual void check_arguments(const std::byte* /*block*/) const {}
   const KernelInfo& info;
   const bundle::Image& image;
+  /// Whether the kernel after it may start while the one before it still runs.
+  bool admits_early = false;
 };
 
 /// Runs `groups` workgroups, or as many as the three words in `counts` say if it is not empty.

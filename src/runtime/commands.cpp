@@ -1,5 +1,8 @@
 #include <treadle/commands.hpp>
 
+#include <algorithm>
+#include <ranges>
+
 #include <treadle/device.hpp>
 #include <treadle/error.hpp>
 
@@ -78,6 +81,21 @@ void Commands::read_bytes(const AnyBuffer& source, std::span<std::byte> destinat
   detail::check_device(source.region(), *queue_, "read", "source");
   detail::check_same_size("read", "destination", destination.size(), source.size_bytes());
   recording.read(*queue_, source.region(), destination);
+}
+
+bool Commands::is_settled(const AnyBuffer& buffer) const {
+  if (!recording_) return false;
+  const auto& commands = recording_->commands;
+  const auto stops = [](const detail::Command& command) {
+    const auto* launch = std::get_if<detail::Launch>(&command.action);
+    return !launch || !launch->program->admits_early;
+  };
+  const auto earliest = std::ranges::find_last_if(commands, stops).begin();
+  const auto may_run = [&](const detail::Use& use) { return use.command >= earliest - commands.begin(); };
+  const detail::Access wanted{buffer.region().address, buffer.region().address + buffer.size_bytes()};
+  return earliest != commands.end() &&
+         std::ranges::none_of(recording_->uses | std::views::reverse | std::views::take_while(may_run),
+                              [&](const detail::Use& use) { return use.writes && use.overlaps(wanted); });
 }
 
 AnyBuffer Commands::scratch_bytes(size_t bytes) {

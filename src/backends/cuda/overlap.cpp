@@ -1,13 +1,26 @@
 #include "backends/cuda/overlap.hpp"
 
-namespace treadle::detail::cuda {
+#include <fmt/format.h>
 
-// A profile of its own for one instruction would double the size of each kernel, and the time to compile it.
-std::string with_wait_for_earlier_kernel(std::string ptx) {
-  constexpr std::string_view wait = "griddepcontrol.wait;";
-  if (ptx.find(wait) != std::string::npos) return ptx;
-  ptx.insert(ptx.find('{', ptx.find(".entry ")) + 1, wait);
-  if (ptx.find(".target sm_90") != std::string::npos) return ptx;
+namespace treadle::detail::cuda {
+namespace {
+
+constexpr std::string_view wait_mark = "/* wait for the earlier kernel */", admit_mark = "/* admit the next kernel */";
+
+void replace_all(std::string& text, std::string_view old, std::string_view with) {
+  for (size_t at = 0; (at = text.find(old, at)) != std::string::npos;) text.replace(at, old.size(), with);
+}
+
+}  // namespace
+
+bool admits_itself(std::string_view ptx) { return ptx.contains(admit_mark); }
+
+// A profile of its own for these instructions would double the size of each kernel, and the time to compile it.
+std::string with_overlap(std::string ptx) {
+  if (!ptx.contains(wait_mark)) ptx.insert(ptx.find('{', ptx.find(".entry ")) + 1, wait_mark);
+  replace_all(ptx, wait_mark, fmt::format("griddepcontrol.wait;{}", admits_itself(ptx) ? "" : admit_mark));
+  replace_all(ptx, admit_mark, "griddepcontrol.launch_dependents;");
+  if (ptx.contains(".target sm_90")) return ptx;
   size_t header = ptx.find(".version ");
   return ptx.replace(header, ptx.find(".address_size") - header, ".version 7.8\n.target sm_90\n");
 }

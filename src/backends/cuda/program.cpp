@@ -11,7 +11,8 @@ namespace treadle::detail::cuda {
 CudaProgram::CudaProgram(const KernelInfo& info, const bundle::Image& image, CUcontext context, const Limits& limits,
                          bool may_overlap)
     : Program(info, image), overlaps(may_overlap && !image.native) {
-  const std::string code = overlaps ? with_wait_for_earlier_kernel(image.code) : image.code;
+  const std::string code = overlaps ? with_overlap(image.code) : image.code;
+  admits_early = overlaps && admits_itself(image.code);
   const Driver& cu = driver();
   char log[4096] = {};
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};

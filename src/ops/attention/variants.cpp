@@ -35,9 +35,11 @@ bool has_wgmma(const Problem& problem) {
   return problem.type != DType::f32 && has(problem, Feature::sm_90a) && problem.mappable;
 }
 
-/// A warpgroup takes 64 queries of one head, and needs a few tiles of keys to make up for filling its pipeline.
+/// A warpgroup takes 64 queries of one head, and needs a few tiles of keys to make up for filling its pipeline. The
+/// largest heads leave `mma.sync` so few registers that one is enough.
 bool wgmma_pays(const Problem& problem) {
-  return problem.plan.queries >= 64 && (problem.deterministic ? problem.plan.queries : problem.span) >= 256;
+  const uint32_t keys = problem.deterministic ? problem.plan.queries : problem.span;
+  return problem.plan.queries >= 64 && keys >= (problem.size > 128 ? 64 : 256);
 }
 
 Tiling wgmma(const Problem& problem) {

@@ -1,6 +1,7 @@
 // Hopper's copy engine, barriers and warpgroup products. Use them behind `Feature::sm_90a`.
 #pragma once
 
+#include <treadle/kernel/cuda/overlap.hpp>
 #include <treadle/kernel/cuda/sm80.hpp>
 
 namespace treadle::sm90 {
@@ -24,13 +25,6 @@ void claim_registers() {
 
 /// Lets the copy engine and the tensor cores see what this thread has written to workgroup memory.
 inline void publish_shared() { native::emit<"fence.proxy.async.shared::cta;">(); }
-
-/// Waits for the kernel before this one. Every kernel starts so, unless it makes this call itself: then each thread
-/// must, before it touches a buffer.
-inline void wait_for_earlier_kernel() { native::emit<"griddepcontrol.wait;">(); }
-
-/// Lets the next kernel's groups take free multiprocessors, once each group of this one has said so or ended.
-inline void admit_next_kernel() { native::emit<"griddepcontrol.launch_dependents;">(); }
 
 /// Makes a cluster of each two groups along x, whose count must be even. They run at once and reach each other's
 /// memory.
@@ -179,25 +173,31 @@ class Pipeline {
   Pipeline(SharedAddress barriers, uint32_t stages, uint32_t rank)
       : barriers_(barriers), released_(in_group(barriers + 8, rank)), stages_(stages) {}
 
-  /// Call from each thread before a barrier of the whole group. `consumers` arrivals release a stage.
-  void initialize(uint32_t thread, uint32_t consumers) const {
+  /// Call from each thread before a barrier of the whole group. `consumers` arrivals release a stage, and
+  /// `writers` arrivals fill it along with the producer's copies.
+  void initialize(uint32_t thread, uint32_t consumers, uint32_t writers = 0) const {
     if (thread >= stages_) return;
-    filled(thread).initialize(1);
+    filled(thread).initialize(1 + writers);
     drained(thread).initialize(consumers);
     publish_shared();
   }
 
   uint32_t stage() const { return stage_; }
-  void advance() {
-    if (++stage_ == stages_) stage_ = 0, parity_ ^= 1;
+  /// Moves on by at most a whole ring.
+  void advance(uint32_t count = 1) {
+    if ((stage_ += count) >= stages_) stage_ -= stages_, parity_ ^= 1;
   }
 
   /// For the producer: waits until the stage is free, and returns the barrier for copies that total `bytes`.
   Barrier acquire(uint32_t bytes) const {
-    drained(stage_).wait(parity_ ^ 1);
+    wait_until_free();
     filled(stage_).arrive_expecting(bytes);
     return filled(stage_);
   }
+
+  /// The two halves of that, for threads that also write to the stage.
+  void wait_until_free() const { drained(stage_).wait(parity_ ^ 1); }
+  Barrier filled() const { return filled(stage_); }
 
   /// For a consumer: waits until the stage is full.
   void wait() const { filled(stage_).wait(parity_); }
@@ -206,7 +206,7 @@ class Pipeline {
 
   /// For the producer: waits until every stage is free, after which no other group touches these barriers.
   void close() {
-    for (uint32_t i = 0; i < stages_; ++i, advance()) drained(stage_).wait(parity_ ^ 1);
+    for (uint32_t i = 0; i < stages_; ++i, advance()) wait_until_free();
   }
 
  private:

@@ -1,4 +1,6 @@
 // Attention on the tensor cores of compute capability 8.0 and later: cp.async into swizzled panels, ldmatrix, mma.sync.
+#include <treadle/kernel/cuda/overlap.hpp>
+
 #include "ops/attention/kernels/fragments.hpp"
 
 namespace treadle::attention {
@@ -16,10 +18,13 @@ class MmaSync : public Defaults {
     const uint32_t sharers = plan.arrangement, step = sharers * tile_keys;
     const uint32_t warp = subgroup::shuffle(local_id().x / sm80::warp_size, 0), lane = local_id().x % sm80::warp_size;
     const uint32_t turn = warp & (sharers - 1), top = Sequence::first_row(plan) + warp / sharers * 16;
+    // What comes before the last wait is out of the way while the kernel before still runs.
+    if (plan.lengths.words + plan.offsets.words != 0) prefetch_cache(job, step), overlap::wait_for_earlier_kernel();
     const Sequence sequence = Sequence::of_group(job, step);
     const Keys keys = sequence.keys();
     Rows own{sequence, {sequence.row(top + lane / 4), sequence.row(top + lane / 4 + 8)}};
 
+    overlap::wait_for_earlier_kernel();
     std::array<sm80::Fragment, Size / 16> queries{};
     each<2>([&](uint32_t r) {
       const std::byte* row = job.queries + sequence.query_offset(own.rows[r]) + lane % 4 * 4;
@@ -57,6 +62,21 @@ class MmaSync : public Defaults {
   static constexpr uint32_t tile_keys = mma_keys(Size), tile_bytes = mma_tile_bytes(Size);
   static constexpr uint32_t panel_bytes = tile_keys * sm80::panel_row_bytes, values_start = tile_bytes / 2;
   using Rows = WarpRows<T, tile_keys, Size>;
+
+  /// A decoder's weights have pushed its cache out of the GPU's, and the first `count` keys are likely to be wanted.
+  static void prefetch_cache(const Job& job, uint32_t count) {
+    const Plan& plan = job.plan;
+    if (plan.paging.table.words != 0 || plan.splits != 1) return;
+#pragma nounroll
+    for (uint32_t key = local_id().x; key < std::min<uint32_t>(count, plan.paging.capacity); key += threads) {
+      const std::byte* keys = job.keys + plan.key_layout.at(group_id().z, group_id().y, key);
+      const std::byte* values = job.values + plan.value_layout.at(group_id().z, group_id().y, key);
+      each<(Size + 31) / 32>([&](uint32_t i) {
+        if (i * 32 < plan.key_size) overlap::prefetch(keys + i * 64);
+        if (i * 32 < plan.value_size) overlap::prefetch(values + i * 64);
+      });
+    }
+  }
 
   static void copy(const Sequence& sequence, int32_t first, sm80::SharedAddress tile) {
     constexpr uint32_t across = Size / 8, down = threads / across;

@@ -31,14 +31,14 @@ class Wgmma : public Defaults {
       sm90::prefetch_map(&maps.queries), sm90::prefetch_map(&maps.keys), sm90::prefetch_map(&maps.values);
     memory.query_stage.initialize(thread, Shape.consumers * 4), memory.ring.initialize(thread, Shape.consumers * 4);
     barrier();
-    sm90::wait_for_earlier_kernel();
+    overlap::wait_for_earlier_kernel();
 
     // A multiprocessor has 512 registers for each of a warpgroup's threads: 40 + 2 * 232, or 32 + 3 * 160.
     if (warpgroup == Shape.consumers) {
       sm90::release_registers<Shape.consumers == 2 ? 40 : 32>();
       if (thread != producer) return;
       for_each_tile(job, [&](const Sequence& sequence, const Tile& tile) { produce(maps, memory, sequence, tile); });
-      sm90::admit_next_kernel();
+      overlap::admit_next_kernel();
     } else {
       sm90::claim_registers<Shape.consumers == 2 ? 232 : 160>();
       if (warpgroup == Shape.consumers - 1) end_turn(warpgroup);
