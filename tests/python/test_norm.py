@@ -89,6 +89,21 @@ def test_layer_and_rms_norm(device, rng, dtype):
                 assert_close(out, values, scale, note=(shape, variant, centers, list(given)))
 
 
+@pytest.mark.parametrize("length", [8, 1000, 1032, 3200, 4096, 8184])
+def test_aligned_rows(device, rng, dtype, length):
+    for centers in (True, False):
+        x, residual = random(rng, (2, 3, length), dtype)
+        given = {"residual": residual, "weight": random(rng, length, dtype)}
+        given |= {"bias": random(rng, length, dtype)} if centers else {}
+        given = {name: value for name, value in given.items() if rng.random() < 0.7}
+        total = wide(x) + wide(given.get("residual", 0))
+        y = normalized(total, 1, 1e-3, centers)[0] * wide(given.get("weight", 1)) + wide(given.get("bias", 0))
+        rows = place(np.pad(x, ((0, 0), (0, 8)), constant_values=np.nan), device)[:, :length]
+        out, added = (treadle.layer_norm if centers else treadle.rms_norm)(rows, eps=1e-3, return_sum=True, **given)
+        assert_close(out, y, note=(centers, list(given)))
+        assert_close(added, total, note=(centers, list(given)))
+
+
 def test_norms_over_channels(device, rng, dtype):
     for spatial in [(), (1,), (7,), (4, 8), (5, 6), (48, 64)]:
         for name in ("group_norm", "instance_norm", "batch_norm"):

@@ -1,7 +1,11 @@
 #include <treadle/norm.hpp>
 
+#include <bit>
+
 #include "norm_lines.treadle.hpp"
+#include "norm_rows.treadle.hpp"
 #include "ops/common/broadcast.hpp"
+#include "ops/reduce/kernels/rows_plan.hpp"
 #include "ops/reduce/lines.hpp"
 
 namespace treadle {
@@ -102,6 +106,30 @@ class NormCall : public ops::Call {
     return given;
   }
 
+  /// Whether a group for each line is best: where it has a read for each thread, or else where the lines are few.
+  bool suits_rows(const Dims& shape) const {
+    const Limits& limits = device().limits;
+    const uint64_t reads = shape[1] * size_of(x_.type()) / 16;
+    if (!options_.variant.empty() || limits.subgroup_width < 8 || norm_.per_line != shape[1] ||
+        reads > reduce::row_threads * reduce::most_row_reads)
+      return false;
+    return reads >= reduce::row_threads / (deterministic() ? 4 : 1) ||
+           (!deterministic() && shape[0] <= 8 * limits.compute_units);
+  }
+
+  void record_rows(const Tensor& x, const Tensor& residual, const Tensor& weight, const Tensor& bias, const Tensor& out,
+                   const Tensor& sum) const {
+    const auto length = static_cast<uint32_t>(x.extent(1));
+    const size_t index = std::bit_width(ops::parts(length * size_of(x.type()) / 16, reduce::row_threads) - 1);
+    const AnyKernel kernel = x.type() == DType::f32   ? AnyKernel(kernels::treadle_norm_rows_f32[index])
+                             : x.type() == DType::f16 ? AnyKernel(kernels::treadle_norm_rows_f16[index])
+                                                      : AnyKernel(kernels::treadle_norm_rows_bf16[index]);
+    const reduce::RowsPlan plan{static_cast<uint64_t>(x.stride(0)), length, norm_.centers,
+                                1 / static_cast<float>(length), norm_.epsilon};
+    commands().dispatch(kernel, x.extent(0), plan, x.elements(), residual.elements(), weight.elements(),
+                        bias.elements(), out.elements(), sum.elements());
+  }
+
   /// Records the norm of `x_` seen as `shape`, which is [outer, length, inner].
   Tensor record(const Dims& shape, Work work) {
     const Tensor mean = statistic("mean", options_.mean, shape[0] * shape[2]);
@@ -136,10 +164,14 @@ class NormCall : public ops::Call {
                       !clashes(wanted, {weight, bias, given_mean, given_variance}));
       targets[i] = direct ? wanted : scratch(wanted.type(), wanted.shape());
     }
-    launch.record_transform(kernels::treadle_norm_f32, kernels::treadle_norm_f16, kernels::treadle_norm_bf16, norm_,
-                            launch.x().elements(), residual.elements(), weight.elements(), bias.elements(),
-                            given_mean.elements(), given_variance.elements(), targets[0].elements(),
-                            targets[1].elements(), targets[2].elements(), targets[3].elements());
+    const bool plain = norm_.run.divisor == 1 && norm_.period.divisor == 1 && !mean && !deviation && !given_mean;
+    if (plain && alignment == 16 && suits_rows(shape))
+      record_rows(launch.x(), residual, weight, bias, targets[0], targets[1]);
+    else
+      launch.record_transform(kernels::treadle_norm_f32, kernels::treadle_norm_f16, kernels::treadle_norm_bf16, norm_,
+                              launch.x().elements(), residual.elements(), weight.elements(), bias.elements(),
+                              given_mean.elements(), given_variance.elements(), targets[0].elements(),
+                              targets[1].elements(), targets[2].elements(), targets[3].elements());
     for (size_t i = 0; i < outputs.size(); ++i)
       if (targets[i] && !targets[i].elements().overlaps(outputs[i]->elements())) copy(targets[i], *outputs[i]);
     return out_;
