@@ -123,6 +123,25 @@ def test_shapes_with_kernels_of_their_own(device, rng, m, n, k):
             check(treadle.linear, operands, reference(x, weight.T, **options), dtype, device, None, options, dtype)
 
 
+@pytest.mark.devices("cuda")
+@pytest.mark.parametrize("m", [1, 40])
+@pytest.mark.parametrize("between", [0, 1, 2])
+def test_weights_that_a_recent_kernel_wrote(device, rng, m, between):
+    x, left, right = random(rng, (m, 512), f16), random(rng, (64, 8192), f16), random(rng, (8192, 512), f16, 1 / 2048)
+    operands = [place(values, device) for values in (x, left, right)]
+    weights, other = treadle.zeros((64, 512), dtype=f16, device=device), place(x, device)
+    with device.record() as commands:
+        treadle.multiply(weights, np.nan, out=weights)
+        treadle.matmul(*operands[1:], out=weights, variant="portable 64x64")
+        for _ in range(between):
+            treadle.layer_norm(other, out=other)  # which admits the next kernel before its own wait
+        result = treadle.linear(operands[0], weights)
+    for _ in range(3):
+        device.submit(commands).wait()
+        assert_close(result, wide(x) @ wide(np.asarray(weights)).T)
+        assert np.isfinite(np.asarray(result)).all()
+
+
 def test_vectors_lose_their_axis(device, rng):
     dtype = types_for(device)[0]
     for left, right in [((5,), (5,)), ((5,), (2, 5, 3)), ((2, 3, 5), (5,))]:
@@ -144,6 +163,32 @@ def test_packed_weights(device, rng, format):
         # Many rows meet weights that are decoded into their own type.
         tolerance = None if format == "plain" else TOLERANCES[dtype]
         check(treadle.linear, operands, expected, result, device, rng, options, (turn, rows, n, k), tolerance)
+
+
+@pytest.mark.devices("cuda")
+@pytest.mark.parametrize("format", FORMATS[1:])
+def test_tiles_that_decode_their_own_weights(device, rng, format):
+    names = [name for name in treadle.variants("matmul", f16, device=device) if name.startswith("wgmma ")]
+    if not names:
+        pytest.skip("the device has no wgmma")
+    for variant in [f"{name}{splits}" for name in names for splits in ("", "/3")] + [None] * 4:
+        dtype = pick(rng, [f16, bf16])
+        result = pick(rng, [dtype, f32])
+        m, n, k = int(rng.integers(5, 300)), int(rng.integers(1, 3000)), 32 * int(rng.integers(1, 60))
+        x = random(rng, (m, k), dtype)
+        weights, values = packed(random(rng, (n, k), dtype, k**-0.5), format, device, rng)
+        options = random_epilogue(rng, (m, n), result)
+        operands, expected = (place(x, device, rng), weights), reference(x, values.T, **options)
+        options |= {"variant": variant} if variant else {}
+        check(treadle.linear, operands, expected, result, device, rng, options, (variant, m, n, k), TOLERANCES[dtype])
+
+
+@pytest.mark.devices("cuda")
+@pytest.mark.parametrize("m, n, k", [(32, 8192, 2048), (183, 12256, 1152)])
+def test_quantised_weights_that_fill_the_device(device, rng, m, n, k):
+    x = random(rng, (m, k), f16)
+    weights, values = packed(random(rng, (n, k), f16, k**-0.5), "q4_0", device)
+    assert_close(treadle.linear(place(x, device), weights), reference(x, values.T))
 
 
 @pytest.mark.newest

@@ -17,10 +17,21 @@ using enum GemmMethod;
 
 constexpr GemmVariant panels{cpu_panels, panel_block_rows, cpu_panel};
 
+/// Each row of tiles decodes quantised weights again. Past this many rows, one pass into memory is a small part.
+const uint32_t most_decoding_rows = getenv("X_MOST") ? atoi(getenv("X_MOST")) : 768;
+
 bool has_thin(const DeviceInfo& device) { return !device.features.has(Feature::cpu); }
 
 bool has_small(const DeviceInfo& device, DType input, DType output) {
   return device.features.has(Feature::sm_90a) && input != DType::f32 && output == input;
+}
+
+std::vector<GemmVariant> small_variants() {
+  std::vector<GemmVariant> found;
+  for (auto [height, splits] : {std::pair{64U, 1U}, {64, 2}, {64, 4}, {64, 8}, {32, 1}})
+    for (uint32_t width = 16; width <= small_max_tile_n; width += 16)
+      found.push_back({wgmma_small, height, width, splits});
+  return found;
 }
 
 /// Splits where the groups are too few to fill the device and each stretch is worth the pass that adds them up.
@@ -52,21 +63,28 @@ GemmVariant choose_thin(const DeviceInfo& device, const Job& job, bool determini
 
 /// The quickest way to give each multiprocessor at most one group, if there is one.
 std::optional<GemmVariant> choose_small(const DeviceInfo& device, const Plan& plan, bool deterministic) {
+  const auto groups = [&](const GemmVariant& way) {
+    return parts(plan.m, way.tile_m) * parts(plan.n, way.tile_n) * plan.batch * way.splits;
+  };
+  const uint32_t step = plan.rhs.k_major ? 16 : 32, units = device.limits.compute_units;
   std::optional<GemmVariant> best;
   uint64_t least = std::numeric_limits<uint64_t>::max();
-  for (uint32_t splits = 1; splits <= (deterministic ? 1 : 4); splits *= 2)
-    for (uint32_t width = 16; width <= small_max_tile_n; width += 16) {
-      if (parts(plan.m, small_tile_m) * parts(plan.n, width) * plan.batch * splits > device.limits.compute_units)
-        continue;
-      // In cycles: a multiprocessor takes in a row of a slice in two, a slice's four products need at least 130, the
-      // epilogue 8 for each column, and a cluster's exchange 500.
-      const uint64_t slice = std::max(2 * (std::min(plan.m, small_tile_m) + width), 130U);
-      const uint64_t cycles =
-          parts(plan.k, uint64_t{64} * splits) * slice + 8 * width / splits + (splits > 1 ? 500 : 0);
-      if (cycles < least) least = cycles, best = {wgmma_small, small_tile_m, width, splits};
-    }
+  for (const GemmVariant& way : small_variants()) {
+    // Where K must stay whole, lower tiles are what spreads the reading.
+    if ((deterministic ? way.splits > 1 : way.tile_m < small_tile_m) || way.tile_n % step != 0 || groups(way) > units)
+      continue;
+    // In cycles: a multiprocessor takes in a row of a slice in two, a slice's four products need at least 130, the
+    // epilogue 8 for each column, and a cluster's exchange 200 for each of its groups.
+    const uint64_t slice = std::max(2 * (std::min(plan.m, way.tile_m) + way.tile_n), 130U);
+    const uint64_t cycles = parts(plan.k, uint64_t{64} * way.splits) * slice + 8 * way.tile_n / way.splits +
+                            (way.splits > 1 ? 200 * way.splits : 0);
+    if (cycles < least) least = cycles, best = way;
+  }
+  if (!best || best->splits > 1 || deterministic || plan.k < 512) return best;
   // Where the slices do not all fit in a group's half of the memory, a second group has more of them on their way.
-  if (best && best->splits == 1 && !deterministic && plan.k >= 512) best->splits = 2;
+  // A wider tile then leaves some halves free for the next kernel to start in.
+  best->splits = 2;
+  if (2 * groups(*best) > 3 * units) best->tile_n = std::min(best->tile_n + step, small_max_tile_n);
   return best;
 }
 
@@ -87,6 +105,29 @@ GemmVariant choose_tiles(const DeviceInfo& device, const Job& job, bool determin
   return variant;
 }
 
+/// For quantised weights on Hopper.
+GemmVariant choose_decoding(const DeviceInfo& device, const Job& job) {
+  const Plan& plan = job.plan;
+  // The thin kernel starts 3 µs sooner, in which its further passes get through about 2^24 weights.
+  if ((parts(plan.m, 4) - 1) * plan.n * plan.k <= 1 << 24) return choose_thin(device, job, false);
+  GemmVariant best;
+  uint64_t least = std::numeric_limits<uint64_t>::max();
+  const uint32_t height = plan.m > 64 ? 128 : 64;
+  for (uint32_t splits = 1; splits <= 16 && (splits == 1 || splits * 512 <= plan.k); splits *= 2)
+    for (const GemmVariant& tile : tile_variants(device, job.input)) {
+      if (tile.tile_m != height || !reads_panels(job, tile)) continue;
+      const uint32_t width = tile.tile_n;
+      // In cycles: a slice takes 300 and 2.5 to decode a column, unless multiplying takes longer.
+      const uint64_t tiles = parts(plan.m, height) * parts(plan.n, width) * splits, units = device.limits.compute_units;
+      const uint64_t slice = std::max(300 + width * 5 / 2, width * height / 32);
+      // A second pass takes 4000, and moves 1.5 KB of sums in each.
+      const uint64_t second = splits > 1 ? 4000 + uint64_t{plan.m} * plan.n * splits * 8 / 1536 : 0;
+      const uint64_t cycles = parts(tiles, units) * (parts(plan.k, 64 * splits) + 2) * slice + second;
+      if (cycles < least) least = cycles, best = {wgmma, height, width, splits};
+    }
+  return best;
+}
+
 void check_forced(const DeviceInfo& device, const Job& job, const GemmVariant& forced) {
   const bool only_panels = job.in_panels && device.features.has(Feature::cpu);
   const auto offered =
@@ -105,14 +146,17 @@ void check_forced(const DeviceInfo& device, const Job& job, const GemmVariant& f
 
 std::vector<GemmVariant> library_variants(const DeviceInfo& device, DType input, DType output) {
   std::vector<GemmVariant> found = tile_variants(device, input);
-  if (has_small(device, input, output))
-    for (uint32_t splits : {1, 2, 4})
-      for (uint32_t width = 16; width <= small_max_tile_n; width += 16)
-        found.push_back({wgmma_small, small_tile_m, width, splits});
+  if (has_small(device, input, output)) found.append_range(small_variants());
   if (has_thin(device))
     for (uint32_t rows : {1, 4})
       for (uint32_t width = gpu_panel; width <= 128; width *= 2) found.push_back({thin, rows, width});
   return found;
+}
+
+bool reads_panels(const Job& job, const GemmVariant& variant) {
+  if (getenv("X_OLDQ") && variant.method == wgmma) return false;
+  return variant.method == thin || variant.method == cpu_panels ||
+         (variant.method == wgmma && variant.tile_n >= 64 && job.plan.m <= most_decoding_rows);
 }
 
 GemmVariant choose_for_library(const DeviceInfo& device, Mode mode, const Job& job, std::optional<GemmVariant> forced) {
@@ -120,6 +164,9 @@ GemmVariant choose_for_library(const DeviceInfo& device, Mode mode, const Job& j
   const Plan& plan = job.plan;
   const bool deterministic = mode == Mode::deterministic;
   if (job.in_panels && !has_thin(device)) return panels;
+  if (job.in_panels && !deterministic && has_small(device, job.input, job.input) && plan.m <= most_decoding_rows &&
+      !getenv("X_OLDQ"))
+    return choose_decoding(device, job);
   // Decoding weights into memory and reading them again costs as much as six passes of the thin kernel.
   if (job.in_panels && (deterministic || plan.m <= 24)) return choose_thin(device, job, deterministic);
   const GemmVariant tiles = choose_tiles(device, job, deterministic);
@@ -128,8 +175,7 @@ GemmVariant choose_for_library(const DeviceInfo& device, Mode mode, const Job& j
       std::min(plan.m, plan.n) <= (tiles.method == portable ? 16 : 4) && !job.in_panels)
     return choose_thin(device, job, false);
   // A second pass is worth its time where it allows over twice as many groups to a tile as a cluster has.
-  if (has_small(device, job.input, job.output) && !job.gated && plan.lhs.k_major && plan.rhs.k_major &&
-      tiles.splits <= 8)
+  if (has_small(device, job.input, job.output) && !job.gated && plan.lhs.k_major && tiles.splits <= 16)
     return choose_small(device, plan, deterministic).value_or(tiles);
   return tiles;
 }

@@ -20,17 +20,17 @@ TensorMap map_of(const AnyBuffer& buffer, DType type, const Layout& layout, uint
   return {detail::encode_tensor_map(buffer, {type, extents, strides, box, box_columns * 2, promotion})};
 }
 
+TensorMap operand_map(const AnyBuffer& buffer, const Job& job, const Layout& layout, uint32_t box_extent) {
+  return layout.k_major ? map_of(buffer, job.input, layout, job.plan.batch, box_extent, 64)
+                        : map_of(buffer, job.input, layout, job.plan.batch, 64, box_extent);
+}
+
 namespace {
 
 /// Where the first window's corner lies, and how far past the last input the last one's does.
 int64_t lower_bound(const WindowAxis& axis) { return -int64_t{axis.before}; }
 int64_t upper_bound(const WindowAxis& axis) {
   return lower_bound(axis) + int64_t{axis.outputs.divisor - 1} * axis.stride - (int64_t{axis.inputs} - 1);
-}
-
-TensorMap operand_map(const AnyBuffer& buffer, const Job& job, const Layout& layout, uint32_t box_extent) {
-  return layout.k_major ? map_of(buffer, job.input, layout, job.plan.batch, box_extent, 64)
-                        : map_of(buffer, job.input, layout, job.plan.batch, 64, box_extent);
 }
 
 /// One for each multiprocessor, in pairs.
@@ -89,7 +89,7 @@ Grid prepare_wgmma(Commands& commands, Job& job) {
   if (plan.k != 0) {
     plan.lhs_map =
         plan.windows.present() ? map_of_windows(job, plan.lhs_box) : operand_map(job.lhs, job, plan.lhs, plan.lhs_box);
-    plan.rhs_map = operand_map(job.rhs, job, plan.rhs, plan.rhs_box);
+    if (!job.in_panels) plan.rhs_map = operand_map(job.rhs, job, plan.rhs, plan.rhs_box);
   }
   plan.product_mapped = size_of(job.output) == 2 && plan.product.alignment == 16 && plan.tile_n % 64 == 0;
   if (plan.product_mapped) plan.product_map = map_of(job.product, job.output, plan.product, plan.batch, 16, 64);
@@ -100,7 +100,7 @@ Grid prepare_wgmma(Commands& commands, Job& job) {
   plan.stages = (limits.shared_bytes - fixed) / each;
   // With an even number of tiles in each column, those of a pair of groups always lie one above the other. Rows that
   // split the L2 cache's sectors of 32 bytes are so slow to fetch that sharing them is worth a row of empty tiles.
-  const bool shares = plan.tile_m == 128 && plan.tile_n >= 128;
+  const bool shares = plan.tile_m == 128 && plan.tile_n >= 128 && !job.in_panels;
   if (shares && plan.rhs.stride % 16 != 0 && plan.tiles_m > 4) plan.tiles_m += plan.tiles_m % 2;
   plan.sharers = shares && plan.tiles_m % 2 == 0 ? 2 : 1;
   const uint64_t tiles = uint64_t{plan.tiles_m} * plan.tiles_n * plan.batch;

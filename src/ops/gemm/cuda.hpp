@@ -17,6 +17,9 @@ constexpr uint32_t mma_sync_shared_bytes(uint32_t tile_m, uint32_t tile_n) {
 TensorMap map_of(const AnyBuffer& buffer, DType type, const Layout& layout, uint32_t batch, uint32_t box_rows,
                  uint32_t box_columns);
 
+/// Describes an operand of a job, to be copied 64 steps along K of `box_extent` rows or columns at a time.
+TensorMap operand_map(const AnyBuffer& buffer, const Job& job, const Layout& layout, uint32_t box_extent);
+
 /// Whether the copy engine can read these windows.
 bool suits_copy_engine(const Windows& windows);
 

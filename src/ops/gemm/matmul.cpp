@@ -120,6 +120,7 @@ void record(const ops::Call& call, const MatmulOptions& options, const Matrices&
   };
   job.lhs = place(problem.transpose_lhs ? lhs.transposed() : lhs, job.plan.lhs);
   job.rhs = right.in_panels ? rhs.elements() : place(problem.transpose_rhs ? rhs.transposed() : rhs, job.plan.rhs);
+  if (right.in_panels) job.plan.rhs.stride = k, job.plan.rhs.alignment = 16;
   job.product = place(product, job.plan.product);
   if (row_bias) job.bias = place({bias.elements(), bias.type(), {1, 1, n}}, job.plan.bias);
   if (residual) job.residual = place(residual, job.plan.residual);

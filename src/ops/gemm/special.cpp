@@ -32,7 +32,8 @@ void launch_thin(const ops::Call& call, Job job, GemmVariant variant) {
                       .row_blocks = static_cast<uint32_t>(parts(plan.m, variant.tile_m)),
                       .swapped = swaps,
                       // As many as a multiprocessor's 2048 threads hold.
-                      .early_groups = call.device().limits.compute_units * (2048 / thin_threads)};
+                      .early_groups = call.device().limits.compute_units * (2048 / thin_threads),
+                      .settled = call.commands().is_settled(job.rhs) && call.commands().is_settled(job.scales)};
   const uint64_t tiles = thin.row_blocks * parts(plan.n, variant.tile_n);
   call.limit("tiles", tiles, std::numeric_limits<int32_t>::max());
   const std::array tables{&kernels::treadle_gemm_thin_f32, &kernels::treadle_gemm_thin_f16,
@@ -47,23 +48,25 @@ void launch_small(const ops::Call& call, Job job, GemmVariant variant) {
   Plan& plan = job.plan;
   repack(call.commands(), job);
   align_along_k(call, job.input, plan.batch, job.lhs, plan.lhs);
-  align_along_k(call, job.input, plan.batch, job.rhs, plan.rhs);
+  if (variant.tile_n % 32 != 0) align_along_k(call, job.input, plan.batch, job.rhs, plan.rhs);
   SmallPlan small{
       .results = results_of(job),
       .k = plan.k,
       .tile_n = variant.tile_n,
-      .tiles_m = static_cast<uint32_t>(parts(plan.m, small_tile_m)),
-      .lhs_box = std::min<uint32_t>(small_tile_m, parts(plan.m, 8) * 8),
+      .tiles_m = static_cast<uint32_t>(parts(plan.m, variant.tile_m)),
+      .lhs_box = std::min<uint32_t>(variant.tile_m, parts(plan.m, 8) * 8),
       .depth = static_cast<uint32_t>(parts(parts(plan.k, variant.splits), 64) * 64),
-      // 128 KB for each multiprocessor is a third of the cache, and a warp asks for up to 32 slices.
-      .early_slices = std::min(32U, 128 * 1024 / stage_bytes(0, variant.tile_n)),
+      // 128 KB for each multiprocessor is a third of the cache.
+      .early_slices = 128 * 1024 / stage_bytes(0, variant.tile_n),
+      .settled = call.commands().is_settled(job.rhs),
+      .rhs_k_major = plan.rhs.k_major,
       .lhs_batched = plan.windows.present() ? static_cast<uint32_t>(plan.lhs.batch_stride) : plan.lhs.batch_stride != 0,
       .rhs_batched = plan.rhs.batch_stride != 0,
       .windows = plan.windows};
   if (plan.k != 0) {
     small.lhs_map = plan.windows.present() ? map_of_windows(job, small.lhs_box)
                                            : map_of(job.lhs, job.input, plan.lhs, plan.batch, small.lhs_box, 64);
-    small.rhs_map = map_of(job.rhs, job.input, plan.rhs, plan.batch, variant.tile_n, 64);
+    small.rhs_map = operand_map(job.rhs, job, plan.rhs, variant.tile_n);
   }
   // Two groups share a multiprocessor, so that one kernel starts while the last ends; the driver keeps 1 KB for each.
   // Besides its stages the kernel has room to align them, a tile of sums, and two barriers for each stage.

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include <treadle/gemm/matrix.hpp>
+#include <treadle/kernel/cuda/overlap.hpp>
 #include <treadle/ops/vectors.hpp>
 
 #include "plans.hpp"
@@ -35,6 +36,9 @@ struct CodePiece {
   static CodePiece at(const std::byte* words, const f16* scales, size_t piece) {
     return {Matrix<uint32_t>::load_vectors<count, gpu_panel>(words_at(words, piece), gpu_panel),
             ops::load_vector<gpu_panel>(scales_at(scales, piece))};
+  }
+  static void prefetch(const std::byte* words, const f16* scales, size_t piece) {
+    overlap::prefetch(words_at(words, piece)), overlap::prefetch(scales_at(scales, piece));
   }
   static const uint32_t* words_at(const std::byte* words, size_t piece) {
     return reinterpret_cast<const uint32_t*>(words) + piece * count * gpu_panel;

@@ -46,6 +46,8 @@ struct ThinPlan {
   uint32_t swapped;
   /// How many groups may start before the kernel before has ended.
   uint32_t early_groups;
+  /// Nonzero if that kernel does not write the right operand.
+  uint32_t settled;
 };
 
 /// The sums that a CPU keeps in registers are six rows of four vectors, or of two.
@@ -70,10 +72,14 @@ struct SmallPlan {
   TensorMap lhs_map, rhs_map;
   Results results;
   uint32_t k, tile_n, tiles_m, stages;
-  /// The rows in a box of `lhs_map`, and the stretch of K that each group of a cluster takes.
+  /// The rows in a tile and in a box of `lhs_map`, and the stretch of K that each group of a cluster takes.
   uint32_t lhs_box, depth;
   /// How many slices of the right operand a group brings to the cache while the kernel before still runs.
   uint32_t early_slices;
+  /// Nonzero if that kernel does not write them, so that the first go straight to their stages.
+  uint32_t settled;
+  /// Nonzero if the right operand's rows run along K, as they must unless the tile is 32 or 64 wide.
+  uint32_t rhs_k_major;
   /// Nonzero where the operand differs between the products of a batch.
   uint32_t lhs_batched, rhs_batched;
   /// If there are windows, `lhs_batched` counts the channels from one product's to the next.

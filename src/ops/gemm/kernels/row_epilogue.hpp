@@ -74,7 +74,12 @@ class RowEpilogue {
       return *reinterpret_cast<const Words*>(matrix.address(where.first));
     return std::bit_cast<Words>(matrix.template load_elements<1, Count>(where)[0]);
   }
-  static float value(Words words, uint32_t j) { return std::bit_cast<vec<Out, Count>>(words)[j]; }
+  static float value(const Words& words, uint32_t j) {
+    if constexpr (std::same_as<Words, vec<Out, Count>>)
+      return words[j];
+    else
+      return Out::from_bits(words[j / 2] >> j % 2 * 16);
+  }
 
   const Results& results_;
   Matrix<Out> product_;

@@ -2,8 +2,6 @@
 // four columns and every so many pieces of K; those that share a sum then add theirs up in a fixed order.
 #pragma once
 
-#include <treadle/kernel/cuda/sm90.hpp>
-
 #include "codes.hpp"
 #include "row_epilogue.hpp"
 
@@ -11,9 +9,6 @@ namespace treadle::gemm {
 
 /// One value for each of a thread's columns.
 using Quad = vec<float, gpu_panel>;
-
-/// Starts bringing memory to the second-level cache, which holds what is right whenever it is read.
-inline void prefetch_to_cache(const void* address) { native::emit<"prefetch.global.L2 [$0];">(native::in(address)); }
 
 /// A thread's columns of an operand of floats, whose rows run along K or across it.
 template <class T, bool KMajor>
@@ -37,7 +32,7 @@ class FloatColumns {
     return values;
   }
   void prefetch(uint32_t piece) const {
-    ops::unrolled<lines>([&](uint32_t i) { prefetch_to_cache(line(piece, i)); });
+    ops::unrolled<lines>([&](uint32_t i) { overlap::prefetch(line(piece, i)); });
   }
   Quad element(uint32_t k) const {
     return make_vec<float, gpu_panel>([&](uint32_t j) { return static_cast<float>(*address(j, k)); });
@@ -78,10 +73,7 @@ class CodeColumns {
   }
 
   Piece fetch(uint32_t piece) const { return Piece::at(words_, scales_, piece); }
-  void prefetch(uint32_t piece) const {
-    prefetch_to_cache(Piece::words_at(words_, piece));
-    prefetch_to_cache(Piece::scales_at(scales_, piece));
-  }
+  void prefetch(uint32_t piece) const { Piece::prefetch(words_, scales_, piece); }
 
   static void accumulate(Quad& sums, const vec<float, thin_piece>& x, const Piece& piece) {
     ops::unrolled<gpu_panel>([&](uint32_t j) {
@@ -124,12 +116,14 @@ class Thin {
       rows[i] = lhs + group_id().y * plan_.lhs.batch_stride + std::min(top_ + i, plan_.m - 1) * plan_.lhs.stride;
     });
     Sums sums{};
+    if (!plan_.settled) overlap::wait_for_earlier_kernel();
 #pragma nounroll
     for (uint32_t first = place(); first < plan_.pieces; first += unroll * along_) {
       // With no branch between them, every read starts before the first is used. Pieces past the end repeat the last.
       std::array<typename Columns::Piece, unroll> weights;
       const auto piece = [&](uint32_t u) { return std::min(first + u * along_, plan_.pieces - 1); };
       ops::unrolled<unroll>([&](uint32_t u) { weights[u] = columns.fetch(piece(u)); });
+      if (first < along_) overlap::wait_for_earlier_kernel();
       for_each_element<unroll, Rows>([&](uint32_t u, uint32_t i) {
         Quad more = sums[i];
         Columns::accumulate(more, vec_cast<float>(ops::load_vector<thin_piece>(rows[i] + piece(u) * thin_piece)),
@@ -138,6 +132,7 @@ class Thin {
         sums[i] = make_vec<float, gpu_panel>([&, less = sums[i]](uint32_t j) { return inside ? +more[j] : +less[j]; });
       });
     }
+    if (place() >= plan_.pieces) overlap::wait_for_earlier_kernel();
     if constexpr (Columns::bits >= 16) {
 #pragma unroll Rows == 1 ? 4 : 1
       for (uint32_t k = plan_.pieces * thin_piece + place(); k < plan_.k; k += along_) {
@@ -199,14 +194,11 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(thin_threads)
   if (target::has(Feature::cpu)) return;
   const Thin<In, Columns, Rows> thin(plan);
   const Columns columns(plan, rhs.data(), scales.data(), thin.column());
-  if (target::has(Feature::sm_90a)) {
-    sm90::admit_next_kernel();
-    if (group_id().x < plan.early_groups) {
-      thin.prefetch(columns);
-      if (thin.place() == 0 && !bias.empty() && !plan.swapped)
-        prefetch_to_cache(bias.data() + thin.column() * (plan.results.wide ? sizeof(float) : sizeof(In)));
-    }
-    sm90::wait_for_earlier_kernel();
+  if (group_id().x < plan.early_groups) {
+    if (!plan.settled) thin.prefetch(columns);
+    // A value that the cache has lost would hold up the epilogue.
+    if (thin.place() == 0 && !bias.empty() && !plan.swapped)
+      overlap::prefetch(bias.data() + thin.column() * (plan.results.wide ? sizeof(float) : sizeof(In)));
   }
   TREADLE_SHARED Quad parts[Rows][thin_threads];
   thin.share(thin.multiply(reinterpret_cast<const In*>(lhs.data()), columns), parts);
