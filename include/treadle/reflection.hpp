@@ -101,6 +101,11 @@ struct KernelInfo {
   bool whole_groups = false;
   /// Whether the code depends on a group size that nobody gave, so that a launch must confirm it by `Grid::with_group`.
   bool group_guessed = false;
+  /// Whether the result may depend on the order of atomics: there are some on floats, exchanges, stores of a variable,
+  /// or some whose value is used.
+  bool order_dependent = false;
+  /// Whether the result may depend on the subgroup's width: it uses `subgroup::` other than through `group::`.
+  bool width_dependent = false;
   /// Where the argument block holds the `uint32_t` size in bytes of each pointer to workgroup memory that is a
   /// parameter. Each, rounded up to 128, adds to the dynamic workgroup memory.
   std::vector<uint32_t> shared_sizes;

@@ -47,7 +47,7 @@ TREADLE_STORE(BufferInfo, name, offset, element_size, element_alignment, fixed_c
 TREADLE_STORE(Slot, parameter, kind, set, binding)
 TREADLE_STORE(ConstantInfo, name, id, dtype, value)
 TREADLE_STORE(KernelInfo, name, where, parameters, buffers, block_bytes, group_size, whole_groups, group_guessed,
-              shared_sizes, slots, constants)
+              order_dependent, width_dependent, shared_sizes, slots, constants)
 
 namespace bundle {
 

@@ -161,8 +161,9 @@ std::optional<std::array<uint32_t, 3>> chosen_group_size(const KernelInfo& kerne
 
 void flatten_program(Program& program, const Options& options) {
   std::vector<Function*> functions;
-  for (const Entry& entry : program.entries) {
+  for (Entry& entry : program.entries) {
     functions.push_back(entry.function);
+    entry.info.width_dependent = depends_on_width(*entry.function);
     if (entry.checked) entry.function->addFnAttr(bounds::awaits_checks);
   }
   anchor_subgroup_operations(*program.module);
@@ -185,6 +186,9 @@ std::unique_ptr<Module> isolate(const Function& kernel) {
 bundle::Kernel generate(const Module& module, const Entry& entry, const std::vector<Target>& targets,
                         std::vector<Listing>* listings) {
   bundle::Kernel result{.info = entry.info};
+  result.info.order_dependent = any_of(module, depends_on_order);
+  // Warps have 32 lanes on every device.
+  result.info.width_dependent &= !entry.warps;
   for (BufferInfo& buffer : result.info.buffers) buffer.writes = false;
   for (const Target& target : targets)
     for (auto profile = target.profiles.begin(); profile != target.profiles.end(); ++profile) {

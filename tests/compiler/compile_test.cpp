@@ -39,6 +39,23 @@ TEST(Reflection, DoubleIsRequiredAtTheLineThatUsesIt) {
               ElementsAre(FieldsAre(Feature::f64, FieldsAre(testing::EndsWith("kernel.cpp"), 4))));
 }
 
+TEST(Reflection, SaysWhatMayVaryBetweenDevices) {
+  Output output = test::compile_for_cuda(R"(
+    #define KERNEL(name, T) TREADLE_KERNEL TREADLE_GROUP(64) void name(std::span<T> x)
+    KERNEL(count, int) { std::atomic_ref(x[0]).fetch_add(1); }
+    KERNEL(ticket, int) { x[1] = std::atomic_ref(x[0]).fetch_add(1); }
+    KERNEL(total, float) { std::atomic_ref(x[0]).fetch_add(1); }
+    KERNEL(group, int) { x[0] = treadle::group::sum(1); }
+    KERNEL(lanes, int) { x[0] = treadle::group::sum(1) + treadle::subgroup::size(); })");
+  std::vector<std::string> order, width;
+  for (const bundle::Kernel& kernel : output.kernels) {
+    if (kernel.info.order_dependent) order.push_back(kernel.info.name);
+    if (kernel.info.width_dependent) width.push_back(kernel.info.name);
+  }
+  EXPECT_THAT(order, ElementsAre("ticket", "total"));
+  EXPECT_THAT(width, ElementsAre("lanes"));
+}
+
 TEST(Compile, AllowsWhatNoKernelReaches) {
   EXPECT_NO_THROW(test::compile_for_cuda(R"(
     #include <stdexcept>

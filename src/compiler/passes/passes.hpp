@@ -21,6 +21,12 @@ void run_llvm(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachin
 /// that leave in the same iteration take part. Needs unoptimised code.
 void anchor_subgroup_operations(llvm::Module& module);
 
+/// Whether anything that `entry` calls can tell the subgroup's width. Needs code that is not yet flattened.
+bool depends_on_width(const llvm::Function& entry);
+
+/// Whether the order of a flattened kernel's atomics can show in its result.
+bool depends_on_order(const llvm::Function& kernel);
+
 /// Turns calls of `treadle_native`, whose operands are addresses, into the form of `NativeStatement`.
 void lower_native_statements(llvm::Module& module);
 
