@@ -17,7 +17,7 @@ namespace treadle::bundle {
 namespace {
 
 constexpr std::string_view magic{"TREADLE\0", 8};
-constexpr uint32_t version = 1;
+constexpr uint32_t version = 2;
 constexpr size_t version_bytes = 4;
 
 // Far past any real kernel, so that a damaged size cannot exhaust memory.
@@ -78,11 +78,10 @@ Reader::Reader(std::string_view bytes, std::string origin) : origin_(std::move(o
   uint32_t found = 0;
   for (size_t i = 0; i < version_bytes; ++i) found |= uint32_t{static_cast<uint8_t>(bytes[i])} << (8 * i);
   if (found == 0) refuse_damaged(origin_, "it has no version");
-  if (found > version)
-    throw CompileError(
-        fmt::format("{}: the bundle has format version {}, newer than the {} that this Treadle reads; "
-                    "upgrade Treadle or compile the kernels again",
-                    origin_, found, version));
+  if (found != version)
+    throw CompileError(fmt::format(
+        "{}: the bundle has format version {}, {} than the {} that this Treadle reads; {}compile the kernels again",
+        origin_, found, found > version ? "newer" : "older", version, found > version ? "upgrade Treadle or " : ""));
   bytes.remove_prefix(version_bytes);
   try {
     names_ = decode_names(decompress(take_frame(bytes)));

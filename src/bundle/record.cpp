@@ -8,6 +8,7 @@
 #include <treadle/dtype.hpp>
 
 #include "bundle/abi.hpp"
+#include "bundle/relative.hpp"
 
 using Json = nlohmann::json;
 
@@ -98,7 +99,11 @@ void check(const Kernel& kernel) {
 
 }  // namespace
 
-std::string encode(const Kernel& kernel) { return to_cbor(kernel); }
+std::string encode(Kernel kernel) {
+  for (Image& image : kernel.images)
+    if (image.backend != Feature::cpu) image.code = make_relative(image.code);
+  return to_cbor(kernel);
+}
 
 std::string encode(const std::vector<std::string>& names) { return to_cbor(names); }
 
@@ -109,6 +114,8 @@ Reply decode_reply(std::string_view record) { return Json::from_cbor(record); }
 Kernel decode_kernel(std::string_view record) {
   auto kernel = Json::from_cbor(record).get<Kernel>();
   check(kernel);
+  for (Image& image : kernel.images)
+    if (image.backend != Feature::cpu) image.code = make_absolute(image.code);
   return kernel;
 }
 

@@ -11,7 +11,7 @@
 namespace treadle::bundle {
 
 /// One kernel's record.
-std::string encode(const Kernel& kernel);
+std::string encode(Kernel kernel);
 
 /// The list of a bundle's kernels.
 std::string encode(const std::vector<std::string>& names);

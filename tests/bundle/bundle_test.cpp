@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include <treadle/error.hpp>
 
 namespace treadle::bundle {
@@ -42,6 +44,22 @@ TEST(Bundle, ReadsBackWhatWasWritten) {
   EXPECT_EQ(read_all(bytes), sample());
 }
 
+TEST(Bundle, AnyCodeSurvivesAndGrowingNumbersCostLittle) {
+  std::string text, words("\x03\x02\x23\x07"), noise;
+  std::mt19937 random(1);
+  for (uint32_t value = 1; value < 60000; value += 2) {
+    text += "v" + std::to_string(value) + " = v" + std::to_string(value - 1) + " * v7;\n";
+    for (uint32_t word : {0x40085U, value, value - 1, 7U}) words.append(reinterpret_cast<char*>(&word), sizeof word);
+    noise += "v_%0123456789\x80\xd0\xd1\xff"[random() % 18];
+  }
+  std::vector<Kernel> kernels = sample();
+  for (const std::string& code : {text, words, noise, words.substr(0, 4) + noise, words + "x", std::string()}) {
+    kernels[0].images[0].code = code;
+    EXPECT_EQ(read_all(write(kernels)), kernels);
+    if (code == text || code == words) EXPECT_LT(write(kernels).size(), code.size() / 100);
+  }
+}
+
 TEST(Bundle, RefusesEveryTruncationAndAnyTrailingBytes) {
   std::string bytes = write(sample());
   for (size_t size = 0; size < bytes.size(); ++size)
@@ -63,10 +81,12 @@ TEST(Bundle, NoFlippedBitChangesAKernelUnnoticed) {
   }
 }
 
-TEST(Bundle, RefusesANewerVersionByNumber) {
+TEST(Bundle, RefusesAnotherVersionByNumber) {
   std::string bytes = write(sample());
   bytes[8] = 9;
   EXPECT_THAT([&] { read_all(bytes); }, ThrowsMessage<CompileError>(HasSubstr("format version 9, newer than")));
+  bytes[8] = 1;
+  EXPECT_THAT([&] { read_all(bytes); }, ThrowsMessage<CompileError>(HasSubstr("format version 1, older than")));
 }
 
 TEST(Bundle, RefusesLayoutsThatWouldLeadOutsideTheArguments) {
