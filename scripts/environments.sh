@@ -85,6 +85,7 @@ use_pocl() {
 }
 
 # Adds lavapipe, the validation layers and PoCL to the machine's own drivers, and has the tests insist on them.
+# Gives them gdb too.
 use_test_drivers() {
   ensure_environment vulkan
   local manifests=$home/vulkan/share/vulkan
@@ -95,5 +96,7 @@ use_test_drivers() {
   export VK_ADD_DRIVER_FILES VK_ADD_LAYER_PATH=$manifests/explicit_layer.d
   use_pocl
   use_python
+  ensure_environment debugger
+  export TREADLE_TEST_GDB=$home/debugger/bin/gdb
   export TREADLE_TEST_REQUIRE=${TREADLE_TEST_REQUIRE:-cpu,vulkan,webgpu,opencl,validation}
 }

@@ -44,6 +44,7 @@ void add_source_options(CLI::App& command, std::filesystem::path& file, Language
                [&options](const std::string& folder) { options.include_paths.push_back(folder); });
   add_repeated(command, "-D,--define", "NAME[=VALUE]", "Define a macro",
                [&options](const std::string& macro) { options.definitions.push_back(macro); });
+  command.add_flag("-g,--debug", options.debug, "Build the CPU's code for a debugger, and check it for races");
   add_repeated(command, "--constant", "NAME=VALUE", "Set a specialisation constant, by its name or its id",
                [&options](const std::string& setting) {
                  size_t equals = setting.find('=');

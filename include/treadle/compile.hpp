@@ -28,6 +28,8 @@ struct CompileOptions {
   std::optional<std::array<uint32_t, 3>> group_size{};
   /// The values of specialisation constants, as text, by name or by id.
   std::map<std::string, std::string> constants{};
+  /// Whether the CPU's code is a debug build, which a debugger can step through and which is checked for races.
+  bool debug = false;
   /// The folder that keeps results between runs; an empty path keeps none. If not set, it is TREADLE_CACHE_DIR, or else
   /// treadle/kernels in the user's cache folder.
   std::optional<std::filesystem::path> cache{};

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <source_location>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,6 +31,16 @@ struct MemoryUse {
   size_t reserved = 0;
   /// How often the pool has gone to the driver.
   size_t driver_allocations = 0;
+  /// The most that `in_use` has been.
+  size_t peak = 0;
+  /// The most that `reserved` may be.
+  size_t budget = SIZE_MAX;
+};
+
+/// A buffer whose memory has not been freed, and the line that made it.
+struct LiveBuffer {
+  size_t bytes;
+  SourceLine where;
 };
 
 /// An open device. Copies share it, and any number of threads may use it at once.
@@ -55,17 +66,17 @@ class Device {
 
   /// `count` elements, all zero.
   template <class T>
-  Buffer<T> buffer(size_t count) const {
-    return Buffer<T>(allocate(detail::bytes_of(count, sizeof(T)), true).region());
+  Buffer<T> buffer(size_t count, std::source_location where = std::source_location::current()) const {
+    return Buffer<T>(allocate(detail::bytes_of(count, sizeof(T)), true, where).region());
   }
   template <class T>
-  Buffer<T> buffer(size_t count, Uninitialized) const {
-    return Buffer<T>(allocate(detail::bytes_of(count, sizeof(T)), false).region());
+  Buffer<T> buffer(size_t count, Uninitialized, std::source_location where = std::source_location::current()) const {
+    return Buffer<T>(allocate(detail::bytes_of(count, sizeof(T)), false, where).region());
   }
   /// A buffer holding a copy of a contiguous range.
   template <class Range>
-  auto upload(const Range& values) const {
-    auto result = buffer<std::remove_cvref_t<decltype(*std::data(values))>>(std::size(values), uninitialized);
+  auto upload(const Range& values, std::source_location where = std::source_location::current()) const {
+    auto result = buffer<std::remove_cvref_t<decltype(*std::data(values))>>(std::size(values), uninitialized, where);
     result.write({std::data(values), std::size(values)});
     return result;
   }
@@ -79,6 +90,10 @@ class Device {
 
   /// What the pool holds of the device's own memory.
   MemoryUse memory() const;
+  /// Has the pool take at most `bytes` from the driver: a buffer that does not fit throws `OutOfMemory`.
+  void set_budget(size_t bytes) const;
+  /// The buffers made by `buffer` and `upload` that something still holds, oldest first.
+  std::vector<LiveBuffer> live_buffers() const;
   /// Gives unused memory back to the driver.
   void trim() const;
 
@@ -87,7 +102,7 @@ class Device {
   friend bool operator==(const Device&, const Device&) = default;
 
  private:
-  AnyBuffer allocate(size_t bytes, bool zeroed) const;
+  AnyBuffer allocate(size_t bytes, bool zeroed, const std::source_location& where) const;
 
   std::shared_ptr<detail::Queue> queue_;
 };

@@ -1,6 +1,7 @@
 // The kernel language: what a kernel file includes.
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -12,6 +13,7 @@
 #include <treadle/kernel/group.hpp>
 #include <treadle/kernel/libc.hpp>
 #include <treadle/kernel/math.hpp>
+#include <treadle/kernel/print.hpp>
 #include <treadle/kernel/subgroup.hpp>
 #include <treadle/kernel/target.hpp>
 #include <treadle/kernel/threads.hpp>

@@ -5,6 +5,7 @@
 #include <treadle/buffer.hpp>
 #include <treadle/commands.hpp>
 #include <treadle/compute_pass.hpp>
+#include <treadle/debug.hpp>
 #include <treadle/device.hpp>
 #include <treadle/dtype.hpp>
 #include <treadle/error.hpp>

@@ -52,6 +52,26 @@ struct Fault {
   uint64_t size;
 };
 
+/// What `Header::fault_claim` leads to in a kernel that prints.
+struct Log {
+  /// What each print's values follow.
+  struct Heading {
+    /// An index into the kernel's `prints`.
+    uint32_t print;
+    uint32_t launch;
+    std::array<uint32_t, 3> thread;
+  };
+  /// The most words that one print's values take.
+  static constexpr uint32_t most_values = 128;
+  /// A print that starts below this is written whole, and the rest are dropped. The log then takes just under 1 MiB.
+  static constexpr uint32_t capacity = (1 << 18) - 2 * most_values;
+
+  Fault claim;
+  /// How many words have been handed out.
+  uint32_t used;
+  uint32_t words[capacity + sizeof(Heading) / sizeof(uint32_t) + most_values];
+};
+
 /// The largest argument block: what every CUDA driver accepts.
 inline constexpr size_t max_block_bytes = 4096;
 
@@ -74,5 +94,23 @@ constexpr bool opencl_block_by_value(size_t block_bytes, size_t bindings) {
 /// `Header::first_group`. `scratch` is the caller's own, aligned to 64: `Image::scratch_bytes`, then the dynamic
 /// workgroup memory.
 using CpuEntry = void(const std::byte* block, uint64_t first, uint64_t last, std::byte* scratch);
+
+/// One thread of a debug image's launch.
+struct DebugThread {
+  enum class Event : uint32_t {
+    access,   ///< it has just made the access of `site`, numbered as in `Fault`, `offset` bytes into `memory`
+    barrier,  ///< it is to wait for its group
+    fence,
+    fault,  ///< it is about to report one
+  };
+  std::array<uint32_t, 3> local_id, group_id;
+  /// Aligned to 64: `Image::scratch_bytes`, then the dynamic workgroup memory.
+  std::byte* shared;
+  void (*notify)(DebugThread* thread, Event event, uint32_t site, std::byte* memory, int64_t offset);
+};
+
+/// A debug image is a shared object with this function, under the name `debug_entry`. It runs one thread.
+using DebugEntry = void(const std::byte* block, DebugThread* thread);
+inline constexpr const char* debug_entry = "treadle_thread";
 
 }  // namespace treadle::abi

@@ -19,13 +19,30 @@ struct Requirement {
   friend bool operator==(const Requirement&, const Requirement&) = default;
 };
 
-/// A bounds check.
+/// A place where a kernel can fault.
 struct Site {
-  /// The buffer or array.
+  /// Reads and writes are those that a debug image watches for races.
+  enum class Kind : uint8_t { bounds, assertion, read, write };
+  /// The buffer or array, or an assertion's condition.
   std::string name;
   uint32_t element_size = 1;
   SourceLine where;
+  Kind kind = Kind::bounds;
+  /// The width of a read or a write, and whether it is atomic.
+  uint32_t bytes = 0;
+  bool atomic = false;
   friend bool operator==(const Site&, const Site&) = default;
+};
+
+/// A call of `treadle::print` or of `printf`.
+struct Print {
+  std::string format;
+  bool is_printf = false;
+  /// A letter for each value: `b`ool, `c`har, `i`nt, `u`nsigned, `I` and `U` of 64 bits, `f`loat, `d`ouble, `p`ointer,
+  /// or `s`tring, which is an index into `texts`.
+  std::string operands;
+  std::vector<std::string> texts;
+  friend bool operator==(const Print&, const Print&) = default;
 };
 
 /// One kernel's code for one kind of device.
@@ -56,6 +73,11 @@ struct Image {
   /// Whether this is the user's own code, which takes no argument block: each parameter is passed by itself on CUDA,
   /// and bound as `KernelInfo::slots` says elsewhere.
   bool native = false;
+  /// What `abi::Log` refers to; empty when the code prints nothing.
+  std::vector<Print> prints;
+  /// Whether this is a debug build, as `abi::DebugEntry` describes, and the size of one thread's variables in it.
+  bool debug = false;
+  uint32_t stack_bytes = 0;
   friend bool operator==(const Image&, const Image&) = default;
 };
 
@@ -96,5 +118,8 @@ class Reader {
 
 /// A kernel's reflection and the list of its images, as JSON text.
 std::string describe(const Kernel& kernel);
+
+/// `text` as a JSON string, with its quotes.
+std::string json_string(std::string_view text);
 
 }  // namespace treadle::bundle

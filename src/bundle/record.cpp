@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::string_view kind_names[] = {"scalar", "array", "record", "span", "mdspan"};
 constexpr std::string_view slot_names[] = {"storage", "uniform", "push_constant"};
+constexpr std::string_view site_names[] = {"bounds", "assertion", "read", "write"};
 
 template <class Enum>
 Enum enum_named(std::span<const std::string_view> names, const Json& json) {
@@ -53,9 +54,11 @@ TREADLE_STORE(KernelInfo, name, where, parameters, buffers, block_bytes, group_s
 namespace bundle {
 
 TREADLE_STORE(Requirement, feature, where)
-TREADLE_STORE(Site, name, element_size, where)
+TREADLE_STORE_BY_NAME(Site::Kind, site_names)
+TREADLE_STORE(Site, name, element_size, where, kind, bytes, atomic)
+TREADLE_STORE(Print, format, is_printf, operands, texts)
 TREADLE_STORE(Image, backend, profile, requirements, code, entry, shared_bytes, scratch_bytes, group_cost,
-              uses_subgroups, sites, bindings, native)
+              uses_subgroups, sites, bindings, native, prints, debug, stack_bytes)
 TREADLE_STORE(Kernel, info, images, unmet)
 TREADLE_STORE(Reply, bundle, messages, unsupported, dependencies, request, state)
 
@@ -126,6 +129,10 @@ std::string describe(const Kernel& kernel) {
   json["images"] = kernel.images;
   for (Json& image : json["images"]) image["code"] = image["code"].get_ref<std::string&>().size();
   return json.dump(2, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string json_string(std::string_view text) {
+  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace bundle

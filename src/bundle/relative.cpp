@@ -100,7 +100,8 @@ void relate_text(std::string_view code, std::string& bytes) {
 void restore_words(std::string_view bytes, std::string& code) {
   for (uint32_t newest = 0; !bytes.empty();) {
     const uint64_t count = take_count(bytes);
-    const auto word = static_cast<uint32_t>(count < is_literal ? take_number(bytes, count, newest) : count - is_literal);
+    const auto word =
+        static_cast<uint32_t>(count < is_literal ? take_number(bytes, count, newest) : count - is_literal);
     code.append(reinterpret_cast<const char*>(&word), sizeof word);
   }
 }

@@ -32,7 +32,7 @@ std::string key(const Module& module, const Entry& entry, const Options& options
   bundle::Kernel interface{.info = entry.info};
   std::string inputs = compiler_identity() + bundle::write({&interface, 1});
   raw_string_ostream stream(inputs);
-  stream << entry.checked << ' ' << entry.resident_groups << ' ' << entry.reports_faults << entry.warps;
+  stream << entry.checked << ' ' << entry.resident_groups << ' ' << entry.reports_faults << entry.warps << entry.debug;
   for (Feature backend : options.backends) stream << ' ' << name_of(backend);
   WriteBitcodeToFile(module, stream);
   return digest(inputs);

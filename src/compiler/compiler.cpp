@@ -10,6 +10,7 @@
 #include "bundle/abi.hpp"
 #include "bundle/files.hpp"
 #include "compiler/cache.hpp"
+#include "compiler/debug/debug.hpp"
 #include "compiler/languages.hpp"
 #include "compiler/pipeline.hpp"
 
@@ -22,6 +23,7 @@ constexpr uint32_t max_group_threads = 1024;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 std::vector<Target> chosen_targets(const Options& options) {
+  if (options.debug) return {debug::target()};
   std::vector<Target> targets{cpu_target(), cuda_target(), vulkan_target(), webgpu_target(), opencl_target()};
   if (options.backends.empty()) return targets;
   // No back end runs this one, so it is compiled for only when it is asked for.
@@ -64,7 +66,6 @@ void check_settings(const std::vector<Entry>& entries, const std::vector<std::st
 }
 
 bundle::Kernel compile_entry(Entry& entry, const Options& options, Output& output) {
-  if (entry.finish) entry.finish(entry, output.warnings);
   bundle::Kernel kernel{.info = entry.info};
   if (entry.function) {
     std::unique_ptr<llvm::Module> module = isolate(*entry.function);
@@ -74,6 +75,44 @@ bundle::Kernel compile_entry(Entry& entry, const Options& options, Output& outpu
   }
   kernel.images.insert(kernel.images.begin(), entry.native.begin(), entry.native.end());
   return kernel;
+}
+
+// A debug build takes each kernel's interface from the `ordinary` one: its own code would suggest another group.
+Output compile_source(const Source& source, const Options& options, std::span<const bundle::Kernel> ordinary = {}) {
+  Output output;
+  llvm::LLVMContext context;
+  Program program = parse(source, options, context, output);
+  std::vector<std::string> names;
+  names.reserve(program.entries.size());
+  for (const Entry& entry : program.entries) names.push_back(entry.info.name);
+  check_settings(program.entries, names, options, source.path);
+  std::vector<Entry> entries = std::exchange(program.entries, {});
+  for (size_t index : select_kernels(names, options.entry, source.path)) {
+    Entry& entry = program.entries.emplace_back(std::move(entries[index]));
+    entry.info.block_bytes = std::max<uint32_t>(entry.info.block_bytes, sizeof(abi::Header));
+  }
+  if (program.module) flatten_program(program, options);
+  for (auto [index, entry] : llvm::enumerate(program.entries)) {
+    if (entry.finish) entry.finish(entry, output.warnings);
+    entry.debug = options.debug;
+    if (entry.debug) entry.info = ordinary[index].info;
+    output.kernels.push_back(compile_entry(entry, options, output));
+  }
+  return output;
+}
+
+// The source is read a second time, so that every other device runs just what it would have.
+void use_debug_builds(Output& output, const Source& source, const Options& options) {
+  if (!options.backends.empty() && !llvm::is_contained(options.backends, Feature::cpu)) return;
+  const auto is_for_cpu = [](const auto& code) { return code.backend == Feature::cpu; };
+  Output built = compile_source(source, options, output.kernels);
+  for (auto [kernel, debug] : llvm::zip(output.kernels, built.kernels))
+    if (!debug.images.empty() && debug.images.back().debug) {
+      std::erase_if(kernel.images, is_for_cpu);
+      kernel.images.push_back(std::move(debug.images.back()));
+    }
+  std::erase_if(output.listings, is_for_cpu);
+  llvm::append_range(output.listings, built.listings);
 }
 
 }  // namespace
@@ -103,20 +142,10 @@ Output compile(Source source, const Options& options) {
   if (options.group_size) check_group(*options.group_size);
   for (const auto& [name, size] : options.group_sizes) check_group(size);
 
-  Output output;
-  llvm::LLVMContext context;
-  Program program = parse(source, options, context, output);
-  std::vector<std::string> names;
-  names.reserve(program.entries.size());
-  for (const Entry& entry : program.entries) names.push_back(entry.info.name);
-  check_settings(program.entries, names, options, source.path);
-  std::vector<Entry> entries = std::exchange(program.entries, {});
-  for (size_t index : select_kernels(names, options.entry, source.path)) {
-    Entry& entry = program.entries.emplace_back(std::move(entries[index]));
-    entry.info.block_bytes = std::max<uint32_t>(entry.info.block_bytes, sizeof(abi::Header));
-  }
-  if (program.module) flatten_program(program, options);
-  for (Entry& entry : program.entries) output.kernels.push_back(compile_entry(entry, options, output));
+  Options ordinary = options;
+  ordinary.debug = false;
+  Output output = compile_source(source, ordinary);
+  if (options.debug) use_debug_builds(output, source, options);
   return output;
 }
 

@@ -44,6 +44,8 @@ struct Options {
   std::filesystem::path cache;
   /// Whether to fill in `Output::listings`.
   bool listings = false;
+  /// Whether the CPU's code is a debug build.
+  bool debug = false;
 };
 
 /// One image in forms for people to read.

@@ -17,11 +17,7 @@ namespace {
 constexpr StringLiteral library_files = "treadle.library_files";
 
 bool is_users(const Module& module, const DILocation& location) {
-  if (location.getLine() == 0) return false;
-  const NamedMDNode* files = module.getNamedMetadata(library_files);
-  return !files || none_of(files->operands(), [&](const MDNode* file) {
-    return cast<MDString>(file->getOperand(0))->getString() == location.getFilename();
-  });
+  return location.getLine() != 0 && !is_library_file(module, location.getFilename());
 }
 
 // Optimisation drops the line of an instruction that it moves or merges; its users or neighbours still have theirs.
@@ -57,6 +53,13 @@ std::string position(const DILocation& location) {
 void mark_library_file(Module& module, StringRef file) {
   LLVMContext& context = module.getContext();
   module.getOrInsertNamedMetadata(library_files)->addOperand(MDNode::get(context, MDString::get(context, file)));
+}
+
+bool is_library_file(const Module& module, StringRef file) {
+  const NamedMDNode* files = module.getNamedMetadata(library_files);
+  return files && any_of(files->operands(), [&](const MDNode* known) {
+           return cast<MDString>(known->getOperand(0))->getString() == file;
+         });
 }
 
 std::string source_name(StringRef symbol) {

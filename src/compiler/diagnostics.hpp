@@ -14,6 +14,9 @@ namespace treadle::compiler {
 /// Notes that `file` belongs to a library, so that errors inside it are shown at the user's line that led there.
 void mark_library_file(llvm::Module& module, llvm::StringRef file);
 
+/// Whether `mark_library_file` was given `file`.
+bool is_library_file(const llvm::Module& module, llvm::StringRef file);
+
 /// A function's or variable's own name in the source, given its symbol.
 std::string source_name(llvm::StringRef symbol);
 

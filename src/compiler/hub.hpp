@@ -41,6 +41,8 @@ struct Unit {
   bool reports_faults = true;
   /// Whether the subgroup builtins mean 32 lanes, whatever the device has.
   bool warps = false;
+  /// Whether the code is for a debugger, and so must stay in the source's order.
+  bool debug = false;
 
   llvm::Module& module() const { return *function.getParent(); }
   /// Records that the image needs `feature` because of `cause`, unless an earlier cause is known.

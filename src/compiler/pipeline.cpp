@@ -7,6 +7,7 @@
 #include <treadle/error.hpp>
 
 #include "bundle/abi.hpp"
+#include "compiler/debug/debug.hpp"
 #include "compiler/diagnostics.hpp"
 #include "compiler/passes/bounds/bounds.hpp"
 #include "compiler/passes/bounds/index_checks.hpp"
@@ -74,8 +75,10 @@ bool has_one_lane(const bundle::Image& image) {
 
 void lower_to_hub(const Unit& unit, bool checked) {
   Function& kernel = unit.function;
+  debug::number_prints(unit);
+  debug::check_assertions(kernel);
   lower_launch_queries(unit);
-  optimize(unit);
+  unit.debug ? debug::drop_dead_ends(kernel) : optimize(unit);
   bounds::name_index_checks(kernel);
   // Only now, so that what a constant condition rules out, such as the throw in `array.at(1)`, is no error.
   refuse_impossible(kernel);
@@ -84,7 +87,7 @@ void lower_to_hub(const Unit& unit, bool checked) {
   expand_intrinsics(kernel);
   promote_locals(kernel);
   normalize(kernel);
-  run_llvm(kernel, (tidy + ",adce").str());
+  if (!unit.debug) run_llvm(kernel, (tidy + ",adce").str());
   if (unit.warps || (has_one_lane(unit.image) && kernel.hasFnAttribute(quads_attribute))) emulate_warps(unit);
   for (CallInst* call : calls_of(kernel, Builtin::zero)) {
     IRBuilder<> builder(call);
@@ -98,7 +101,8 @@ void lower_to_hub(const Unit& unit, bool checked) {
     check_bounds(unit);
   else
     bounds::check_indices(unit);
-  if (!unit.reports_faults) hoist_guards(kernel);
+  debug::write_prints(unit);
+  if (!unit.reports_faults && !unit.debug) hoist_guards(kernel);
 }
 
 // Records what the code does to its buffers and needs of a device.
@@ -166,6 +170,8 @@ void flatten_program(Program& program, const Options& options) {
     entry.info.width_dependent = depends_on_width(*entry.function);
     if (entry.checked) entry.function->addFnAttr(bounds::awaits_checks);
   }
+  debug::gather_printf(*program.module);
+  if (options.debug) debug::keep_variables(*program.module, functions);
   anchor_subgroup_operations(*program.module);
   lower_native_statements(*program.module);
   flatten(*program.module, functions);
@@ -203,7 +209,7 @@ bundle::Kernel generate(const Module& module, const Entry& entry, const std::vec
       }
       bundle::Image image{.backend = target.backend, .profile = profile->name};
       profile->features.for_each([&](Feature feature) { image.requirements.push_back({feature, entry.info.where}); });
-      Unit unit{kernel, entry.info, image, entry.resident_groups, entry.reports_faults, entry.warps};
+      Unit unit{kernel, entry.info, image, entry.resident_groups, entry.reports_faults, entry.warps, entry.debug};
       lower_to_hub(unit, entry.checked);
       survey(unit, entry, result.info.buffers);
       std::string problems, hub = listings ? text_of(*copy) : "";

@@ -28,6 +28,7 @@ std::vector<std::string> command_for(Language language, const std::string& entry
   for (const std::string& backend : options.backends) add("backend", backend);
   for (const auto& [name, value] : options.constants) add("constant", fmt::format("{}={}", name, value));
   if (options.group_size) add("group", fmt::to_string(fmt::join(*options.group_size, ",")));
+  if (options.debug) words.emplace_back("--debug");
   words.insert(words.end(), {"--", options.name});
   return words;
 }

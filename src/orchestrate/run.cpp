@@ -35,7 +35,7 @@ void run_directly(const detail::CpuProgram& program, Arguments& arguments, abi::
     std::ranges::copy(param.cell()->bytes, block + offset);
   }
   program.run(block);
-  if (fault.site != 0) throw detail::describe_fault(program, fault);
+  if (fault.site != 0) detail::throw_fault(program, fault);
 }
 
 const detail::CpuProgram& cpu_program(const Device& cpu, const Arguments& arguments, const Grid& threads) {

@@ -19,8 +19,10 @@ const std::string& Device::profile(AnyKernel kernel) const {
   return detail::choose_image(kernel.decoded(), info()).profile;
 }
 
-AnyBuffer Device::allocate(size_t bytes, bool zeroed) const {
+AnyBuffer Device::allocate(size_t bytes, bool zeroed, const std::source_location& where) const {
   AnyBuffer buffer(queue_->allocate_region(bytes));
+  if (bytes != 0)
+    queue_->device_pool().label(*buffer.region().storage->allocation, {bytes, {where.file_name(), where.line()}});
   if (zeroed && bytes != 0) {
     // A block is a whole number of words, so clearing a little past the end saves a ragged one.
     detail::Region words = buffer.region();
@@ -39,10 +41,17 @@ Future<> Device::submit(const Commands& commands) const {
 }
 
 void Device::wait() const {
-  if (auto fault = queue_->drain(); fault && !fault->reported.exchange(true)) throw OutOfBounds(fault->error);
+  if (auto fault = queue_->drain(); fault && !fault->reported.exchange(true)) fault->raise();
 }
 
 MemoryUse Device::memory() const { return queue_->memory(); }
+
+void Device::set_budget(size_t bytes) const {
+  queue_->device_pool().set_budget(bytes);
+  if (memory().reserved > bytes) trim();
+}
+
+std::vector<LiveBuffer> Device::live_buffers() const { return queue_->device_pool().live_buffers(); }
 
 void Device::trim() const { queue_->trim(); }
 

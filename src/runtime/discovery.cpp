@@ -8,6 +8,7 @@
 #include "runtime/lifetime.hpp"
 #include "runtime/queue.hpp"
 #include "runtime/system.hpp"
+#include "runtime/trace.hpp"
 
 namespace treadle {
 namespace detail {
@@ -105,6 +106,8 @@ const Candidate* best_of(std::span<const Candidate> candidates) {
 Device Device::open(std::string_view name, Features without) {
   if (name.empty()) name = system::environment("TREADLE_DEVICE");
   if (auto queue = detail::find_queue(name, without)) return Device(std::move(queue));
+  detail::trace::Span span(
+      [&] { return detail::trace::Label{"open " + std::string(name.empty() ? "the best device" : name)}; });
   auto queue = detail::open_queue(name.empty() ? detail::default_device() : detail::device_named(name), without);
   return Device(detail::share_queue(name, without, std::move(queue)));
 }

@@ -1,11 +1,13 @@
-// How a failed bounds check finds its way to the user.
+// How a failed bounds check, a failed assertion or a race finds its way to the user.
 #pragma once
 
 #include <atomic>
 #include <memory>
 #include <span>
+#include <variant>
 #include <vector>
 
+#include <treadle/debug.hpp>
 #include <treadle/error.hpp>
 
 #include "runtime/backend.hpp"
@@ -14,23 +16,26 @@
 
 namespace treadle::detail {
 
-/// The error for a fault that `program` wrote.
-OutOfBounds describe_fault(const Program& program, const abi::Fault& fault);
+/// Throws the error for a fault that `program` wrote.
+[[noreturn]] void throw_fault(const Program& program, const abi::Fault& fault);
 
 /// Where one recording's kernels report.
 struct FaultSlot {
   /// `abi::Header::fault_claim`, on the device, and `abi::Header::fault`, on the host.
   std::shared_ptr<Allocation> claim, record;
+  /// Where the host gets a copy of the `abi::Log`, if `claim` is one.
+  std::shared_ptr<Allocation> log{};
   /// Whether the claim must be zeroed before a kernel uses it.
   bool claimed = true;
 };
 
 /// A fault, and whether the user has heard of it. If nothing ever throws it, it goes to the log.
 struct FaultReport {
-  explicit FaultReport(OutOfBounds error) : error(std::move(error)) {}
+  FaultReport(const Program& program, const abi::Fault& fault);
   FaultReport(const FaultReport&) = delete;
   ~FaultReport();
-  const OutOfBounds error;
+  [[noreturn]] void raise() const;
+  const std::variant<OutOfBounds, AssertionFailed, DataRace> error;
   std::atomic<bool> reported = false;
 };
 

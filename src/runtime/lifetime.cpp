@@ -77,10 +77,7 @@ Registry& registry() {
 
 void at_exit() {
   if (!drivers_alive()) return;
-  std::unique_lock lock(registry().mutex);
-  auto queues = registry().open_queues();
-  lock.unlock();
-  for (const auto& queue : queues) {
+  for (const auto& queue : open_queues()) {
     try {
       if (!queue->traits.is_host) queue->drain();
     } catch (const Error& error) {
@@ -103,6 +100,11 @@ std::shared_ptr<Queue> share_queue(std::string_view name, Features without, std:
   std::erase_if(registry().entries, [](const Entry& entry) { return entry.queue.expired(); });
   registry().entries.push_back({std::string(name), without, queue});
   return queue;
+}
+
+std::vector<std::shared_ptr<Queue>> open_queues() {
+  std::lock_guard lock(registry().mutex);
+  return registry().open_queues();
 }
 
 void start_using_drivers() {

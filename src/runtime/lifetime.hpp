@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include <treadle/feature.hpp>
 
@@ -15,6 +16,9 @@ std::shared_ptr<Queue> find_queue(std::string_view name, Features without);
 
 /// Has `name` and `without` stand for `queue` while it is open. If another thread came first, returns that one's.
 std::shared_ptr<Queue> share_queue(std::string_view name, Features without, std::shared_ptr<Queue> queue);
+
+/// Every open device.
+std::vector<std::shared_ptr<Queue>> open_queues();
 
 /// Call before a GPU driver is first used. Throws `Error` if the process was forked from one that had used one.
 void start_using_drivers();

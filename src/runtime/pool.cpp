@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
+
+#include "runtime/trace.hpp"
 
 namespace treadle::detail {
 namespace {
@@ -26,30 +29,40 @@ struct Pool::Lease : Allocation {
   Lease(Pool& pool, Spot spot, size_t block_bytes)
       : Allocation{{spot.slab->memory.get(), spot.offset, block_bytes}}, pool(pool), spot(spot) {}
   Lease(const Lease&) = delete;
-  ~Lease() { pool.give_back(spot, range.bytes); }
+  ~Lease() { pool.give_back(*this); }
   Pool& pool;
   Spot spot;
+  std::optional<std::list<LiveBuffer>::iterator> label;
 };
 
 std::shared_ptr<Allocation> Pool::take(size_t bytes, bool may_grow) {
   size_t block_bytes = size_class(bytes);
   std::lock_guard lock(mutex_);
+  if (use_.in_use + block_bytes > use_.budget) return nullptr;
   Class& group = classes_[block_bytes];
   if (group.free.empty() && !(may_grow && grow(group, block_bytes))) return nullptr;
   auto lease = std::make_shared<Lease>(*this, group.free.back(), block_bytes);
   group.free.pop_back();
   ++lease->spot.slab->blocks_in_use;
   use_.in_use += block_bytes;
+  use_.peak = std::max(use_.peak, use_.in_use);
+  trace_use();
   return lease;
 }
 
 bool Pool::grow(Class& group, size_t block_bytes) {
   size_t wanted = group.slabs.empty() ? first_slab_bytes : std::min(2 * group.slabs.back().bytes, last_slab_bytes);
+  // Slabs that are partly used must not crowd out what would fit.
+  wanted = std::min(wanted, use_.budget / 64);
   size_t bytes = backend_.traits.lone_blocks ? block_bytes : std::max<size_t>(wanted / block_bytes, 1) * block_bytes;
-  auto memory = backend_.allocate(bytes, placement_);
+  auto ask_driver = [&] {
+    return use_.reserved + bytes > use_.budget ? nullptr : backend_.allocate(bytes, placement_);
+  };
+  auto memory = ask_driver();
   if (!memory) {
     for (auto& [size, other] : classes_) drop_idle_slabs(other);
-    memory = backend_.allocate(bytes = block_bytes, placement_);
+    bytes = block_bytes;
+    memory = ask_driver();
     if (!memory) return false;
   }
   Slab& slab = group.slabs.emplace_back(Slab{std::move(memory), bytes});
@@ -59,14 +72,18 @@ bool Pool::grow(Class& group, size_t block_bytes) {
   return true;
 }
 
-void Pool::give_back(Spot spot, size_t block_bytes) {
+void Pool::give_back(const Lease& lease) {
+  const Spot spot = lease.spot;
+  const size_t block_bytes = lease.range.bytes;
   std::lock_guard lock(mutex_);
+  if (lease.label) live_.erase(*lease.label);
   Class& group = classes_[block_bytes];
   group.free.push_back(spot);
   use_.in_use -= block_bytes;
+  trace_use();
   if (--spot.slab->blocks_in_use > 0) return;
   // Other sizes go first: this one was wanted last, so it is the likeliest to be wanted again.
-  auto too_much = [&] { return use_.reserved - use_.in_use > idle_limit_; };
+  auto too_much = [&] { return use_.reserved - use_.in_use > idle_limit_ || use_.reserved > use_.budget; };
   for (auto other = classes_.rbegin(); too_much() && other != classes_.rend(); ++other)
     if (&other->second != &group) drop_idle_slabs(other->second);
   if (too_much()) drop_idle_slabs(group);
@@ -83,6 +100,25 @@ void Pool::drop_idle_slabs(Class& group) {
 void Pool::trim() {
   std::lock_guard lock(mutex_);
   for (auto& [size, group] : classes_) drop_idle_slabs(group);
+}
+
+void Pool::trace_use() const {
+  if (!traced_as.empty()) trace::add_memory(traced_as, use_.in_use, use_.reserved);
+}
+
+void Pool::set_budget(size_t bytes) {
+  std::lock_guard lock(mutex_);
+  use_.budget = bytes;
+}
+
+void Pool::label(Allocation& allocation, LiveBuffer buffer) {
+  std::lock_guard lock(mutex_);
+  static_cast<Lease&>(allocation).label = live_.insert(live_.end(), std::move(buffer));
+}
+
+std::vector<LiveBuffer> Pool::live_buffers() const {
+  std::lock_guard lock(mutex_);
+  return {live_.begin(), live_.end()};
 }
 
 MemoryUse Pool::use() const {

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include <treadle/device.hpp>
@@ -39,6 +40,14 @@ class Pool {
   /// Frees every slab that is not in use.
   void trim();
   MemoryUse use() const;
+  /// From now on nothing is allocated that would take the pool past `bytes`.
+  void set_budget(size_t bytes);
+  /// Lists one of this pool's blocks among `live_buffers` until it comes back.
+  void label(Allocation& allocation, LiveBuffer buffer);
+  std::vector<LiveBuffer> live_buffers() const;
+
+  /// If not empty, the pool's use goes in the trace under this name.
+  std::string traced_as;
 
  private:
   struct Slab {
@@ -57,7 +66,8 @@ class Pool {
 
   std::shared_ptr<Allocation> take(size_t bytes, bool may_grow);
   bool grow(Class& group, size_t block_bytes);
-  void give_back(Spot spot, size_t block_bytes);
+  void give_back(const Lease& lease);
+  void trace_use() const;
   void drop_idle_slabs(Class& group);
 
   Backend& backend_;
@@ -66,6 +76,7 @@ class Pool {
   std::mutex& mutex_;
   std::map<size_t, Class> classes_;
   MemoryUse use_;
+  std::list<LiveBuffer> live_;
 };
 
 }  // namespace treadle::detail

@@ -8,6 +8,7 @@
 #include <treadle/error.hpp>
 
 #include "runtime/lifetime.hpp"
+#include "runtime/trace.hpp"
 
 namespace treadle::detail {
 namespace {
@@ -144,6 +145,7 @@ const Program& Programs::get(const Decoded& kernel, size_t shared_bytes) {
   }
   // A driver may take a good part of a second over this, during which other threads go on.
   lock.unlock();
+  trace::Span span([&] { return trace::Label{"load " + kernel.info.name + " on " + device_.id}; });
   Loaded loaded{kernel.shared_from_this(), nullptr};
   for (const bundle::Image* image = &choose_image(kernel, device_); !loaded.program;) {
     check_room(*image);

@@ -8,7 +8,9 @@
 
 #include "runtime/lifetime.hpp"
 #include "runtime/parallel.hpp"
+#include "runtime/printing.hpp"
 #include "runtime/system.hpp"
+#include "runtime/trace.hpp"
 
 namespace treadle::detail {
 namespace {
@@ -61,7 +63,7 @@ class Queue::Ticket final : public Completion {
     queue_->check_process();
     Lock lock(queue_->mutex_);
     queue_->wait(number, lock);
-    if (fault && (!fault->reported.exchange(true) || own_fault)) throw OutOfBounds(fault->error);
+    if (fault && (!fault->reported.exchange(true) || own_fault)) fault->raise();
   }
 
   uint64_t number = 0;
@@ -81,7 +83,9 @@ Queue::Queue(DeviceInfo device, std::unique_ptr<Backend> backend)
       fork_depth_(system::fork_depth()),
       // Idle memory is kept from other programs, so it may take an eighth; staging needs a few times what is in flight.
       device_pool_(*backend_, Placement::device, info.memory_bytes / 8, shelf_mutex_),
-      host_pool_(*backend_, Placement::host, 4 * most_staged_bytes, shelf_mutex_) {}
+      host_pool_(*backend_, Placement::host, 4 * most_staged_bytes, shelf_mutex_) {
+  if (trace::is_on()) device_pool_.traced_as = info.id;
+}
 
 Queue::~Queue() {
   try {
@@ -101,8 +105,12 @@ void Queue::thaw() { shelf_mutex_.unlock(), mutex_.unlock(); }
 
 std::shared_ptr<Allocation> Queue::allocate_now(size_t bytes, Placement placement) {
   auto allocation = (placement == Placement::host ? host_pool_ : device_pool_).allocate(bytes);
-  if (!allocation) throw OutOfMemory(info.id, bytes);
-  return allocation;
+  if (allocation) return allocation;
+  const MemoryUse use = memory();
+  if (placement == Placement::host || use.budget == SIZE_MAX) throw OutOfMemory(info.id, bytes);
+  throw OutOfMemory(info.id + ", which holds " + std::to_string(use.reserved) + " bytes of its budget of " +
+                        std::to_string(use.budget) + ",",
+                    bytes);
 }
 
 std::shared_ptr<Allocation> Queue::allocate(size_t bytes, Placement placement) {
@@ -145,9 +153,10 @@ void Queue::trim() {
 std::shared_ptr<Recording> Queue::record() {
   check_process();
   std::lock_guard lock(shelf_mutex_);
-  if (spare_.empty()) return std::make_shared<Recording>();
-  auto recording = std::move(spare_.back());
-  spare_.pop_back();
+  auto recording = spare_.empty() ? std::make_shared<Recording>() : std::move(spare_.back());
+  if (!spare_.empty()) spare_.pop_back();
+  recording->traced = !traits.is_host && trace::is_on();
+  recording->stamp_for_trace();
   return recording;
 }
 
@@ -164,6 +173,7 @@ void Queue::reopen(Recording& recording) {
   check_process();
   Lock lock(mutex_);
   wait(recording.last_ticket, lock);
+  if (recording.prints) recording.commands.pop_back();
   recording.prepared.reset();
   recording.runs = recording.last_ticket = 0;
 }
@@ -178,12 +188,21 @@ void Queue::seal(Recording& recording) {
   if (!recording.checked) return;
   FaultSlot& slot = recording.fault_slot;
   if (!slot.claim) slot = {allocate_now(sizeof(abi::Fault), Placement::device), new_fault_record()};
+  if (recording.prints) add_log(recording);
   for (const Command& command : recording.commands)
     if (auto* launch = std::get_if<Launch>(&command.action)) {
       auto* header = reinterpret_cast<abi::Header*>(recording.block(launch->block));
       header->fault_claim = slot.claim->range.address();
       header->fault = (traits.faults_by_copy ? slot.claim : slot.record)->range.address();
     }
+}
+
+/// Makes the claim of a recording that prints an `abi::Log`, which its last command copies to the host.
+void Queue::add_log(Recording& recording) {
+  FaultSlot& slot = recording.fault_slot;
+  constexpr size_t bytes = sizeof(abi::Log);
+  if (!slot.log) slot = {allocate_now(bytes, Placement::device), slot.record, allocate_now(bytes, Placement::host)};
+  recording.commands.push_back({Copy{slot.claim->range.part(0, bytes), slot.log->range.part(0, bytes)}, true});
 }
 
 /// Every run of a recording reports in the same slot. This adds to the prelude what keeps their faults apart, and
@@ -207,6 +226,8 @@ std::shared_ptr<Allocation> Queue::plan_fault_slot(Recording& recording) {
     previous.fault_record = moved;
   }
   if (slot.claimed) prelude_.push_back({Fill{slot.claim->range.part(0, sizeof(uint32_t)), 0}});
+  if (recording.prints)
+    prelude_.push_back({Fill{slot.claim->range.part(offsetof(abi::Log, used), sizeof(uint32_t)), 0}});
   return moved;
 }
 
@@ -217,6 +238,8 @@ std::shared_ptr<Allocation> Queue::new_fault_record() {
 }
 
 void Queue::start(Recording& recording) {
+  trace::Span span([&] { return trace::Label{"submit to " + info.id}; });
+  if (recording.traced) recording.submitted = trace::now();
   bool barrier = traits.barriers && hazards_.admit(recording.edges);
   const FaultSlot& slot = recording.fault_slot;
   Submission submission{recording, prelude_, recording.changed, barrier};
@@ -232,6 +255,9 @@ Future<> Queue::submit(const std::shared_ptr<Recording>& recording, const Future
   auto future = std::static_pointer_cast<Ticket>(earlier.completion());
   auto get_future = [&] { return future ? future : future = std::make_shared<Ticket>(shared_from_this()); };
   Lock lock(mutex_);
+  // A recording has one log and one set of stamps, so the host must have read its last run's.
+  while ((recording->prints || recording->traced) && recording->last_ticket > retired_)
+    wait(recording->last_ticket, lock);
   if (recording->last_ticket == 0) seal(*recording);
   recording->refresh_params();
   prelude_.clear();
@@ -267,12 +293,18 @@ void Queue::settle(Recording& recording, Allocation* fault_record, const auto& g
   for (const auto& [source, destination] : recording.deliveries)
     parallel_copy(destination.data(), source, destination.size());
 
+  auto program_of = [&](uint32_t launch) -> const Program& {
+    return *std::get<Launch>(recording.commands.at(launch).action).program;
+  };
+  if (recording.prints)
+    print_log(*reinterpret_cast<const abi::Log*>(recording.fault_slot.log->range.host()), program_of);
+  if (recording.traced) trace::add_script(info.id, *backend_, recording, recording.submitted);
+
   bool own = fault_record && holds_fault(*fault_record);
   std::shared_ptr<FaultReport> report;
   if (own) {
     auto* fault = reinterpret_cast<abi::Fault*>(fault_record->range.host());
-    const Program& program = *std::get<Launch>(recording.commands.at(fault->launch).action).program;
-    report = std::make_shared<FaultReport>(describe_fault(program, *fault));
+    report = std::make_shared<FaultReport>(program_of(fault->launch), *fault);
     *fault = {};
     recording.fault_slot.claimed = true;
   } else {
@@ -317,6 +349,7 @@ void Queue::wait(uint64_t ticket, Lock& lock) {
   if (ticket > fenced_) place_fence();
   while (!flight(ticket).fence) ++ticket;
   auto fence = flight(ticket).fence;
+  trace::Span span([&] { return trace::Label{"wait for " + info.id}; });
   lock.unlock();
   fence->wait();
   lock.lock();

@@ -34,6 +34,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   /// The same on the device, as a buffer.
   Region allocate_region(size_t bytes);
   MemoryUse memory() const { return device_pool_.use(); }
+  Pool& device_pool() { return device_pool_; }
   void trim();
 
   /// An empty recording.
@@ -77,6 +78,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
   std::shared_ptr<Allocation> allocate_now(size_t bytes, Placement placement);
   void seal(Recording& recording);
+  void add_log(Recording& recording);
   std::shared_ptr<Allocation> plan_fault_slot(Recording& recording);
   std::shared_ptr<Allocation> new_fault_record();
   void start(Recording& recording);

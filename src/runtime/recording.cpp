@@ -84,7 +84,8 @@ void Recording::launch(Queue& queue, const Arguments& arguments, const abi::Head
       throw Unsupported("kernel " + program.info.name, "groups along an axis", std::to_string(header.group_count[axis]),
                         "at most " + std::to_string(limit));
   program.check_arguments(arguments.block().data());
-  checked |= !program.image.sites.empty();
+  prints |= !program.image.prints.empty() && !queue.traits.is_host;
+  checked |= !program.image.sites.empty() || prints;
 
   for_each_part(header.group_count, queue.info.limits.group_count, [&](auto first, auto groups) {
     auto command = static_cast<uint32_t>(commands.size());
@@ -105,6 +106,7 @@ void Recording::launch(Queue& queue, const Arguments& arguments, const abi::Head
     Place indirect(counts);
     if (counts.bytes != 0) note(indirect, true, false);
     commands.push_back({Launch{&program, offset, groups, header.dynamic_shared_bytes, indirect.range}});
+    stamp_for_trace();
   });
 }
 
@@ -113,6 +115,7 @@ void Recording::copy(const Place& source, const Place& destination) {
   note(source, true, false);
   note(destination, false, true);
   commands.push_back({Copy{source.range, destination.range}});
+  stamp_for_trace();
 }
 
 Place Recording::stage(Queue& queue, size_t bytes) {
@@ -158,6 +161,11 @@ void Recording::fill(Queue& queue, const Place& destination, std::span<const std
   Place middle = destination.part(head, bytes - head - tail);
   note(middle, false, true);
   commands.push_back({Fill{middle.range, std::bit_cast<uint32_t>(word)}});
+  stamp_for_trace();
+}
+
+void Recording::stamp_for_trace() {
+  if (traced) commands.push_back({Stamp{timestamps++}});
 }
 
 void Recording::refresh_params() {
@@ -191,7 +199,8 @@ void Recording::clear() {
   changed.clear();
   block_memory.reset();
   timestamps = runs = staged_bytes = last_ticket = 0;
-  checked = false;
+  if (fault_slot.log) fault_slot = {};
+  checked = prints = false;
 }
 
 }  // namespace treadle::detail

@@ -71,6 +71,8 @@ struct Recording : Script {
   void fill(Queue& queue, const Place& destination, std::span<const std::byte> value);
   /// Gives each `Param`'s present value to the blocks, and notes in `changed` where that made a difference.
   void refresh_params();
+  /// Adds a `Stamp` if it is `traced`.
+  void stamp_for_trace();
   RecordingSize size() const;
   /// Drops what was added since it had that size.
   void truncate(const RecordingSize& size);
@@ -87,12 +89,18 @@ struct Recording : Script {
   size_t staged_bytes = 0;
   /// Whether any of its kernels can fault.
   bool checked = false;
+  /// Whether any prints on a device other than the host. The last command of a submitted one then fetches the log.
+  bool prints = false;
+  /// Whether a `Stamp` comes first and after each command, for the trace.
+  bool traced = false;
 
   // The queue sets the rest when it is submitted.
   Edges edges;
   std::shared_ptr<Allocation> block_memory;
   FaultSlot fault_slot;
   uint64_t last_ticket = 0;
+  /// For the trace: when it was last submitted.
+  double submitted = 0;
 
  private:
   void note(const Place& place, bool reads, bool writes);

@@ -110,6 +110,30 @@ Pages map_code(std::string_view code) {
   return pages;
 }
 
+// A debugger opens the same path, so it cannot be /proc/self. The file stays open, so that no other takes its name.
+Library::Library(std::string_view bytes) : file_(memfd_create("treadle-kernel", MFD_CLOEXEC)) {
+  const bool written = file_ >= 0 && write(file_, bytes.data(), bytes.size()) == std::ssize(bytes);
+  const std::string path = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file_);
+  if (written) handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle_) return;
+  const std::string cause = written ? dlerror() : std::generic_category().message(errno);
+  close(file_);
+  throw Error("cannot load a kernel's debug build: " + cause);
+}
+
+Library::~Library() {
+  dlclose(handle_);
+  close(file_);
+}
+
+void* Library::symbol(const char* name) const {
+  void* address = dlsym(handle_, name);
+  if (!address) throw Error(std::string("a kernel's debug build lacks ") + name);
+  return address;
+}
+
+uint32_t process_id() { return getpid(); }
+
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
   [[maybe_unused]] static const int counting = pthread_atfork(nullptr, nullptr, [] { ++forks; });
   pthread_atfork(before, in_parent, in_child);

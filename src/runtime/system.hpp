@@ -42,6 +42,24 @@ Pages map_data(size_t bytes);
 /// Pages that hold `code`, ready to run. Throws `Error` if the system refuses.
 Pages map_code(std::string_view code);
 
+/// A shared object that is loaded from its bytes.
+class Library {
+ public:
+  /// Throws `Error` if the system refuses.
+  explicit Library(std::string_view bytes);
+  Library(const Library&) = delete;
+  ~Library();
+  /// Throws `Error` if there is no such symbol.
+  void* symbol(const char* name) const;
+
+ private:
+  int file_;
+  void* handle_ = nullptr;
+};
+
+/// This process's number.
+uint32_t process_id();
+
 /// Has `before` run ahead of each fork, and the others after it.
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
 /// How many forks lie between this process and the one that first called `on_fork`.

@@ -83,7 +83,7 @@ TEST_P(Cuda, PointersInAStructAndTheFilesVariablesAreArguments) {
 TEST_P(Cuda, AFailedAssertionIsAFault) {
   run(device(), kernels::insist, 3, std::vector{1, 2, 3});
   EXPECT_THAT([&] { run(device(), kernels::insist, 3, std::vector{1, 0, 3}); },
-              ThrowsMessage<OutOfBounds>(testing::AllOf(HasSubstr("failed_assertion"), HasSubstr("blocks.cu:"))));
+              ThrowsMessage<AssertionFailed>(testing::AllOf(HasSubstr("threadIdx.x] > 0"), HasSubstr("blocks.cu:"))));
 }
 
 TEST_P(Cuda, InlinePtxRunsOnCudaAlone) {

@@ -8,6 +8,7 @@
 #include "runtime/discovery.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/system.hpp"
+#include "runtime/trace.hpp"
 
 namespace treadle::detail {
 namespace {
@@ -41,17 +42,22 @@ class CpuBackend final : public Backend {
   void submit(const Submission& submission) override {
     Script& script = submission.script;
     if (script.timestamps != 0 && !script.prepared) script.prepared = std::make_unique<Times>(script.timestamps);
-    Overloaded run{
-        [&](const Launch& launch) {
-          std::byte* block = script.block(launch.block);
-          if (launch.counts.bytes != 0) std::memcpy(block, launch.counts.host(), launch.counts.bytes);
-          static_cast<const CpuProgram*>(launch.program)->run(block);
-        },
-        [](const Copy& copy) { parallel_copy(copy.destination.host(), copy.source.host(), copy.source.bytes); },
-        [](const Fill& fill) { parallel_fill(fill.destination.host(), fill.word, fill.destination.bytes); },
-        [&](Stamp stamp) {
-          static_cast<Times&>(*script.prepared).stamps[stamp.index] = std::chrono::steady_clock::now();
-        }};
+    Overloaded run{[&](const Launch& launch) {
+                     std::byte* block = script.block(launch.block);
+                     if (launch.counts.bytes != 0) std::memcpy(block, launch.counts.host(), launch.counts.bytes);
+                     static_cast<const CpuProgram*>(launch.program)->run(block);
+                   },
+                   [&](const Copy& copy) {
+                     trace::Span span([&] { return trace::label_of({copy}, script); });
+                     parallel_copy(copy.destination.host(), copy.source.host(), copy.source.bytes);
+                   },
+                   [&](const Fill& fill) {
+                     trace::Span span([&] { return trace::label_of({fill}, script); });
+                     parallel_fill(fill.destination.host(), fill.word, fill.destination.bytes);
+                   },
+                   [&](Stamp stamp) {
+                     static_cast<Times&>(*script.prepared).stamps[stamp.index] = std::chrono::steady_clock::now();
+                   }};
     for (const Command& command : submission.prelude) std::visit(run, command.action);
     for (const Command& command : script.commands) std::visit(run, command.action);
   }

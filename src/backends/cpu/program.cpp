@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 #include <limits>
+#include <memory>
 #include <new>
 #include <utility>
 
 #include "runtime/parallel.hpp"
+#include "runtime/printing.hpp"
+#include "runtime/trace.hpp"
 
 namespace treadle::detail {
 namespace {
@@ -47,9 +51,11 @@ std::byte* thread_scratch(size_t bytes) {
 
 CpuProgram::CpuProgram(const KernelInfo& info, const bundle::Image& image)
     : Program(info, image),
-      code_(system::map_code(image.code)),
+      code_(image.debug ? nullptr : system::map_code(image.code)),
       group_seconds_(image.group_cost != 0 ? image.group_cost * instruction_seconds
-                                           : std::numeric_limits<float>::infinity()) {}
+                                           : std::numeric_limits<float>::infinity()) {
+  if (image.debug) debug_code_.emplace(*this);
+}
 
 double CpuProgram::core_seconds(const abi::Header& header) const {
   uint64_t groups = groups_in(header);
@@ -57,6 +63,26 @@ double CpuProgram::core_seconds(const abi::Header& header) const {
 }
 
 void CpuProgram::run(const std::byte* block) const {
+  trace::Span span([&] { return trace::label_of(*this, block); });
+  image.prints.empty() ? run_groups(block) : run_printing(block);
+}
+
+// The launch gets a log of its own in place of the caller's claim, so that no caller need know that it prints.
+void CpuProgram::run_printing(const std::byte* block) const {
+  alignas(abi::block_alignment) std::byte own[abi::max_block_bytes];
+  std::memcpy(own, block, info.block_bytes);
+  auto log = std::make_unique_for_overwrite<abi::Log>();
+  auto* claim = reinterpret_cast<uint32_t*>(
+      std::exchange(reinterpret_cast<abi::Header*>(own)->fault_claim, reinterpret_cast<uintptr_t>(log.get())));
+  log->claim.site = claim ? *claim : 0;
+  log->used = 0;
+  run_groups(own);
+  if (claim) *claim = log->claim.site;
+  print_log(*log, [&](uint32_t) -> const Program& { return *this; });
+}
+
+void CpuProgram::run_groups(const std::byte* block) const {
+  if (debug_code_) return debug_code_->run(block);
   uint64_t groups = groups_in(header_of(block));
   if (groups == 0) return;
   if (groups == 1) return run_here(block, 0, 1);

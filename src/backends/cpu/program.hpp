@@ -4,7 +4,9 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
+#include "backends/cpu/debug_code.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/system.hpp"
 
@@ -22,10 +24,14 @@ class CpuProgram final : public Program {
   double core_seconds(const abi::Header& header) const;
 
  private:
+  void run_printing(const std::byte* block) const;
+  void run_groups(const std::byte* block) const;
   void run_here(const std::byte* block, uint64_t first, uint64_t last) const;
   void run_on_all_cores(const std::byte* block, uint64_t first, uint64_t last) const;
 
+  /// One or the other.
   system::Pages code_;
+  std::optional<DebugCode> debug_code_;
   /// From `Image::group_cost` at first, and then as measured.
   mutable std::atomic<float> group_seconds_;
 };

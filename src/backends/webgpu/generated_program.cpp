@@ -155,7 +155,7 @@ Range WebgpuProgram::buffer_at(const std::byte* block, uint32_t offset) const {
     std::memcpy(&value, block + offset + field, sizeof value);
     return value;
   };
-  uint64_t bytes = sizeof(abi::Fault);
+  uint64_t bytes = image.prints.empty() ? sizeof(abi::Fault) : sizeof(abi::Log);
   if (const auto span = std::ranges::find(info.buffers, offset, &BufferInfo::offset); span != info.buffers.end())
     bytes = (span->fixed_count != 0 ? span->fixed_count : read(offsetof(abi::Span, count))) * span->element_size;
   const Range start = bytes == 0 ? Range{} : context.find(read(offsetof(abi::Span, address)));

@@ -36,6 +36,8 @@ std::vector<std::string> command_line(const std::filesystem::path& file, const O
       "-fignore-exceptions", "-fno-threadsafe-statics", "-fno-stack-protector", "-fno-math-errno", "-fcx-limited-range",
       "-ffp-contract=fast-honor-pragmas", "-fno-strict-aliasing"};
   llvm::append_range(words, job.flags);
+  // The driver would hold a CUDA or OpenCL file to what NVIDIA's tools can read.
+  if (options.debug) words.insert(words.end(), {"-Xclang", "-debug-info-kind=standalone"});
   for (const std::string& path : options.include_paths) words.push_back("-I" + path);
   words.emplace_back("-I" TREADLE_INCLUDE);
   for (const std::string& definition : options.definitions) words.push_back("-D" + definition);

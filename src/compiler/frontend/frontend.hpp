@@ -20,7 +20,7 @@ struct Entry {
   bool checked = true;
   uint32_t resident_groups = 0;
   /// As in `Unit`.
-  bool reports_faults = true, warps = false;
+  bool reports_faults = true, warps = false, debug = false;
   /// If set, runs once the kernel is flattened and has a group size: for what a language decides from the whole code.
   std::function<void(Entry& entry, std::string& warnings)> finish;
   /// The source itself, for the back end whose language it is. A device prefers these to generated images.

@@ -39,7 +39,8 @@ struct Plan {
   std::vector<Run> runs{};
 };
 
-Plan make_plan(Function& function, Regions& regions, bool reports_faults, bool overlaps_loads) {
+Plan make_plan(const Unit& unit, Regions& regions) {
+  Function& function = unit.function;
   TargetLibraryInfoImpl library_functions(function.getParent()->getTargetTriple());
   TargetLibraryInfo library(library_functions);
   AssumptionCache assumptions(function);
@@ -50,10 +51,18 @@ Plan make_plan(Function& function, Regions& regions, bool reports_faults, bool o
   Analyses analyses{dominators, loops, evolution, values};
 
   const Checks all = find_checks(function, regions, analyses);
-  if (!reports_faults) return {.optional = all};
+  if (!unit.reports_faults) return {.optional = all};
   Checks checks = all;
   drop_implied(checks, dominators);
-  Plan plan{.loops = take_loop_checks(checks, analyses)};
+  Plan plan;
+  // Whoever prints or steps wants to see all that comes before the fault.
+  if (unit.debug || !unit.image.prints.empty()) {
+    for (const Check& check : checks) plan.runs.push_back({check.access, {check}});
+    return plan;
+  }
+  // A GPU overlaps the loads of consecutive `if`s and iterations, unless checks part them. SIMD lanes gain nothing.
+  const bool overlaps_loads = unit.image.backend != Feature::cpu;
+  plan.loops = take_loop_checks(checks, analyses);
   if (overlaps_loads) plan.gathers = take_gathers(checks, all, analyses);
   plan.runs = form_runs(checks, dominators, overlaps_loads);
   return plan;
@@ -81,9 +90,7 @@ void check_bounds(const Unit& unit) {
   unit.function.removeFnAttr(awaits_checks);
   make_prologue(unit.function);
   Regions regions(unit);
-  // A GPU overlaps the loads of consecutive `if`s and iterations, unless checks part them. SIMD lanes gain nothing.
-  Plan plan =
-      make_plan(unit.function, regions, unit.reports_faults, /*overlaps_loads=*/unit.image.backend != Feature::cpu);
+  Plan plan = make_plan(unit, regions);
   const std::vector<CallInst*> indices = index_checks(unit.function);
   if (!plan.loops.empty() || !plan.gathers.empty() || !plan.runs.empty() || !indices.empty()) {
     Reporter reporter(unit);

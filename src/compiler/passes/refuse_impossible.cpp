@@ -1,6 +1,7 @@
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/InstIterator.h>
 
+#include "compiler/debug/debug.hpp"
 #include "compiler/diagnostics.hpp"
 #include "compiler/passes/bounds/index_checks.hpp"
 #include "compiler/passes/passes.hpp"
@@ -15,7 +16,7 @@ void check_call(const CallInst& call) {
   if (call.isInlineAsm()) fail(call, "a kernel cannot use the host's inline assembly");
   const Function* callee = call.getCalledFunction();
   if (!callee) fail(call, "a kernel cannot make an indirect call: the function must be known when it is compiled");
-  if (callee->isIntrinsic() || builtin_of(call) || bounds::is_index_check(call)) return;
+  if (callee->isIntrinsic() || builtin_of(call) || bounds::is_index_check(call) || debug::is_call(call)) return;
   std::string name = demangle(callee->getName());
   auto is = [&](std::initializer_list<StringRef> starts) {
     return any_of(starts, [&](StringRef start) { return StringRef(name).starts_with(start); });
@@ -27,7 +28,6 @@ void check_call(const CallInst& call) {
     fail(call, "a kernel cannot use the heap; use a std::array, or pass a span");
   if (is({"__cxa_allocate_exception", "__cxa_throw", "__cxa_rethrow", "std::__throw_", "std::__1::__throw_"}))
     fail(call, "a kernel cannot throw an exception");
-  if (is({"__assert_fail"})) fail(call, "a kernel cannot use assert; define NDEBUG");
   fail(call, "a kernel cannot call '" + name + "', which has no definition in this file or its headers");
 }
 

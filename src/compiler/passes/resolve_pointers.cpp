@@ -8,6 +8,7 @@
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "compiler/debug/debug.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/passes/pointer_roots.hpp"
 
@@ -198,6 +199,16 @@ class Resolver {
     return where.second == builder_.getInt64(0) ? root : builder_.CreatePtrAdd(root, where.second);
   }
 
+  // The pointer as the host has it, for a debugger to follow.
+  Value* real_pointer(Value* pointer) {
+    auto [tag, offset] = parts(pointer);
+    const SmallBitVector candidates = roots_.tags_of(pointer);
+    Value* real = ConstantPointerNull::get(builder_.getPtrTy());
+    for (unsigned candidate : candidates.set_bits())
+      if (candidate) real = builder_.CreateSelect(has_tag(tag, candidate), address({candidate, offset}), real);
+    return real;
+  }
+
   // The access already has the last root; each other one gets a copy of it.
   void branch_on_root(const Choice& choice) {
     Instruction* access = choice.access;
@@ -239,6 +250,8 @@ class Resolver {
       if (isa<StoreInst>(instruction) && is_pointer(instruction.getOperand(0)))
         instruction.setOperand(0, pack(instruction.getOperand(0)));
       place(instruction, *access->pointer, access->writes);
+    } else if (debug::is_call(instruction, "show")) {
+      for (Use& argument : cast<CallInst>(instruction).args()) argument.set(real_pointer(argument));
     } else if (auto* call = dyn_cast<CallInst>(&instruction)) {
       for (Use& argument : call->args())
         if (is_pointer(argument)) place(instruction, argument, false);

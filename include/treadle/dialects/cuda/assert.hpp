@@ -3,5 +3,6 @@
 #ifdef NDEBUG
 #define assert(...) static_cast<void>(0)
 #else
-#define assert(...) ((__VA_ARGS__) ? static_cast<void>(0) : ::treadle::dialects::cuda::fail_assertion())
+#define assert(...) \
+  ((__VA_ARGS__) ? static_cast<void>(0) : ::treadle::dialects::cuda::treadle_fail_assertion(#__VA_ARGS__))
 #endif

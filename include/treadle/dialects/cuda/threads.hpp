@@ -56,7 +56,8 @@ inline void __nanosleep(unsigned) {}
     static_cast<volatile int*>(name)[1] = 0; \
   } while (false)
 
-inline void __trap() { TREADLE_FAULT(trap); }
-inline void fail_assertion() { TREADLE_FAULT(failed_assertion); }
+/// The compiler replaces this with the report of a failed assertion.
+extern "C" [[noreturn]] void treadle_fail_assertion(const char* condition);
+inline void __trap() { treadle_fail_assertion("__trap()"); }
 
 }  // namespace treadle::dialects::cuda

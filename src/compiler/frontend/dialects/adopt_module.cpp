@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
@@ -61,29 +60,13 @@ void read_annotation(IntrinsicInst& annotation) {
   local->eraseFromParent();
 }
 
-void drop_printing(Module& module, std::string& warnings) {
-  for (StringRef name : {"printf", "vprintf"}) {
-    Function* print = module.getFunction(name);
-    if (!print) continue;
-    for (User* user : make_early_inc_range(print->users())) {
-      auto* call = dyn_cast<CallInst>(user);
-      if (!call) continue;
-      SourceLine where = source_line(*call);
-      warnings += fmt::format("{}:{}: warning: printf in a kernel prints nothing\n", where.file, where.line);
-      call->replaceAllUsesWith(Constant::getNullValue(call->getType()));
-      call->eraseFromParent();
-    }
-  }
-}
-
 }  // namespace
 
-void adopt_module(Module& module, const StringSet<>& variables, std::string& warnings) {
+void adopt_module(Module& module, const StringSet<>& variables) {
   Triple host(sys::getDefaultTargetTriple());
   module.setTargetTriple(host);
   module.setDataLayout(host.computeDataLayout());
   adopt_variables(module, variables);
-  drop_printing(module, warnings);
   std::vector<IntrinsicInst*> annotations;
   for (Function& function : module) {
     function.setCallingConv(CallingConv::C);

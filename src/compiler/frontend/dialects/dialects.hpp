@@ -27,7 +27,7 @@ void bind_variables(const Entry& entry, const Pending& pending);
 
 /// Makes a module one for the host, with workgroup variables as in C++ kernels. Those named in `variables` become
 /// declarations.
-void adopt_module(llvm::Module& module, const llvm::StringSet<>& variables, std::string& warnings);
+void adopt_module(llvm::Module& module, const llvm::StringSet<>& variables);
 
 /// Turns inline assembly into native statements, which only CUDA runs.
 void lower_inline_ptx(llvm::Module& module);

@@ -119,7 +119,7 @@ Program parse(Source source, const Options& options, ClangJob job, llvm::LLVMCon
     throw CompileError(fmt::format("{}: its kernels are templates; name an instance of one as the entry: {}",
                                    source.path.string(), patterns.substr(2)));
   if (program.entries.empty()) throw CompileError(source.path.string() + ": there is no kernel");
-  adopt_module(*program.module, variables, output.warnings);
+  adopt_module(*program.module, variables);
   return program;
 }
 

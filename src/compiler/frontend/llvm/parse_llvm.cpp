@@ -82,7 +82,7 @@ Program parse_llvm(const Source& source, const Options& options, LLVMContext& co
   // The linker leaves out what is inline and unused.
   for (const std::string& symbol : symbols) module->getFunction(symbol)->setLinkage(GlobalValue::ExternalLinkage);
   Language language = module->getTargetTriple().isNVPTX() ? Language::Cuda : Language::OpenCl;
-  dialects::adopt_module(*module, {}, output.warnings);
+  dialects::adopt_module(*module, {});
   if (language == Language::Cuda) dialects::lower_inline_ptx(*module);
   Program program = parse_cpp({source.path, "#include <treadle/dialects/bitcode.hpp>\n"}, {}, context, output);
   link_ir(std::move(module), *program.module);

@@ -37,6 +37,10 @@ void name_index_checks(Function& function) {
     named->setDoesNotThrow();
     named->setOnlyAccessesInaccessibleMemory();
     named->addFnAttr(Attribute::get(function.getContext(), index_name, name));
+    if (call->hasFnAttr(index_asserts)) {
+      named->addFnAttr(call->getFnAttr(index_asserts));
+      named->setCannotMerge();
+    }
     call->eraseFromParent();
   }
 }

@@ -11,6 +11,10 @@ enum IndexOperand : uint8_t { index_valid, index_position, index_value, index_si
 /// The attribute of such a check that holds the name of the indices.
 inline constexpr llvm::StringLiteral index_name = "treadle-name";
 
+/// The attribute of one that stands for a failed assertion. Its name is the condition, and its position, size and value
+/// are the thread's x, y and z.
+inline constexpr llvm::StringLiteral index_asserts = "treadle-asserts";
+
 /// Whether `instruction` is such a check.
 bool is_index_check(const llvm::Instruction& instruction);
 

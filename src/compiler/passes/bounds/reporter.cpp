@@ -111,7 +111,8 @@ void Reporter::guard_index(CallInst& check) {
     return builder.CreateZExt(check.getArgOperand(operand), builder.getInt64Ty());
   };
   // A site with no element size reports the value as its offset, and the position in the upper half of its size.
-  const bundle::Site site{check.getFnAttr(index_name).getValueAsString().str(), 0, source_line(check)};
+  const bundle::Site site{check.getFnAttr(index_name).getValueAsString().str(), 0, source_line(check),
+                          check.hasFnAttr(index_asserts) ? bundle::Site::Kind::assertion : bundle::Site::Kind::bounds};
   const Fault fault{builder.getInt32(number_of(site)), wide(index_value),
                     builder.CreateOr(builder.CreateShl(wide(index_position), 32), wide(index_size))};
   for (auto [phi, field] : zip(fault_, fault)) phi->addIncoming(field, end->getParent());

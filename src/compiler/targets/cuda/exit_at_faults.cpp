@@ -12,9 +12,10 @@ namespace treadle::compiler::cuda {
 using namespace llvm;
 
 void exit_at_faults(Function& kernel) {
-  Argument* claim = kernel.getArg(bounds::claim_parameter);
-  if (claim->use_empty()) return;
-  BasicBlock* report = cast<Instruction>(claim->user_back())->getParent();
+  const auto users = kernel.getArg(bounds::claim_parameter)->users();
+  const auto claim = find_if(users, IsaPred<AtomicCmpXchgInst>);
+  if (claim == users.end()) return;
+  BasicBlock* report = cast<Instruction>(*claim)->getParent();
   BasicBlock *write = report->getTerminator()->getSuccessor(0), *end = report->getTerminator()->getSuccessor(1);
   for (BasicBlock* fault : to_vector(predecessors(report))) {
     IRBuilder<> builder(BasicBlock::Create(kernel.getContext(), "leave", &kernel));
