@@ -83,6 +83,7 @@ TEST(Races, AreFoundInCudaAndInMemorySizedAtLaunch) {
 TEST(DISABLED_Subject, Stepped) {
   std::vector<float> in{1, 2, 3, 4, 10, 20, 30, 40}, out(8);
   EXPECT_THROW(run(cpu(), kernels::stepped, 8, in, out), AssertionFailed);
+  run(cpu(), kernels::varied, 1, cpu().upload(std::vector{1.5F}).shaped(1, 1), {1, 2, 4});
 }
 
 TEST(Gdb, StepsByLineAndShowsVariables) {
@@ -90,32 +91,39 @@ TEST(Gdb, StepsByLineAndShowsVariables) {
   if (!gdb) GTEST_SKIP() << "TREADLE_TEST_GDB names no gdb";
   Scratch folder;
   folder.write("script", R"(set breakpoint pending on
+define walk
+  $arg0
+  python print("<line %d>" % gdb.selected_frame().find_sal().line)
+end
 break stepped.cpp:203 if thread_id.x == 5
 break treadle_fault
 run
 printf "<i %u, group %u, in %g>\n", i, group_id.x, in._M_ptr[5]
-next
-next
+walk next
+walk next
 printf "<tile %g>\n", tile[3]
-next
-next
-step
-bt 2
+walk next
+walk next
+walk step
+walk up
 tbreak weigh if weight == 2 && thread_id.x == 5
 continue
-next
+walk next
 printf "<weighed %g>\n", weighed
 continue
 frame function stepped
+walk frame
 printf "<total %g, thread %u>\n", total, thread_id.x
+tbreak stepped.cpp:250 if value == 2
+continue
+printf "<captured %g and %g>\n", +total, out.elements._M_ptr[0]
 continue
 )");
-  const auto session = folder.run(std::string("'") + gdb + "' -nx -batch -x script --args " + subject("Stepped"));
-  EXPECT_THAT(session.output,
-              testing::ContainsRegex("stepped.cpp:203.*<i 1, group 1, in 20>\n204\t[^\n]*\n205\t[^\n]*\n<tile 40>\n"
-                                     "206\t[^\n]*\n207\t.*#0  weigh \\(value=10, weight=0\\) at [^\n]*:101\n"
-                                     "#1  [^\n]*stepped [^\n]*:207\n.*\n102\t[^\n]*\n<weighed 60>.*"
-                                     "treadle_fault.*stepped.cpp:209.*<total 200, thread 6>.*PASSED"))
+  const auto session = folder.run(std::string("'") + gdb + "' -nx -batch -x script --args " + subject("Stepped") +
+                                  " | grep -o '^<.*>\\|PASSED' | tr -d '\\n'");
+  EXPECT_EQ(session.output,
+            "<i 1, group 1, in 20><line 204><line 205><tile 40><line 206><line 207><line 101><line 207><line 102>"
+            "<weighed 60><line 209><total 200, thread 6><captured 4 and 1.5>PASSED")
       << session;
 }
 

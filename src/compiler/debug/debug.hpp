@@ -34,10 +34,15 @@ void check_assertions(llvm::Function& kernel);
 /// Keeps the variables of the user's functions where a debugger can read them. Runs before flattening.
 void keep_variables(llvm::Module& module, llvm::ArrayRef<llvm::Function*> entries);
 
+/// Where a variable that is kept points to an object that holds pointers, shows the debugger a copy of that too, so
+/// that the object can still leave memory. Runs after each round of inlining.
+void show_copies(llvm::Function& entry);
+
 /// The metadata in which `keep_variables` gives an entry the `DISubprogram` of the function that it calls.
 inline constexpr llvm::StringLiteral kernel_subprogram = "treadle.subprogram";
 
 /// Stands in for optimisation, which would have shown that the kernel never reaches the library's exceptions.
+/// Also moves the variables' declarations to the start, out of the way of the passes to come.
 void drop_dead_ends(llvm::Function& kernel);
 
 /// An object that a debugger is to show under its own name.

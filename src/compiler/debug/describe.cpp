@@ -30,7 +30,6 @@ SetVector<Frame> fold_lines(Function& entry) {
     instruction.setDebugLoc(location);
     instruction.setMetadata(LLVMContext::MD_loop, nullptr);
     if (location) frames.insert({location->getScope()->getSubprogram(), location->getInlinedAt()});
-    // What is left of a variable in registers may be stale.
     for (DbgRecord& record : make_early_inc_range(instruction.getDbgRecordRange())) {
       auto* variable = dyn_cast<DbgVariableRecord>(&record);
       if (!variable || !variable->isDbgDeclare() || !isa_and_present<AllocaInst>(variable->getAddress()) ||

@@ -1,5 +1,6 @@
 // A variable stays in memory, where a debugger expects it. One that holds pointers cannot, since the hub follows
 // pointers through registers; the debugger is shown a copy of it, which is brought up to date after each change.
+#include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
@@ -25,6 +26,8 @@ void pin(Value& variable, Instruction& at) {
   IRBuilder<> builder(&at);
   builder.SetCurrentDebugLocation({});
   call(builder, "pin", &variable);
+  // Without a volatile access, instcombine would describe a scalar by its values and not by its place.
+  builder.CreateLoad(builder.getInt8Ty(), &variable, /*isVolatile=*/true);
   for (User* user : variable.users())
     if (auto* load = dyn_cast<LoadInst>(user))
       load->setVolatile(true);
@@ -73,24 +76,51 @@ AllocaInst* copy_of(Value& variable, Type* type, Instruction& start) {
   return copy;
 }
 
-void keep_in(Function& function) {
-  std::vector<DbgVariableRecord*> declarations;
+std::vector<DbgRecord*> records_of(Function& function) {
+  std::vector<DbgRecord*> records;
   for (Instruction& instruction : instructions(function))
-    for (DbgVariableRecord& record : filterDbgVars(instruction.getDbgRecordRange()))
-      if (record.isDbgDeclare() && record.getAddress()) declarations.push_back(&record);
-  Instruction& start = *function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca();
-  for (DbgVariableRecord* declaration : declarations) {
-    Value* variable = declaration->getAddress();
-    Type* type = nullptr;
-    if (auto* parameter = dyn_cast<Argument>(variable)) type = parameter->getParamByValType();
-    if (auto* local = dyn_cast<AllocaInst>(variable); local && local->isStaticAlloca())
-      type = local->getAllocatedType();
-    if (!type) continue;
-    if (!holds_pointers(type))
-      pin(*variable, start);
-    else if (function.getDataLayout().getTypeAllocSize(type) <= most_copied_bytes)
-      declaration->replaceVariableLocationOp(variable, copy_of(*variable, type, start));
+    for (DbgRecord& record : instruction.getDbgRecordRange()) records.push_back(&record);
+  return records;
+}
+
+// Returns whether the debugger can be shown what `record` describes.
+bool keep(DbgRecord& record, Instruction& start) {
+  auto* declaration = dyn_cast<DbgVariableRecord>(&record);
+  Value* variable = declaration && declaration->isDbgDeclare() ? declaration->getAddress() : nullptr;
+  Type* type = nullptr;
+  if (auto* parameter = dyn_cast_or_null<Argument>(variable)) type = parameter->getParamByValType();
+  if (auto* local = dyn_cast_or_null<AllocaInst>(variable); local && local->isStaticAlloca())
+    type = local->getAllocatedType();
+  if (!type) return false;
+  if (!holds_pointers(type)) return pin(*variable, start), true;
+  if (start.getDataLayout().getTypeAllocSize(type) > most_copied_bytes) return false;
+  declaration->replaceVariableLocationOp(variable, copy_of(*variable, type, start));
+  return true;
+}
+
+// The local object that `pointer` leads into, and how far.
+std::pair<AllocaInst*, uint64_t> object_of(Value* pointer, const DataLayout& layout) {
+  APInt offset(64, 0);
+  auto* object = dyn_cast<AllocaInst>(pointer->stripAndAccumulateConstantOffsets(layout, offset, true));
+  return {object, offset.getZExtValue()};
+}
+
+// The type to copy `object` as; null if it holds no pointers, or must stay in memory anyway.
+Type* type_to_copy(AllocaInst& object) {
+  const uint64_t bytes = root_bytes(object);
+  if (bytes > most_copied_bytes) return nullptr;
+  // An entry's copy of a parameter is only bytes, with addresses stored among them.
+  SmallVector<Type*> words(bytes / sizeof(uint64_t), Type::getInt64Ty(object.getContext()));
+  for (Instruction& instruction : instructions(object.getFunction())) {
+    if (is_call(instruction, "pin") && instruction.getOperand(0) == &object) return nullptr;
+    if (!isa<StoreInst>(instruction) || !instruction.getOperand(0)->getType()->isPointerTy()) continue;
+    if (getUnderlyingObject(instruction.getOperand(0)) == &object) return nullptr;
+    if (auto [into, offset] = object_of(instruction.getOperand(1), object.getDataLayout());
+        into == &object && offset / sizeof(uint64_t) < words.size())
+      words[offset / sizeof(uint64_t)] = object.getType();
   }
+  if (holds_pointers(object.getAllocatedType())) return object.getAllocatedType();
+  return any_of(words, holds_pointers) ? StructType::get(object.getContext(), words) : nullptr;
 }
 
 }  // namespace
@@ -100,7 +130,11 @@ void keep_variables(Module& module, ArrayRef<Function*> entries) {
     // LLVM then makes no load that the source does not, which would look like a race.
     if (!function.isDeclaration()) function.addFnAttr(Attribute::SanitizeThread);
     const DISubprogram* source = function.isDeclaration() ? nullptr : function.getSubprogram();
-    if (source && !is_library_file(module, source->getFilename())) keep_in(function);
+    if (!source) continue;
+    const bool is_users = !is_library_file(module, source->getFilename());
+    Instruction& start = *function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca();
+    for (DbgRecord* record : records_of(function))
+      if (!is_users || !keep(*record, start)) record->eraseFromParent();
   }
   for (Function* entry : entries)
     for (Instruction& instruction : instructions(entry))
@@ -109,7 +143,31 @@ void keep_variables(Module& module, ArrayRef<Function*> entries) {
           entry->setMetadata(kernel_subprogram, source);
 }
 
+void show_copies(Function& entry) {
+  for (bool changed = entry.getParent()->getFunction("treadle_debug_show"); std::exchange(changed, false);) {
+    MapVector<AllocaInst*, std::vector<std::pair<CallInst*, uint64_t>>> shown;
+    for (CallInst* show : calls(entry, "show"))
+      if (auto [object, offset] = object_of(show->getArgOperand(1), entry.getDataLayout()); object)
+        shown[object].emplace_back(show, offset);
+    for (auto& [object, shows] : shown) {
+      Type* type = type_to_copy(*object);
+      if (!type) continue;
+      AllocaInst* copy = copy_of(*object, type, *entry.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+      for (auto [show, offset] : shows) {
+        IRBuilder<> builder(show);
+        show->setArgOperand(1, builder.CreatePtrAdd(copy, builder.getInt64(offset)));
+      }
+      changed = true;
+    }
+    if (changed) promote_locals(entry);
+  }
+}
+
 void drop_dead_ends(Function& kernel) {
+  for (DbgRecord* record : records_of(kernel)) {
+    record->removeFromParent();
+    kernel.getEntryBlock().insertDbgRecordBefore(record, kernel.getEntryBlock().begin());
+  }
   run_llvm(kernel, "lower-expect,lower-constant-intrinsics");
   for (BasicBlock& block : kernel)
     for (Instruction& instruction : block)

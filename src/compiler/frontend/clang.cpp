@@ -36,8 +36,9 @@ std::vector<std::string> command_line(const std::filesystem::path& file, const O
       "-fignore-exceptions", "-fno-threadsafe-statics", "-fno-stack-protector", "-fno-math-errno", "-fcx-limited-range",
       "-ffp-contract=fast-honor-pragmas", "-fno-strict-aliasing"};
   llvm::append_range(words, job.flags);
-  // The driver would hold a CUDA or OpenCL file to what NVIDIA's tools can read.
-  if (options.debug) words.insert(words.end(), {"-Xclang", "-debug-info-kind=standalone"});
+  // With `-g` the driver would hold a CUDA or OpenCL file to what NVIDIA's tools can read. Key instructions would put
+  // a line's breakpoint on any of its branches, where it should be at its start.
+  if (options.debug) words.insert(words.end(), {"-Xclang", "-debug-info-kind=standalone", "-gno-key-instructions"});
   for (const std::string& path : options.include_paths) words.push_back("-I" + path);
   words.emplace_back("-I" TREADLE_INCLUDE);
   for (const std::string& definition : options.definitions) words.push_back("-D" + definition);

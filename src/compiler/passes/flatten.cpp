@@ -2,6 +2,7 @@
 #include <llvm/Support/Regex.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/debug/debug.hpp"
 #include "compiler/diagnostics.hpp"
 #include "compiler/passes/passes.hpp"
 
@@ -125,6 +126,7 @@ void flatten(Module& module, ArrayRef<Function*> entries) {
     // Library calls are redirected after LLVM has seen them, so that it folds `pow(x, 2)` and `exp(1)`.
     for (int round = 0; round < max_rounds && !inlinable_calls(*entry).empty(); ++round) {
       flattener.inline_calls(*entry);
+      debug::show_copies(*entry);
       run_llvm(*entry, "instcombine<no-verify-fixpoint>");
       redirect_library_calls(*entry);
       entry->addFnAttr("no-builtins");

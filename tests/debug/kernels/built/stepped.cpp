@@ -30,7 +30,11 @@ TREADLE_KERNEL void varied(treadle::mdspan<float, 2> out, std::array<float, 3> s
   std::array<float, 3> sorted = scales;
   std::ranges::reverse(sorted);
   float total = 0;
-  const auto add = [&](float value) { total += std::fmax(value, out(0, 0)); };
+  float (*const larger)(float, float) = [](float a, float b) { return std::fmax(a, b); };
+  const auto add = [&](float value) {
+#line 250
+    total += larger(value, out(0, 0));
+  };
   for (float value : sorted) add(value * std::exp(0.0F * value));
   if (id.x == 1 && id.y == 1) treadle::println("{} {}", total, sorted.at(0));
 #line 300
