@@ -5,5 +5,5 @@ treadle_add_kernels(test_debug kernels/reports_cuda.cu kernels/reports_opencl.cl
 block()
   set(TREADLE_BACKENDS cpu)
   treadle_add_kernels(test_debug kernels/built/stepped.cpp kernels/built/racing.cpp kernels/built/racing_cuda.cu
-                      GROUP 64 DEBUG)
+                      kernels/built/racing_glsl.comp GROUP 64 DEBUG)
 endblock()

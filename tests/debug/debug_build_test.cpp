@@ -5,6 +5,7 @@
 #include "debug/common.hpp"
 #include "racing.treadle.hpp"
 #include "racing_cuda.treadle.hpp"
+#include "racing_glsl.treadle.hpp"
 #include "stepped.treadle.hpp"
 
 namespace treadle::test {
@@ -78,6 +79,12 @@ TEST(Races, AreFoundInCudaAndInMemorySizedAtLaunch) {
   const auto race = thrown_by<DataRace>([&] { run(cpu(), kernels::cuda_rotate, threads, values, false); });
   EXPECT_THAT(race.first.where, at("racing_cuda.cu", 102));
   EXPECT_THAT(race.second.where, at("racing_cuda.cu", 100));
+}
+
+TEST(Races, AreFoundInShaders) {
+  const auto race = thrown_by<DataRace>([&] { run(cpu(), kernels::racing_glsl, 64, cpu().buffer<int>(64)); });
+  EXPECT_THAT(race.first.where, at("racing_glsl.comp", 8));
+  EXPECT_THAT(race.second.where, at("racing_glsl.comp", 7));
 }
 
 TEST(DISABLED_Subject, Stepped) {

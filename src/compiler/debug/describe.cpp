@@ -59,6 +59,8 @@ void describe(Function& entry, ArrayRef<AllocaInst*> positions, ArrayRef<Shown> 
   DIType* position = position_type(builder);
   SmallPtrSet<const MDNode*, 8> moved;
   for (auto [function, inlined_at] : fold_lines(entry)) {
+    // Shaders have lines alone, and LLVM cannot describe a variable among those.
+    if (function->getUnit()->getEmissionKind() != DICompileUnit::FullDebug) continue;
     const auto declare = [&](AllocaInst* storage, StringRef name, DIType* type, ArrayRef<uint64_t> steps) {
       DILocalVariable* variable =
           builder.createAutoVariable(function, name, function->getFile(), function->getLine(), type);
