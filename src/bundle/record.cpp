@@ -8,6 +8,7 @@
 #include <treadle/dtype.hpp>
 
 #include "bundle/abi.hpp"
+#include "bundle/relative.hpp"
 
 using Json = nlohmann::json;
 
@@ -16,6 +17,7 @@ namespace {
 
 constexpr std::string_view kind_names[] = {"scalar", "array", "record", "span", "mdspan"};
 constexpr std::string_view slot_names[] = {"storage", "uniform", "push_constant"};
+constexpr std::string_view site_names[] = {"bounds", "assertion", "read", "write"};
 
 template <class Enum>
 Enum enum_named(std::span<const std::string_view> names, const Json& json) {
@@ -47,14 +49,16 @@ TREADLE_STORE(BufferInfo, name, offset, element_size, element_alignment, fixed_c
 TREADLE_STORE(Slot, parameter, kind, set, binding)
 TREADLE_STORE(ConstantInfo, name, id, dtype, value)
 TREADLE_STORE(KernelInfo, name, where, parameters, buffers, block_bytes, group_size, whole_groups, group_guessed,
-              shared_sizes, slots, constants)
+              order_dependent, width_dependent, shared_sizes, slots, constants)
 
 namespace bundle {
 
 TREADLE_STORE(Requirement, feature, where)
-TREADLE_STORE(Site, name, element_size, where)
+TREADLE_STORE_BY_NAME(Site::Kind, site_names)
+TREADLE_STORE(Site, name, element_size, where, kind, bytes, atomic)
+TREADLE_STORE(Print, format, is_printf, operands, texts)
 TREADLE_STORE(Image, backend, profile, requirements, code, entry, shared_bytes, scratch_bytes, group_cost,
-              uses_subgroups, sites, bindings, native)
+              uses_subgroups, sites, bindings, native, prints, debug, stack_bytes)
 TREADLE_STORE(Kernel, info, images, unmet)
 TREADLE_STORE(Reply, bundle, messages, unsupported, dependencies, request, state)
 
@@ -98,7 +102,11 @@ void check(const Kernel& kernel) {
 
 }  // namespace
 
-std::string encode(const Kernel& kernel) { return to_cbor(kernel); }
+std::string encode(Kernel kernel) {
+  for (Image& image : kernel.images)
+    if (image.backend != Feature::cpu) image.code = make_relative(image.code);
+  return to_cbor(kernel);
+}
 
 std::string encode(const std::vector<std::string>& names) { return to_cbor(names); }
 
@@ -109,6 +117,8 @@ Reply decode_reply(std::string_view record) { return Json::from_cbor(record); }
 Kernel decode_kernel(std::string_view record) {
   auto kernel = Json::from_cbor(record).get<Kernel>();
   check(kernel);
+  for (Image& image : kernel.images)
+    if (image.backend != Feature::cpu) image.code = make_absolute(image.code);
   return kernel;
 }
 
@@ -119,6 +129,10 @@ std::string describe(const Kernel& kernel) {
   json["images"] = kernel.images;
   for (Json& image : json["images"]) image["code"] = image["code"].get_ref<std::string&>().size();
   return json.dump(2, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string json_string(std::string_view text) {
+  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace bundle
