@@ -9,7 +9,7 @@
 #include <mutex>
 #include <thread>
 
-#include "runtime/system.hpp"
+#include "runtime/per_process.hpp"
 
 namespace treadle::detail {
 namespace {
@@ -48,7 +48,7 @@ class Chained final : public Completion {
   std::atomic<bool> done_ = false;
 };
 
-/// The thread that runs steps for which nobody waits.
+/// The thread that runs steps for which nobody waits. Once it has stopped, they run when they are waited for.
 class Waiter {
  public:
   void add(std::shared_ptr<Chained> step) {
@@ -65,9 +65,6 @@ class Waiter {
     }
     if (thread_.get_id() != std::this_thread::get_id()) thread_.join();
   }
-
-  /// The thread is not there in a forked child.
-  const uint32_t fork_depth = system::fork_depth();
 
  private:
   // Steps may follow work on several devices, so it polls. The pause grows with the wait and adds about a quarter to
@@ -96,23 +93,6 @@ class Waiter {
   std::thread thread_{[this] { serve(); }};
 };
 
-/// This process's waiter, which stops at exit or when the runtime is unloaded. It is never freed, so later steps are
-/// still taken, and run when they are waited for.
-Waiter& waiter() {
-  static std::atomic<Waiter*> current;
-  static const struct Stopper {
-    ~Stopper() {
-      if (Waiter* last = current; last && last->fork_depth == system::fork_depth()) last->stop();
-    }
-  } stopper;
-  Waiter* found = current;
-  if (found && found->fork_depth == system::fork_depth()) return *found;
-  auto made = std::make_unique<Waiter>();
-  if (current.compare_exchange_strong(found, made.get())) return *made.release();
-  made->stop();
-  return *found;
-}
-
 }  // namespace
 
 std::shared_ptr<Completion> chain(std::shared_ptr<Completion> before, std::function<void()> step) {
@@ -120,7 +100,7 @@ std::shared_ptr<Completion> chain(std::shared_ptr<Completion> before, std::funct
   if (chained->runnable())
     chained->finish();
   else
-    waiter().add(chained);
+    per_process<Waiter>().add(chained);
   return chained;
 }
 

@@ -1,0 +1,210 @@
+#include <treadle/operation.hpp>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <ranges>
+#include <thread>
+
+#include <treadle/log.hpp>
+
+#include "orchestrate/task.hpp"
+
+namespace treadle {
+
+InvalidInput::InvalidInput(const std::string& operation, Validation found, std::optional<size_t> item)
+    : Error(fmt::format("{}: {} is invalid: {}{}{}", operation, item ? fmt::format("item {}", *item) : "the input",
+                        found.message, found.message.empty() || found.errors.empty() ? "" : ": ",
+                        fmt::join(found.errors, "; "))),
+      validation(std::move(found)),
+      item(item) {}
+
+void throw_if_cancelled(const std::stop_token& stop) {
+  if (stop.stop_requested()) throw Cancelled("the call was cancelled");
+}
+
+/// An operation's calls, and how far its life has got.
+class AnyOperation::State : public std::enable_shared_from_this<State> {
+ public:
+  explicit State(size_t concurrency) : concurrency_(std::max<size_t>(concurrency, 1)) {}
+
+  /// Queues `work`, to run with no other call if it `initializes`.
+  std::shared_ptr<detail::Completion> add(const std::string& id, const char* name, bool initializes,
+                                          std::stop_token stop, Work work) {
+    auto call = std::make_shared<Call>(initializes);
+    auto task = std::make_shared<detail::Task>(
+        [self = shared_from_this(), call, work = std::move(work)] mutable { self->run(*call, std::move(work)); });
+    {
+      std::lock_guard lock(mutex);
+      if (closed_) throw InvalidState(fmt::format("{}: {} was called after close", id, name));
+      if (!initializes && !initialized && initializing_ == 0)
+        throw InvalidState(fmt::format("{}: {} was called before initialize", id, name));
+      initializing_ += initializes;
+      waiting_.emplace_back(call, task);
+      advance();
+    }
+    call->watch.emplace(std::move(stop), [self = shared_from_this(), raw = call.get()] { self->cancel(*raw); });
+    return task;
+  }
+
+  /// Refuses new calls, and ends those that are left. Only the first caller gets true, and must then call `closed`;
+  /// the others wait for that.
+  bool close(const std::string& id) {
+    std::unique_lock lock(mutex);
+    const auto here = std::this_thread::get_id();
+    if (closer_ == here) return false;
+    if (std::ranges::any_of(running_, [&](const auto& entry) { return entry.call->thread == here; }))
+      throw InvalidState(id + ": close was called from one of its own calls, which it would wait for");
+    if (std::exchange(closed_, true)) return changed_.wait(lock, [&] { return !closer_; }), false;
+    closer_ = here;
+    std::vector<Entry> left(std::from_range, waiting_ | std::views::reverse);
+    left.append_range(running_);
+    lock.unlock();
+    for (const Entry& entry : left) cancel(*entry.call);
+    for (const Entry& entry : left) entry.task->finish();
+    return true;
+  }
+
+  void closed() {
+    std::lock_guard lock(mutex);
+    closer_.reset();
+    changed_.notify_all();
+  }
+
+  bool is_open() const { return initialized && !closed_; }
+  bool is_busy() const { return !running_.empty() || !waiting_.empty(); }
+
+  /// Guards all but the calls' own work.
+  std::mutex mutex;
+  bool initialized = false;
+  /// Totals over the calls so far.
+  double elements = 0, output_bytes = 0, seconds = 0;
+
+ private:
+  struct Call {
+    bool initializes;
+    std::stop_source stop;
+    std::thread::id thread;
+    std::optional<std::stop_callback<std::function<void()>>> watch;
+  };
+  struct Entry {
+    std::shared_ptr<Call> call;
+    std::shared_ptr<detail::Task> task;
+  };
+
+  void run(Call& call, Work work) {
+    std::unique_lock lock(mutex);
+    call.thread = std::this_thread::get_id();
+    lock.unlock();
+    std::exception_ptr error;
+    try {
+      throw_if_cancelled(call.stop.get_token());
+      work(call.stop.get_token());
+    } catch (...) {
+      error = std::current_exception();
+    }
+    work = nullptr;
+    lock.lock();
+    initializing_ -= call.initializes;
+    std::erase_if(running_, [&](const Entry& entry) { return entry.call.get() == &call; });
+    advance();
+    if (error) std::rethrow_exception(error);
+  }
+
+  /// A call that has not started ends at once, without waiting its turn.
+  void cancel(Call& call) {
+    call.stop.request_stop();
+    std::lock_guard lock(mutex);
+    auto found = std::ranges::find(waiting_, &call, [](const Entry& entry) { return entry.call.get(); });
+    if (found != waiting_.end()) admit(found);
+  }
+
+  void advance() {
+    auto alone = [](const Entry& entry) { return entry.call->initializes; };
+    while (!waiting_.empty() && running_.size() < concurrency_ &&
+           (running_.empty() || (!alone(waiting_.front()) && std::ranges::none_of(running_, alone))))
+      admit(waiting_.begin());
+  }
+
+  void admit(const std::deque<Entry>::iterator& entry) {
+    running_.push_back(std::move(*entry));
+    waiting_.erase(entry);
+    running_.back().task->release();
+  }
+
+  const size_t concurrency_;
+  std::condition_variable changed_;
+  std::deque<Entry> waiting_;
+  std::vector<Entry> running_;
+  size_t initializing_ = 0;
+  bool closed_ = false;
+  /// The thread that is closing it.
+  std::optional<std::thread::id> closer_;
+};
+
+AnyOperation::AnyOperation(std::string id, std::string display_name, size_t concurrency)
+    : id_(std::move(id)),
+      display_name_(display_name.empty() ? id_ : std::move(display_name)),
+      state_(std::make_shared<State>(concurrency)) {}
+
+AnyOperation::~AnyOperation() {
+  if (std::lock_guard lock(state_->mutex); !state_->is_busy()) return;
+  log_message(LogLevel::warning, id_ + " was destroyed with calls left; its class's destructor must call close");
+  close();
+}
+
+bool AnyOperation::is_initialized() const {
+  std::lock_guard lock(state_->mutex);
+  return state_->is_open();
+}
+
+Future<> AnyOperation::initialize(std::stop_token stop) {
+  return Future<>(state_->add(id_, "initialize", true, std::move(stop), [this](std::stop_token token) {
+    if (std::lock_guard lock(state_->mutex); state_->initialized) return;
+    on_initialize(std::move(token));
+    std::lock_guard lock(state_->mutex);
+    state_->initialized = true;
+  }));
+}
+
+Future<> AnyOperation::warm_up(std::stop_token stop) {
+  return Future<>(start("warm_up", std::move(stop), [this](std::stop_token token) { on_warm_up(std::move(token)); }));
+}
+
+std::shared_ptr<detail::Completion> AnyOperation::start(const char* call, std::stop_token stop, Work work) {
+  return state_->add(id_, call, false, std::move(stop),
+                     [this, call, work = std::move(work)](std::stop_token token) mutable {
+                       if (std::lock_guard lock(state_->mutex); !state_->initialized)
+                         throw InvalidState(fmt::format("{}: {} followed an initialize that failed", id_, call));
+                       work(std::move(token));
+                     });
+}
+
+void AnyOperation::close() {
+  if (!state_->close(id_)) return;
+  const std::unique_ptr<State, void (*)(State*)> finish(state_.get(), [](State* state) { state->closed(); });
+  if (state_->initialized) on_close();
+}
+
+void AnyOperation::note_call(size_t elements, size_t output_bytes, Seconds time) {
+  std::lock_guard lock(state_->mutex);
+  state_->elements += static_cast<double>(elements);
+  state_->output_bytes += static_cast<double>(output_bytes);
+  state_->seconds += time.count();
+}
+
+Seconds AnyOperation::estimated_time(size_t size) const {
+  std::lock_guard lock(state_->mutex);
+  return Seconds(state_->seconds * static_cast<double>(size) / std::max(state_->elements, 1.0));
+}
+
+size_t AnyOperation::expected_output_bytes(size_t elements) const {
+  std::lock_guard lock(state_->mutex);
+  return static_cast<size_t>(state_->output_bytes * static_cast<double>(elements) / std::max(state_->elements, 1.0));
+}
+
+}  // namespace treadle

@@ -1,0 +1,97 @@
+#include "orchestrate/task.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "runtime/per_process.hpp"
+
+namespace treadle::detail {
+namespace {
+
+/// Threads for tasks, started when all so far are busy.
+class Workers {
+ public:
+  void add(std::shared_ptr<Task> task) {
+    std::lock_guard lock(mutex_);
+    if (stopping_) return;
+    tasks_.push_back(std::move(task));
+    if (tasks_.size() > idle_ && threads_.size() < most_threads_) {
+      threads_.emplace_back([this] { serve(); });
+      ++idle_;
+    }
+    changed_.notify_one();
+  }
+
+  /// Waits for the tasks that are running. The others run if they are waited for.
+  void stop() {
+    {
+      std::lock_guard lock(mutex_);
+      stopping_ = true;
+      changed_.notify_all();
+    }
+    for (std::thread& thread : threads_)
+      if (thread.get_id() != std::this_thread::get_id()) thread.join();
+  }
+
+ private:
+  void serve() {
+    std::unique_lock lock(mutex_);
+    for (;;) {
+      changed_.wait(lock, [&] { return stopping_ || !tasks_.empty(); });
+      if (stopping_) return;
+      auto task = std::move(tasks_.front());
+      tasks_.pop_front();
+      --idle_;
+      lock.unlock();
+      std::exchange(task, nullptr)->try_run();
+      lock.lock();
+      ++idle_;
+    }
+  }
+
+  /// One for each core, and as many again that wait for devices.
+  const size_t most_threads_ = std::max(2 * system::core_count(), 16U);
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::shared_ptr<Task>> tasks_;
+  std::vector<std::thread> threads_;
+  size_t idle_ = 0;
+  bool stopping_ = false;
+};
+
+}  // namespace
+
+void Task::release() {
+  stage_ = Stage::released;
+  stage_.notify_all();
+  per_process<Workers>().add(shared_from_this());
+}
+
+void Task::try_run() {
+  if (Stage expected = Stage::released; !stage_.compare_exchange_strong(expected, Stage::running)) return;
+  try {
+    std::exchange(work_, nullptr)();
+  } catch (...) {
+    error_ = std::current_exception();
+  }
+  stage_ = Stage::done;
+  stage_.notify_all();
+}
+
+void Task::finish() {
+  stage_.wait(Stage::held);
+  try_run();
+  stage_.wait(Stage::running);
+}
+
+void Task::wait() {
+  finish();
+  if (error_) std::rethrow_exception(error_);
+}
+
+}  // namespace treadle::detail
