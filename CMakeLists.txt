@@ -9,6 +9,7 @@ option(TREADLE_DEVELOPER "Build the tests, examples and benchmark" ${PROJECT_IS_
 option(TREADLE_PYTHON "Build the Python package" ${TREADLE_DEVELOPER})
 option(TREADLE_WERROR "Treat warnings in Treadle's own source as errors" OFF)
 set(TREADLE_FAMILIES "" CACHE STRING "The folders of src/ops to build; empty means all")
+set(TREADLE_RAY "" CACHE PATH "A Python environment with Ray and its C++ library, to build treadle::cluster")
 set(TREADLE_HOST_COMPILER "" CACHE FILEPATH "A treadle-compiler that is already built, to compile kernels with")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -31,6 +32,10 @@ include(cmake/TreadleKernels.cmake)
 foreach(part src/bundle src/compiler src/runtime src/jit tools src/ops)
   add_subdirectory(${part})
 endforeach()
+
+if(TREADLE_RAY)
+  add_subdirectory(src/cluster)
+endif()
 
 if(TREADLE_PYTHON)
   add_subdirectory(python)

@@ -19,4 +19,10 @@ target_include_directories(bench_models PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(bench_models PRIVATE treadle::treadle nlohmann_json::nlohmann_json)
 set_target_properties(bench_models PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python)
 
+if(TARGET treadle::cluster)
+  treadle_add_cluster_program(bench_cluster cluster/main.cpp)
+  treadle_add_kernels(bench_cluster_code cluster/kernels/churn.cpp)
+  target_link_libraries(bench_cluster_code PRIVATE fmt::fmt-header-only)
+endif()
+
 add_subdirectory(peers)

@@ -20,4 +20,10 @@ target_link_libraries(filters PRIVATE PNG::PNG)
 
 add_subdirectory(models)
 
+if(TARGET treadle::cluster)
+  treadle_add_cluster_program(embed_file cluster/embed_file.cpp)
+  target_compile_options(embed_file_code PRIVATE -O0)
+  target_link_libraries(embed_file_code PRIVATE models_support)
+endif()
+
 add_test(NAME example_demo COMMAND demo)

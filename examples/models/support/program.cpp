@@ -17,7 +17,7 @@ Program::Program(const std::string& description, std::string usual_model)
 Program::~Program() = default;
 
 void Program::add(const std::string& name, std::string& value, const std::string& help) {
-  app_->add_option(name, value, help)->required();
+  app_->add_option(name, value, help)->required(!name.starts_with('-'));
 }
 
 void Program::add(const std::string& name, std::vector<std::string>& values, const std::string& help) {
@@ -42,13 +42,13 @@ int Program::run(int argc, char** argv, const std::function<void()>& body) try {
   return 1;
 }
 
-std::unique_ptr<Weights> Program::open_weights() const {
+std::unique_ptr<Weights> open_weights(const std::string& model, const treadle::Device& device,
+                                      const std::string& type) {
   using enum treadle::DType;
-  const auto device = treadle::Device::open(device_);
   const auto kind = device.info().kind;
   const auto usual = kind == treadle::DeviceKind::discrete || kind == treadle::DeviceKind::integrated ? f16 : f32;
-  const auto type = type_.empty() ? usual : type_ == "f32" ? f32 : type_ == "f16" ? f16 : bf16;
-  return std::make_unique<Safetensors>(find_file(model_, "model.safetensors"), device, type);
+  const auto chosen = type.empty() ? usual : type == "f32" ? f32 : type == "f16" ? f16 : bf16;
+  return std::make_unique<Safetensors>(find_file(model, "model.safetensors"), device, chosen);
 }
 
 }  // namespace models

@@ -1,4 +1,4 @@
-// What the three programs share: their command line, loading a model, and reporting errors.
+// What the programs share: their command line, loading a model, and reporting errors.
 #pragma once
 
 #include <functional>
@@ -14,13 +14,17 @@ class App;
 
 namespace models {
 
+/// A model's weights on `device`, as "f32", "f16" or "bf16": by default f16 on a GPU, and otherwise f32.
+std::unique_ptr<Weights> open_weights(const std::string& model, const treadle::Device& device, const std::string& type);
+
 /// A program that runs one model, with the options --model, --device and --type.
 class Program {
  public:
   Program(const std::string& description, std::string usual_model);
   ~Program();
 
-  /// Each adds to the command line: a needed argument, one or more of them, a flag, or a positive number.
+  /// Each adds to the command line: a text, needed unless its name starts with a dash; one or more texts; a flag; or
+  /// a positive number.
   void add(const std::string& name, std::string& value, const std::string& help);
   void add(const std::string& name, std::vector<std::string>& values, const std::string& help);
   void add(const std::string& name, bool& flag, const std::string& help);
@@ -35,12 +39,15 @@ class Program {
   template <class Model>
   Model load(const auto&... more) const {
     const nlohmann::json config = json("config.json");
-    return Model(*open_weights(), config, more...);
+    return Model(*open_weights(model_, treadle::Device::open(device_), type_), config, more...);
   }
 
- private:
-  std::unique_ptr<Weights> open_weights() const;
+  /// What the options said.
+  const std::string& model() const { return model_; }
+  const std::string& device() const { return device_; }
+  const std::string& type() const { return type_; }
 
+ private:
   std::unique_ptr<CLI::App> app_;
   std::string model_, device_, type_;
 };
