@@ -23,7 +23,7 @@ tidy() {
 lint_python() {
   ruff format --check --quiet "$@"
   ruff check --quiet "$@"
-  MYPYPATH=$build/python mypy --no-error-summary bench/library python/write_stubs.py scripts/*.py
+  MYPYPATH=$build/python mypy --no-error-summary bench/library python/write_stubs.py scripts/*.py src/cluster/*.py
 }
 
 # Headers are tidied through the files that include them.

@@ -24,8 +24,7 @@ target_compile_definitions(treadle_cluster PRIVATE TREADLE_RAY_PYTHON="${TREADLE
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/include)
 file(CREATE_LINK ${TREADLE_CEREAL_INCLUDE_DIR}/cereal ${CMAKE_CURRENT_BINARY_DIR}/include/cereal SYMBOLIC)
 target_include_directories(treadle_cluster SYSTEM PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/include>)
-target_link_libraries(treadle_cluster PUBLIC treadle::runtime
-                                      PRIVATE nlohmann_json::nlohmann_json TBB::tbb ${CMAKE_DL_LIBS})
+target_link_libraries(treadle_cluster PUBLIC treadle::runtime PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
 add_dependencies(treadle_cluster treadle_bridge)
 
 # treadle_add_cluster_program(NAME SOURCE...)

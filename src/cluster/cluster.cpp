@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
-#include <nlohmann/json.hpp>
 #include <random>
 
 #include "cluster/crew.hpp"
@@ -52,16 +52,11 @@ class Session : public std::enable_shared_from_this<Session> {
   /// Calls `set_up`, which calls `join`. Ray's library keeps its settings for the life of the process.
   static std::shared_ptr<Session> open(const std::function<void(Session&)>& set_up) {
     static std::mutex mutex;
-    static std::weak_ptr<Session> opened;
     std::lock_guard lock(mutex);
     if (has_joined_) throw InvalidState("a process can join one cluster, once; keep its Cluster and copy that");
     auto session = std::make_shared<Session>();
     set_up(*session);
-    opened = session;
-    // Ray tears itself down at exit, so threads that use it must have ended by then.
-    std::atexit([] {
-      if (const auto left = opened.lock()) left->close();
-    });
+    close_at_exit(session);
     return session;
   }
 
@@ -77,8 +72,7 @@ class Session : public std::enable_shared_from_this<Session> {
   AnyWorkerPool start(const std::string& library, const WorkerOptions& options, Setup setup) {
     std::vector<std::unique_ptr<bridge::Actor>> actors;
     for (const Resources& resources : place_workers(nodes(), options))
-      actors.push_back(driver_->make_actor(
-          library, std::vector<std::pair<std::string_view, double>>(resources.begin(), resources.end())));
+      actors.push_back(driver_->make_actor(library, {resources.begin(), resources.end()}));
     auto crew = std::make_shared<Crew>(shared_from_this(), options, std::move(setup), std::move(actors));
     std::lock_guard lock(mutex_);
     std::erase_if(crews_, [](const auto& each) { return each.expired(); });
@@ -90,12 +84,25 @@ class Session : public std::enable_shared_from_this<Session> {
   std::optional<LocalNodes> local_nodes;
 
  private:
+  // Ray's threads use statics that it makes as it goes, and `exit` destroys those before it calls an earlier handler.
+  // The main thread's own objects go before them all.
+  static void close_at_exit(const std::shared_ptr<Session>& session) {
+    struct Closer {
+      ~Closer() {
+        if (const auto left = session.lock(); left && getpid() == process) left->close();
+      }
+      std::weak_ptr<Session> session;
+      pid_t process = getpid();
+    };
+    static const Closer in_any_thread{session};
+    if (gettid() == getpid()) [[maybe_unused]]
+      thread_local const Closer in_main_thread{session};
+  }
+
   std::vector<Resources> nodes() const {
+    if (!driver_) throw InvalidState("the cluster was used after the program began to exit");
     std::vector<Resources> alive;
-    driver_->read_nodes([&](std::string_view table) {
-      for (const nlohmann::json& node : nlohmann::json::from_msgpack(table))
-        if (node.at("Alive")) alive.push_back(node.at("Resources"));
-    });
+    driver_->read_nodes([&](const bridge::Amounts& node) { alive.emplace_back(node.begin(), node.end()); });
     return alive;
   }
 

@@ -22,6 +22,16 @@ TEST(ClusterDeathTest, EndsWithAProgramThatIsKilled) {
   EXPECT_TRUE(eventually(is_alone));
 }
 
+TEST(ClusterDeathTest, EndsWithAProgramThatExitsDuringACall) {
+  const auto leave = [] {
+    const Probes pool = Cluster::local({{.cores = 1, .gpus = 0}}).workers(probe, {}, 0, "");
+    pool.execute({0, Order::await});
+    std::exit(7);
+  };
+  EXPECT_EXIT(leave(), ExitedWithCode(7), "");
+  EXPECT_TRUE(eventually(is_alone));
+}
+
 TEST(ClusterDeathTest, SaysWhyItCannotBeJoined) {
   const auto join = [](const char* address) {
     try {

@@ -114,6 +114,13 @@ class RayActor final : public Actor {
   ray::ActorHandle<Host> handle_;
 };
 
+/// Part of what Python's `ray.nodes` says of each, by its names.
+struct NodeRow {
+  bool Alive = false;
+  std::map<std::string, double> Resources;
+  MSGPACK_DEFINE_MAP(Alive, Resources);
+};
+
 class RayDriver final : public Driver {
  public:
   explicit RayDriver(const char* address) {
@@ -133,15 +140,14 @@ class RayDriver final : public Driver {
   }
   ~RayDriver() override { ray::Shutdown(); }
 
-  void read_nodes(const Sink& table) override {
+  void read_nodes(const std::function<void(const Amounts&)>& each) override {
     // The C++ API has no such call, but can call Python's.
-    const auto result = ray::Task(ray::PyFunction<bool>{"ray", "nodes"}).Remote();
-    const auto bytes = ray::internal::GetRayRuntime()->Get(result.ID());
-    table(std::string_view(bytes->data(), bytes->size()).substr(ray::internal::XLANG_HEADER_LEN));
+    const auto nodes = ray::Task(ray::PyFunction<std::vector<NodeRow>>{"ray", "nodes"}).Remote().Get();
+    for (const NodeRow& node : *nodes)
+      if (node.Alive) each({node.Resources.begin(), node.Resources.end()});
   }
 
-  std::unique_ptr<Actor> make_actor(std::string_view library,
-                                    std::span<const std::pair<std::string_view, double>> resources) override {
+  std::unique_ptr<Actor> make_actor(std::string_view library, const Amounts& resources) override {
     // Ray's worker program would load the system's libstdc++, which may be older than the one that this program needs.
     const std::string path = library_of(&std::get_terminate).parent_path().string() + ":${LD_LIBRARY_PATH}";
     ray::RuntimeEnv environment;

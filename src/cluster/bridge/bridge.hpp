@@ -7,14 +7,17 @@
 #include <chrono>
 #include <functional>
 #include <memory>
-#include <span>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace treadle::bridge {
 
 /// Is lent some bytes.
 using Sink = std::function<void(std::string_view)>;
+
+/// Amounts of Ray's resources, by name.
+using Amounts = std::vector<std::pair<std::string_view, double>>;
 
 /// What an actor will answer.
 class Reply {
@@ -41,11 +44,10 @@ class Actor {
 class Driver {
  public:
   virtual ~Driver() = default;
-  /// Gives Ray's table of nodes, as MessagePack.
-  virtual void read_nodes(const Sink& table) = 0;
+  /// Calls `each` with all that each living node has.
+  virtual void read_nodes(const std::function<void(const Amounts&)>& each) = 0;
   /// An actor that passes requests to the `treadle_serve` of `library` or of its dependencies.
-  virtual std::unique_ptr<Actor> make_actor(std::string_view library,
-                                            std::span<const std::pair<std::string_view, double>> resources) = 0;
+  virtual std::unique_ptr<Actor> make_actor(std::string_view library, const Amounts& resources) = 0;
 };
 
 extern "C" {
