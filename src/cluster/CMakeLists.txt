@@ -17,7 +17,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(treadle_cluster ${sources})
 add_library(treadle::cluster ALIAS treadle_cluster)
 treadle_source_target(treadle_cluster)
-target_compile_options(treadle_cluster PRIVATE -O1)
+target_compile_options(treadle_cluster PRIVATE -O1 -Wno-c23-extensions)  # Clang counts #embed as one
 target_compile_definitions(treadle_cluster PRIVATE TREADLE_RAY_PYTHON="${TREADLE_RAY_PYTHON}"
                                                    TREADLE_BRIDGE="$<TARGET_FILE:treadle_bridge>")
 # cereal's folder alone, since other libraries' headers may lie beside it.

@@ -38,7 +38,7 @@ bool PoolCall::with_items(size_t settled, const std::function<void(Items&)>& use
     end(std::current_exception());
     return false;
   }
-  if (settled > 0 && (unsettled_ -= settled) == 0) {
+  if (settled > 0 && unsettled_.fetch_sub(settled) == settled) {
     // The future then has the outputs to itself, and can move them.
     items_.reset();
     end(nullptr);

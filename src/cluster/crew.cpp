@@ -13,6 +13,7 @@ Crew::Crew(std::shared_ptr<Session> session, const WorkerOptions& options, Setup
   for (auto& actor : actors) lanes_.emplace_back(shift_, lanes_.size(), std::move(actor));
   try {
     std::vector<std::future<void>> opened;
+    opened.reserve(lanes_.size());
     for (Lane& lane : lanes_) opened.push_back(lane.open());
     for (auto& each : opened) each.get();
   } catch (...) {

@@ -199,14 +199,15 @@ void Lane::settle(const Flight& flight, const Report& report, Decoder& outputs) 
   for (const auto run : setbacks | std::views::chunk_by(stopped_together)) {
     const Setback& setback = run.front();
     Piece part = piece.part(setback.item, run.size());
-    if (setback.kind == stopped && flight.fault.empty()) {
-      again.push_back(part);
-    } else if (setback.kind == stopped) {
-      part.suspect = true;
-      retry(part, flight.fault, piece.count == 1, again);
+    const bool movable = setback.kind == too_large && !piece.worker;
+    if (movable) part.worker = shift_.worker_with_room(setback.bytes);
+    if (setback.kind == stopped) {
+      const bool at_fault = !flight.fault.empty();
+      part.suspect |= at_fault;
+      retry(part, flight.fault, at_fault && piece.count == 1, again);
     } else if (setback.kind == threw && !piece.keyed) {
       retry(part, setback.cause, true, again);
-    } else if (setback.kind == too_large && !piece.worker && (part.worker = shift_.worker_with_room(setback.bytes))) {
+    } else if (movable && part.worker) {
       again.push_back(part);
     } else {
       part.fail(setback.cause);
