@@ -77,20 +77,24 @@ constexpr int repeats = 5;
 
 void scaling(const treadle::Cluster& cluster) {
   constexpr uint32_t rounds = 4000;
-  const std::vector<Words> inputs = numbered(200, 1);
+  const std::vector<Words> inputs = numbered(500, 1);
   Churn here(treadle::Device::open("cpu"), rounds);
   here.initialize();
   const std::vector<Words> expected = here.execute_batch(inputs).get();
   const Pool one = cluster.workers(churn, {.count = 1, .backend = "cpu"}, rounds);
   const Pool two = cluster.workers(churn, {.count = 2, .backend = "cpu"}, rounds);
-  std::vector<Cost> of_one, of_two;
+  std::vector<Cost> of_one, of_two, of_none;
   for (int i = 0; i < repeats; ++i) {
+    of_none.push_back(time_of([&] { here.execute_batch(inputs).wait(); }));
     of_one.push_back(time_batch(one, inputs, expected));
     of_two.push_back(time_batch(two, inputs, expected));
   }
   const double alone = median(of_one).wall, together = median(of_two).wall;
   fmt::println("{} items of {:.1f} ms: one worker {:.3f} s, two {:.3f} s: {:.2f} times", inputs.size(),
                alone / inputs.size() * 1e3, alone, together, alone / together);
+  const Cost direct = median(of_none);
+  fmt::println("the same with no cluster, on all cores: {:.3f} s, and {:.3f} s of those cores", direct.wall,
+               direct.driver);
 }
 
 void overheads(const treadle::Cluster& cluster) {
@@ -104,7 +108,7 @@ void overheads(const treadle::Cluster& cluster) {
     fmt::println("{}: {:.2f} us an item, and {:.2f} us of the driver's cores", name, cost.wall / count * 1e6,
                  cost.driver / count * 1e6);
   };
-  constexpr size_t calls = 500;
+  constexpr size_t calls = 200;
   measure("4 bytes each way, one call at a time", calls, [&] {
     return time_of([&] {
       for (uint32_t i = 0; i < calls; ++i)
@@ -117,7 +121,7 @@ void overheads(const treadle::Cluster& cluster) {
   };
   in_batches("4 bytes each way, in a batch", 200'000, 1);
   in_batches("1 KiB each way, in a batch", 20'000, 256);
-  in_batches("1 MiB each way, in a batch", 40, 256 << 10);
+  in_batches("1 MiB each way, in a batch", 20, 256 << 10);
 }
 
 }  // namespace

@@ -21,6 +21,8 @@ class Backlog {
  public:
   explicit Backlog(size_t workers) : own_(workers), absent_(workers) {}
 
+  size_t workers() const { return own_.size(); }
+
   /// Adds a piece at the back. False if it is closed.
   bool add(Piece piece);
   /// Returns pieces to the front, in their order.

@@ -15,8 +15,10 @@ using namespace std::chrono_literals;
 constexpr auto tick = 50ms;
 /// How often an idle worker is asked whether it is there, so that its replacement is warm before it is needed.
 constexpr auto heartbeat = 2s;
-/// A message costs each side about 0.2 ms, which is 1% of the longer batch and a fifth of the shorter.
-constexpr Seconds longest_batch = 20ms, shortest_batch = 1ms;
+/// A message costs each side about half a millisecond, which is 2.5% of the longer batch and a quarter of the shorter.
+constexpr Seconds longest_batch = 20ms, shortest_batch = 2ms;
+/// In a large pool the longer batch grows by this for each worker, to keep messages to half a core of the driver.
+constexpr Seconds batch_per_worker = 1ms;
 /// Behind work that takes longer, a piece had better wait for whichever worker is free first.
 constexpr Seconds longest_wait_ahead = 100ms;
 /// Larger messages are no cheaper by the byte, and Ray's transport refuses those of 512 MiB.
@@ -241,7 +243,8 @@ void Lane::abandon() {
 // Batches grow at most fourfold at a time, since a few items say little about the rest.
 void Lane::learn(size_t count, double seconds, size_t bytes) {
   item_time_ = std::max(Seconds(seconds / static_cast<double>(count)), Seconds(1ns));
-  const size_t most = std::min({static_cast<size_t>(longest_batch / item_time_), usual_message_bytes * count / bytes,
+  const Seconds longest = std::max(longest_batch, batch_per_worker * shift_.backlog.workers());
+  const size_t most = std::min({static_cast<size_t>(longest / item_time_), usual_message_bytes * count / bytes,
                                 std::max(appetite_.most, 4 * count), shift_.options.batch});
   appetite_ = {static_cast<size_t>(shortest_batch / item_time_), std::max<size_t>(most, 1)};
   shift_.batch_size = appetite_.most;
