@@ -21,4 +21,10 @@ foreach(name calls models)
   set_target_properties(bench_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python)
 endforeach()
 
+if(TARGET treadle::cluster)
+  treadle_add_cluster_program(bench_cluster cluster/main.cpp)
+  treadle_add_kernels(bench_cluster_code cluster/kernels/churn.cpp)
+  target_link_libraries(bench_cluster_code PRIVATE fmt::fmt-header-only)
+endif()
+
 add_subdirectory(peers)
