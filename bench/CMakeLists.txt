@@ -1,14 +1,15 @@
 find_package(CLI11 REQUIRED)
 
 set(add_kernel ${PROJECT_SOURCE_DIR}/examples/add/add.cpp)
-add_executable(bench gemm.cpp launch.cpp main.cpp measure.cpp peers.cpp process.cpp user.cpp user/problems.cpp)
+add_executable(bench gemm.cpp launch.cpp main.cpp measure.cpp peers.cpp process.cpp user.cpp user/problems.cpp
+               choice.cpp host_data.cpp)
 treadle_source_target(bench)
 target_include_directories(bench PRIVATE .)
 # Most of it reads the command line.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -Os)
 target_compile_definitions(bench PRIVATE TREADLE_ADD_KERNEL="${add_kernel}")
 target_link_libraries(bench PRIVATE treadle::treadle CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-treadle_add_kernels(bench ${add_kernel} kernels/checked.cpp kernels/unchecked.cpp)
+treadle_add_kernels(bench ${add_kernel} kernels/checked.cpp kernels/unchecked.cpp kernels/intensity.cpp)
 # The programs that start/add and compile/add time.
 add_dependencies(bench treadle_cli add)
 

@@ -24,7 +24,14 @@ const std::vector<Job> default_jobs{
     {"cuda", "launch/replay"},
     {"cuda", "user/typical"},
     {"cuda", "bounds/typical"},
+    {"cuda", "choice/all"},
+    {"cuda", "steady/mixed"},
+    {"cuda", "batch/1000"},
+    {"cuda", "transfer/400"},
+    {"cuda", "stream/16"},
     {"vulkan", "user/typical"},
+    {"vulkan", "batch/1000"},
+    {"vulkan", "transfer/400"},
     {"webgpu", "gemm/f32/4096x4096x4096"},
     {"webgpu", "user/typical"},
     {"opencl", "gemm/f32/4096x4096x4096"},
@@ -42,7 +49,7 @@ const std::vector<Job> default_jobs{
 const std::vector<std::string> backends{"cuda", "vulkan", "webgpu", "opencl", "cpu"};
 
 Case case_named(const std::string& name) {
-  for (auto family : {gemm_case, launch_case, process_case, user_case})
+  for (auto family : {choice_case, gemm_case, host_data_case, launch_case, process_case, user_case})
     if (Case found = family(name)) return found;
   return {};
 }
@@ -147,6 +154,10 @@ int main(int argc, char** argv) {
   launch/{stream,replay,wait}
   user/{typical,KERNEL}     kernels as a user writes them
   bounds/{typical,KERNEL}   the same, with TREADLE_UNCHECKED as the peer
+  choice/{all,KERNEL}       the learned device beside the best, from 10 to 10^8 elements, and a process of small jobs
+  steady/mixed              calls of many sizes; the error is the number of allocations
+  batch/ITEMS, stream/ITEMS an operation, beside one call at a time
+  transfer/MEGABYTES        ordinary host memory, beside pinned
   start/add, compile/add    whole processes)");
   CLI11_PARSE(app, argc, argv);
 

@@ -11,9 +11,7 @@
 #include "cases.hpp"
 
 namespace treadle::bench {
-namespace {
 
-/// Runs a program with `setting` ahead of this one's environment, and its output discarded.
 void run_program(std::vector<std::string> command, std::string setting) {
   std::vector<char*> arguments, environment{setting.data()};
   arguments.reserve(command.size() + 1);
@@ -29,6 +27,8 @@ void run_program(std::vector<std::string> command, std::string setting) {
   posix_spawn_file_actions_destroy(&actions);
   if (status != 0 || waitpid(child, &status, 0) != child || status != 0) throw Error(command[0] + " failed");
 }
+
+namespace {
 
 /// No row if the program is not there, as in a kit.
 std::vector<Row> time_program(const std::string& name, const std::vector<std::string>& command,

@@ -148,11 +148,14 @@ class Commands {
     explicit Transaction(Commands& commands);
     Transaction(const Transaction&) = delete;
     ~Transaction();
+    /// Says that its launches are planned for this device, so that cross-checking does not run them on another.
+    void tie_to_device() { tied_ = true; }
 
    private:
     detail::Recording& recording_;
     detail::RecordingSize size_;
     int exceptions_;
+    bool tied_ = false;
   };
 
   /// The device that these commands are for.

@@ -54,6 +54,11 @@ class InvalidInput : public Error {
 /// Throws `Cancelled` if a stop has been asked for.
 void throw_if_cancelled(const std::stop_token& stop);
 
+namespace detail {
+/// Waits for work whose error, if it has one, nobody wants.
+void wait_quietly(Completion& work) noexcept;
+}  // namespace detail
+
 /// What operations share, whatever their types. Any thread may use one. Calls start in the order made, on Treadle's
 /// threads or on one that waits for them, so a call may follow `initialize` without waiting for it.
 class AnyOperation {
@@ -133,7 +138,7 @@ class Operation : public AnyOperation {
       }
       const auto began = std::chrono::steady_clock::now();
       std::vector<Out> outputs = on_execute_batch(inputs, token);
-      for (const Out& output : outputs) bytes += bytes_in(output);
+      for (const auto& output : outputs) bytes += bytes_in(output);
       note_call(elements, bytes, std::chrono::steady_clock::now() - began);
       return outputs;
     };
@@ -163,11 +168,13 @@ class Operation : public AnyOperation {
     return outputs;
   }
 
- private:
+  /// The size that `estimated_time` means: that of a container, or else 1.
   static size_t elements_in(const auto& value) {
     if constexpr (requires { std::size(value); }) return std::size(value);
     return 1;
   }
+
+ private:
   static size_t bytes_in(const auto& value) {
     if constexpr (requires { std::span(value); }) return std::span(value).size_bytes();
     return sizeof value;

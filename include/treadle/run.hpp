@@ -12,7 +12,8 @@ namespace treadle {
 /// Runs `threads` threads on `device`, moving host arguments there and back, and waits.
 void run(const Device& device, Arguments arguments, Grid threads);
 
-/// The same on the device of any buffers among the arguments, else TREADLE_DEVICE, else where it should end soonest.
+/// The same on the device of its buffers if it has no host ranges, else TREADLE_DEVICE, else where it should end
+/// soonest: see `Orchestrator`.
 void run(Arguments arguments, Grid threads);
 
 /// Runs a kernel on host ranges or buffers: `run(kernels::add, out.size(), a, b, out)`.

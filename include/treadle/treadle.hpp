@@ -15,7 +15,9 @@
 #include <treadle/run.hpp>
 #include <treadle/span.hpp>
 
-// A program that uses little of the library compiles sooner if it defines this and includes the families it needs.
+// A program that uses little of the library compiles sooner if it defines this and includes the headers it needs.
 #ifndef TREADLE_RUNTIME_ONLY
+#include <treadle/cross_check.hpp>
 #include <treadle/library.hpp>
+#include <treadle/orchestrator.hpp>
 #endif

@@ -30,9 +30,8 @@ std::string state_of(const std::vector<std::string>& files) {
 
 fs::path default_cache() {
   if (const char* chosen = std::getenv("TREADLE_CACHE_DIR")) return chosen;
-  fs::path caches = system::environment("XDG_CACHE_HOME"), home = system::environment("HOME");
-  if (!caches.is_absolute() && !home.is_absolute()) return {};
-  return (caches.is_absolute() ? caches : home / ".cache") / "treadle" / "kernels";
+  const fs::path caches = system::cache_folder();
+  return caches.empty() ? caches : caches / "kernels";
 }
 
 CacheEntry::CacheEntry(const fs::path& folder, const std::vector<std::string>& command, const std::string& source) {

@@ -27,6 +27,13 @@ void throw_if_cancelled(const std::stop_token& stop) {
   if (stop.stop_requested()) throw Cancelled("the call was cancelled");
 }
 
+void detail::wait_quietly(Completion& work) noexcept {
+  try {
+    work.wait();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): its future still has the error
+  }
+}
+
 /// An operation's calls, and how far its life has got.
 class AnyOperation::State : public std::enable_shared_from_this<State> {
  public:
@@ -38,16 +45,14 @@ class AnyOperation::State : public std::enable_shared_from_this<State> {
     auto call = std::make_shared<Call>(initializes);
     auto task = std::make_shared<detail::Task>(
         [self = shared_from_this(), call, work = std::move(work)] mutable { self->run(*call, std::move(work)); });
-    {
-      std::lock_guard lock(mutex);
-      if (closed_) throw InvalidState(fmt::format("{}: {} was called after close", id, name));
-      if (!initializes && !initialized && initializing_ == 0)
-        throw InvalidState(fmt::format("{}: {} was called before initialize", id, name));
-      initializing_ += initializes;
-      waiting_.emplace_back(call, task);
-      advance();
-    }
     call->watch.emplace(std::move(stop), [self = shared_from_this(), raw = call.get()] { self->cancel(*raw); });
+    std::lock_guard lock(mutex);
+    if (closed_) throw InvalidState(fmt::format("{}: {} was called after close", id, name));
+    if (!initializes && !initialized && initializing_ == 0)
+      throw InvalidState(fmt::format("{}: {} was called before initialize", id, name));
+    initializing_ += initializes;
+    waiting_.emplace_back(call, task);
+    call->stop.stop_requested() ? admit(waiting_.end() - 1) : advance();
     return task;
   }
 

@@ -35,7 +35,7 @@ class Workers {
       changed_.notify_all();
     }
     for (std::thread& thread : threads_)
-      if (thread.get_id() != std::this_thread::get_id()) thread.join();
+      if (thread.joinable() && thread.get_id() != std::this_thread::get_id()) thread.join();
   }
 
  private:
@@ -64,9 +64,17 @@ class Workers {
   bool stopping_ = false;
 };
 
+/// A task may be starting a driver, whose exit handlers would run before any that were registered earlier. The main
+/// thread's own objects are destroyed before them all.
+struct StopAtExit {
+  ~StopAtExit() { per_process<Workers>().stop(); }
+};
+
 }  // namespace
 
 void Task::release() {
+  if (static thread_local bool asked = false; !std::exchange(asked, true) && system::is_main_thread())
+    static thread_local const StopAtExit guard;
   stage_ = Stage::released;
   stage_.notify_all();
   per_process<Workers>().add(shared_from_this());

@@ -61,6 +61,8 @@ struct Launch {
   std::array<uint32_t, 3> groups;
   uint32_t shared_bytes;
   Range counts;
+  /// Whether its arguments were planned for this device, so that they would mean something else on another.
+  bool tied = false;
 };
 
 /// Copies between ranges of one size that do not overlap.
@@ -167,6 +169,8 @@ class Backend {
   virtual std::shared_ptr<Fence> fence() = 0;
   /// The time between two stamps of a script that has finished.
   virtual double seconds_between(const Script& script, uint32_t from, uint32_t to) = 0;
+  /// Another queue on the same device, whose copies overlap this one's kernels; null where there is no such thing.
+  virtual std::unique_ptr<Backend> open_sibling(const DeviceInfo& /*info*/) { return nullptr; }
 
   const Traits traits;
 };

@@ -31,6 +31,8 @@ Commands::Transaction::Transaction(Commands& commands)
 
 Commands::Transaction::~Transaction() {
   if (std::uncaught_exceptions() > exceptions_) recording_.truncate(size_);
+  for (size_t index = size_.commands; tied_ && index < recording_.commands.size(); ++index)
+    if (auto* launch = std::get_if<detail::Launch>(&recording_.commands[index].action)) launch->tied = true;
 }
 
 Device Commands::device() const { return Device(queue_); }

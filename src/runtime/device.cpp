@@ -35,7 +35,7 @@ AnyBuffer Device::allocate(size_t bytes, bool zeroed) const {
 Future<> Device::submit(const Commands& commands) const {
   if (commands.queue_ != queue_)
     throw ShapeError("submit", "commands", commands.queue_ ? "were recorded for another device" : "were moved from");
-  return queue_->submit(commands.recording_);
+  return detail::submit_checked(*queue_, commands.recording_);
 }
 
 void Device::wait() const {

@@ -93,6 +93,13 @@ std::shared_ptr<Queue> open_queue(Candidate candidate, Features without) {
 
 }  // namespace
 
+std::vector<std::string_view> gpu_backends() {
+  std::vector<std::string_view> names;
+  for (const KnownBackend& backend : backends)
+    if (backend.has_driver) names.push_back(backend.name);
+  return names;
+}
+
 const Candidate* best_of(std::span<const Candidate> candidates) {
   const Candidate* best = nullptr;
   for (const Candidate& candidate : candidates)

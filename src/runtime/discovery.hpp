@@ -17,6 +17,9 @@ std::vector<Candidate> discover_vulkan();
 std::vector<Candidate> discover_webgpu();
 std::vector<Candidate> discover_opencl();
 
+/// The names of the back ends that have drivers, the fastest first.
+std::vector<std::string_view> gpu_backends();
+
 /// The best usable device, or null: by kind, then in the order given.
 const Candidate* best_of(std::span<const Candidate> candidates);
 

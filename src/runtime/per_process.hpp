@@ -19,6 +19,7 @@ T& per_process() {
   };
   static std::atomic<Made*> current;
   static const struct Stopper {
+    Stopper() { system::on_fork(nullptr, nullptr, nullptr); }  // forks are counted from here on
     ~Stopper() {
       if (Made* last = current; last && last->fork_depth == system::fork_depth()) last->value.stop();
     }

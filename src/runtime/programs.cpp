@@ -161,4 +161,11 @@ const Program& Programs::get(const Decoded& kernel, size_t shared_bytes) {
   return *loaded_.try_emplace({&kernel, sized}, std::move(loaded)).first->second.program;
 }
 
+const Decoded& Programs::kernel_of(const Program& program) {
+  std::lock_guard lock(mutex_);
+  return *std::ranges::find(loaded_, &program, [](const auto& entry) {
+            return entry.second.program.get();
+          })->second.kernel;
+}
+
 }  // namespace treadle::detail

@@ -38,6 +38,8 @@ class Programs {
   /// The kernel, ready for launches with `shared_bytes` of dynamic workgroup memory. Throws `Unsupported` before it
   /// loads anything.
   const Program& get(const Decoded& kernel, size_t shared_bytes);
+  /// The kernel that one of them is a form of.
+  const Decoded& kernel_of(const Program& program);
 
  private:
   struct Loaded {

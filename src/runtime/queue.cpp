@@ -96,6 +96,26 @@ void Queue::check_process() const {
     throw DeviceLost(info.id + " was opened before this process was forked, and only the parent can use it");
 }
 
+std::shared_ptr<Recording> Queue::copy_of(const Recording& recording) {
+  check_process();
+  auto copy = std::make_shared<Recording>();
+  Lock lock(mutex_);
+  copy->commands = recording.commands, copy->blocks = recording.blocks, copy->timestamps = recording.timestamps;
+  copy->uses = recording.uses, copy->patches = recording.patches, copy->deliveries = recording.deliveries;
+  copy->refresh_params();
+  return copy;
+}
+
+void Queue::set_times(Recording& recording, std::vector<double> times) {
+  Lock lock(mutex_);
+  recording.checked_times = std::move(times);
+}
+
+void Queue::abandon_reads() {
+  Lock lock(mutex_);
+  for (Flight& flight : flights_) flight.recording->deliveries.clear();
+}
+
 void Queue::freeze() { mutex_.lock(), shelf_mutex_.lock(); }
 void Queue::thaw() { shelf_mutex_.unlock(), mutex_.unlock(); }
 
@@ -234,6 +254,7 @@ Future<> Queue::submit(const std::shared_ptr<Recording>& recording, const Future
   Lock lock(mutex_);
   if (recording->last_ticket == 0) seal(*recording);
   recording->refresh_params();
+  recording->checked_times.clear();
   prelude_.clear();
   auto moved_fault = recording->checked ? plan_fault_slot(*recording) : nullptr;
 
@@ -333,6 +354,8 @@ std::shared_ptr<FaultReport> Queue::drain() {
 double Queue::seconds_between(const Recording& recording, uint32_t from, uint32_t to) {
   check_process();
   Lock lock(mutex_);
+  if (const auto& times = recording.checked_times; to < times.size() && from < times.size())
+    return times[to] - times[from];
   if (recording.runs == 0) throw Error("a timestamp has no value until its commands have been submitted");
   while (recording.last_ticket > retired_) wait(recording.last_ticket, lock);
   return backend_->seconds_between(recording, from, to);

@@ -49,6 +49,13 @@ class Queue : public std::enable_shared_from_this<Queue> {
   std::shared_ptr<FaultReport> drain();
   double seconds_between(const Recording& recording, uint32_t from, uint32_t to);
 
+  /// A recording's commands, blocks, uses and reads, with the values that its `Param`s have now.
+  std::shared_ptr<Recording> copy_of(const Recording& recording);
+  /// Gives a recording's timestamps their values, when such a copy has run in its place.
+  void set_times(Recording& recording, std::vector<double> times);
+  /// Leaves the reads in flight undelivered, once the device is lost: their destinations may be used again.
+  void abandon_reads();
+
   /// Holds, and releases, every lock, so that a forked child finds none held.
   void freeze();
   void thaw();
@@ -102,5 +109,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
   Hazards hazards_;
   Taint taint_;
 };
+
+/// Submits a user's launches, cross-checking them if that is switched on. It is defined in src/orchestrate.
+Future<> submit_checked(Queue& queue, const std::shared_ptr<Recording>& recording);
 
 }  // namespace treadle::detail

@@ -57,14 +57,18 @@ void check_same_size(const char* operation, const char* argument, size_t bytes, 
 
 void check_bindings(const Arguments& arguments, const Queue& queue, bool host_allowed) {
   static const auto* const unnamed = new BufferInfo{.name = "a buffer"};
-  for (const Binding& binding : arguments.bindings()) {
-    const BufferInfo& span = binding.span ? *binding.span : *unnamed;
-    if (binding.region.storage || !host_allowed) check_device(binding.region, queue, arguments.info().name, span.name);
-    if (span.fixed_count != 0 && binding.region.bytes != size_t{span.fixed_count} * span.element_size)
-      throw ShapeError(arguments.info().name, span.name,
-                       "must have " + std::to_string(span.fixed_count) + " elements, and has " +
-                           std::to_string(binding.region.bytes / span.element_size));
-  }
+  for (const auto& [region, span, writes] : arguments.bindings())
+    if (region.storage || !host_allowed)
+      check_device(region, queue, arguments.info().name, (span ? span : unnamed)->name);
+  check_extents(arguments);
+}
+
+void check_extents(const Arguments& arguments) {
+  for (const auto& [region, span, writes] : arguments.bindings())
+    if (span && span->fixed_count != 0 && region.bytes != size_t{span->fixed_count} * span->element_size)
+      throw ShapeError(arguments.info().name, span->name,
+                       "must have " + std::to_string(span->fixed_count) + " elements, and has " +
+                           std::to_string(region.bytes / span->element_size));
 }
 
 void Recording::note(const Place& place, bool reads, bool writes) {
@@ -189,6 +193,7 @@ void Recording::clear() {
   prepared.reset();
   truncate({});
   changed.clear();
+  checked_times.clear();
   block_memory.reset();
   timestamps = runs = staged_bytes = last_ticket = 0;
   checked = false;

@@ -40,6 +40,9 @@ struct Place {
 /// with `host_allowed`.
 void check_bindings(const Arguments& arguments, const Queue& queue, bool host_allowed);
 
+/// The first of those checks alone.
+void check_extents(const Arguments& arguments);
+
 /// Throws `ShapeError` unless `region` is empty or on `queue`'s device.
 void check_device(const Region& region, const Queue& queue, const std::string& operation, const std::string& argument);
 
@@ -93,6 +96,8 @@ struct Recording : Script {
   std::shared_ptr<Allocation> block_memory;
   FaultSlot fault_slot;
   uint64_t last_ticket = 0;
+  /// When each timestamp was reached, if its latest run was cross-checked, and so went in pieces.
+  std::vector<double> checked_times;
 
  private:
   void note(const Place& place, bool reads, bool writes);

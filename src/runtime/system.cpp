@@ -52,6 +52,13 @@ std::string_view environment(const char* name) {
   return value ? value : "";
 }
 
+std::string cache_folder() {
+  const std::string caches(environment("XDG_CACHE_HOME")), home(environment("HOME"));
+  return caches.starts_with('/') ? caches + "/treadle" : home.starts_with('/') ? home + "/.cache/treadle" : "";
+}
+
+bool is_main_thread() { return gettid() == getpid(); }
+
 #ifdef __x86_64__
 
 std::string cpu_name() {

@@ -20,6 +20,12 @@ void* driver_symbol(Driver driver, const char* symbol);
 /// An environment variable's value; empty if it is not set.
 std::string_view environment(const char* name);
 
+/// Treadle's part of the user's cache folder; empty if there is none.
+std::string cache_folder();
+
+/// Whether this is the thread that the process started with.
+bool is_main_thread();
+
 /// The processor's name.
 std::string cpu_name();
 /// The instruction sets that the processor has and the system has switched on.

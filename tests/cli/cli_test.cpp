@@ -57,6 +57,28 @@ TEST_P(CliOnDevice, RunsSourceWithListsFilesAndZeros) {
               prints("out = 11 22 33 44 55\n"));
 }
 
+TEST_P(CliOnDevice, ChecksAgainstTheCpu) {
+  Shell shell;
+  shell.write("odd.cpp", R"(#include <treadle/kernel.hpp>
+TREADLE_KERNEL void odd(std::span<int> out) { out[1] = treadle::target::has(treadle::Feature::cpu) ? 4 : 5; })");
+  const std::string id = GetParam().id, words = "run odd.cpp --threads 1 out=zeros:2 --device " + id;
+  if (id == "cpu") {
+    EXPECT_THAT(shell.treadle(words + " --check"), prints("out = 0 4\ncpu: agrees\n"));
+    return;
+  }
+  const auto located =
+      HasSubstr(id + ": differs from the CPU\n  1 of 2 elements of out; first out[1] = 5 where the CPU has 4");
+  EXPECT_THAT(shell.treadle(words + " --check"), FieldsAre(1, located, HasSubstr("odd was wrong on 1")));
+  EXPECT_THAT(shell.run("TREADLE_VALIDATE=1 '" TREADLE_COMMAND "' " + words), FieldsAre(0, "out = 0 5\n", located));
+}
+
+TEST(Cli, ChecksEveryDevice) {
+  const auto result = Shell().treadle("run add.cpp --check --threads 2 a=1,2 b=10,20 out=zeros:2");
+  EXPECT_THAT(result, FieldsAre(0, testing::StartsWith("out = 11 22\n"), ""));
+  for (const DeviceInfo& info : Device::list())
+    EXPECT_THAT(result.output, HasSubstr("\n" + info.id + (info.usable ? ": agrees" : ": skipped: ")));
+}
+
 TEST_P(CliOnDevice, ReportsABadAccess) {
   EXPECT_THAT(Shell().treadle("run add.cpp --device " + GetParam().id + " --threads 3 a=1,2,3 b=1,2 out=zeros:3"),
               fails("add.cpp:4: kernel add used index 2 of b"));

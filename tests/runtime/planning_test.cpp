@@ -5,7 +5,6 @@
 #include <cmath>
 #include <random>
 
-#include "orchestrate/placement.hpp"
 #include "runtime/discovery.hpp"
 #include "runtime/ordering.hpp"
 #include "runtime/pool.hpp"
@@ -157,13 +156,6 @@ TEST(DefaultDevice, IsTheFirstOfTheBestKindThatIsUsable) {
   found.insert(found.end(),
                {{{.id = "built in", .kind = DeviceKind::integrated}}, {{.id = "card"}}, {{.id = "second card"}}});
   EXPECT_EQ(best_of(found)->info.id, "card");
-}
-
-TEST(Placement, WantsAGpuOnlyForMuchWorkOnLittleData) {
-  EXPECT_LE(gpu_saving({.core_seconds = 1e-6, .cores = 4, .moved_bytes = 60}), 0);
-  EXPECT_LE(gpu_saving({.core_seconds = 0.3, .cores = 4, .moved_bytes = 4000 * mib}), 0);
-  EXPECT_LE(gpu_saving({.core_seconds = INFINITY, .cores = 4, .moved_bytes = 0}), 0);
-  EXPECT_GT(gpu_saving({.core_seconds = 10, .cores = 4, .moved_bytes = 100 * mib}), driver_start_seconds);
 }
 
 }  // namespace

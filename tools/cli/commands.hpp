@@ -22,6 +22,8 @@ struct RunRequest {
   std::array<uint64_t, 3> threads{};
   size_t shared_bytes = 0;
   std::filesystem::path save;
+  /// Whether to run on every device, and compare each with the CPU.
+  bool check = false;
   /// Each `NAME=VALUES`.
   std::vector<std::string> arguments;
 };

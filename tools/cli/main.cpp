@@ -31,6 +31,7 @@ void add_run(CLI::App& app, RunRequest& request) {
                [&](const std::string& text) { request.options.group_size = parse_axes<uint32_t>(text, "--group"); });
   command.add_option("--shared", request.shared_bytes, "The workgroup memory sized at launch")->type_name("BYTES");
   command.add_option("--save", request.save, "Also write each of those buffers to DIR/NAME.npy")->type_name("DIR");
+  command.add_flag("--check", request.check, "Run on every device, or that of --device, and compare each with the CPU");
   command.callback([&] { run(request); });
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include <treadle/cross_check.hpp>
 #include <treadle/treadle.hpp>
 
 #include "bundle/abi.hpp"
@@ -52,9 +53,16 @@ std::vector<uint64_t> dense_layout(const std::vector<size_t>& shape) {
   return layout;
 }
 
-// Returns the operands that the kernel writes, each with its buffer.
-std::vector<std::pair<Operand*, Buffer<char>>> bind_operands(const Device& device, std::vector<Operand>& operands,
-                                                             Arguments& arguments) {
+bool is_written(const Operand& operand, const KernelInfo& info) {
+  return operand.is_buffer() && std::ranges::any_of(info.buffers, [&](const BufferInfo& span) {
+           return span.offset == operand.offset && span.writes;
+         });
+}
+
+// Returns the operands as the kernel leaves them.
+std::vector<Operand> run_on(const Device& device, AnyKernel kernel, const Grid& threads,
+                            std::vector<Operand> operands) {
+  Arguments arguments(kernel);
   std::vector<std::pair<Operand*, Buffer<char>>> written;
   for (Operand& operand : operands) {
     if (!operand.is_buffer()) {
@@ -67,18 +75,61 @@ std::vector<std::pair<Operand*, Buffer<char>>> bind_operands(const Device& devic
       std::vector<uint64_t> layout = dense_layout(operand.shape);
       arguments.set_bytes(operand.offset + sizeof(abi::Span), std::as_bytes(std::span(layout)));
     }
-    if (std::ranges::any_of(arguments.info().buffers,
-                            [&](const BufferInfo& span) { return span.offset == operand.offset && span.writes; }))
-      written.emplace_back(&operand, buffer);
+    if (is_written(operand, kernel.info())) written.emplace_back(&operand, buffer);
   }
-  return written;
+  Commands commands = device.record();
+  commands.launch(arguments, threads);
+  for (auto& [operand, buffer] : written) commands.read(buffer, operand->bytes);
+  device.submit(commands).wait();
+  return operands;
+}
+
+// Gives a line on each device, and the results of the first that ran. Returns how many devices were wrong.
+size_t check_on(const std::vector<DeviceInfo>& devices, AnyKernel kernel, const Grid& threads,
+                std::vector<Operand>& operands, std::string& lines) {
+  std::optional<CheckReport> report;
+  CrossCheck check = cross_check().value_or(CrossCheck::testing());
+  check.share = 1;
+  check.throws = false;
+  check.on_report = [&](const CheckReport& made) { report = made; };
+  set_cross_check(check);
+
+  std::vector<std::vector<Operand>> results;
+  size_t wrong = 0;
+  for (const DeviceInfo& device : devices) {
+    std::string verdict = "skipped: " + device.skipped;
+    try {
+      report.reset();
+      if (device.usable) {
+        std::vector<Operand> result = run_on(Device::open(device.id), kernel, threads, operands);
+        if (results.empty()) results.push_back(std::move(result));
+        verdict = report ? report->summary() : "ran";
+        wrong += report && report->is_wrong();
+      }
+    } catch (const Unsupported& error) {
+      verdict = std::string("skipped: ") + error.what();
+    } catch (const Error& error) {
+      verdict = std::string("failed: ") + error.what();
+      ++wrong;
+    }
+    lines += fmt::format("{}: {}\n", device.id, verdict);
+  }
+  if (results.empty()) throw Error("no device ran " + kernel.info().name + "\n" + lines.substr(0, lines.size() - 1));
+  operands = std::move(results[0]);
+  return wrong;
 }
 
 }  // namespace
 
 void run(RunRequest request) {
-  Device device = Device::open(request.device);
-  request.options.backends = {device.info().backend};
+  std::optional<Device> device;
+  if (!request.check || !request.device.empty()) device = Device::open(request.device);
+  const std::vector<DeviceInfo> devices = device ? std::vector{device->info()} : Device::list();
+  std::set<std::string> backends;
+  if (request.check || cross_check()) backends.insert("cpu");
+  for (const DeviceInfo& info : devices)
+    if (info.usable) backends.insert(info.backend);
+  request.options.backends.assign(backends.begin(), backends.end());
   Module module = compile_file(request.file, request.language, request.entry, request.options).get();
   if (std::vector<AnyKernel> all = module.kernels(); all.size() > 1)
     throw Error("choose a kernel with --entry: " + joined_names(all, [](AnyKernel one) { return one.info().name; }));
@@ -93,17 +144,21 @@ void run(RunRequest request) {
 
   std::vector<Operand> operands = parse_operands(info, request.arguments);
   if (!request.save.empty()) std::filesystem::create_directories(request.save);
-  Arguments arguments(module.kernel());
-  auto written = bind_operands(device, operands, arguments);
-  Commands commands = device.record();
-  commands.launch(arguments, threads);
-  for (auto& [operand, buffer] : written) commands.read(buffer, operand->bytes);
-  device.submit(commands).wait();
+  std::string verdicts;
+  size_t wrong = 0;
+  if (request.check)
+    wrong = check_on(devices, module.kernel(), threads, operands, verdicts);
+  else
+    operands = run_on(*device, module.kernel(), threads, std::move(operands));
 
-  for (const auto& [operand, buffer] : written) {
-    fmt::print("{} = {}\n", operand->name, operand->text());
-    if (!request.save.empty()) write_npy(request.save / (operand->name + ".npy"), operand->array());
+  for (const Operand& operand : operands) {
+    if (!is_written(operand, info)) continue;
+    fmt::print("{} = {}\n", operand.name, operand.text());
+    if (!request.save.empty()) write_npy(request.save / (operand.name + ".npy"), operand.array());
   }
+  fmt::print("{}", verdicts);
+  std::fflush(stdout);
+  if (wrong != 0) throw Error(fmt::format("{} was wrong on {} of the devices", info.name, wrong));
 }
 
 }  // namespace treadle::tools

@@ -1,30 +1,18 @@
 // Numbers between text and a kernel's memory.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include <treadle/reflection.hpp>
+#include "runtime/scalars.hpp"
 
 namespace treadle::tools {
 
-/// A number of any `DType`, held exactly: every 64-bit integer and every double fits.
-using Value = long double;
-
-/// One number inside a struct or an array.
-struct Scalar {
-  DType type;
-  size_t offset;
-};
-
-/// The numbers that make up a type without spans, in order.
-std::vector<Scalar> scalars_of(const TypeInfo& type);
-
-/// Reads a number of `type` from `bytes`.
-Value load_value(DType type, const char* bytes);
+using detail::load_value;
+using detail::Scalar;
+using detail::scalars_of;
+using detail::Value;
 
 /// Stores `value` as a `type`, rounding if that is a float, and returns what was stored. Stores nothing, and returns
 /// nothing, if it is out of the type's range or is not whole and the type is.

@@ -75,6 +75,18 @@ void CpuProgram::run(const std::byte* block) const {
   }
 }
 
+void CpuProgram::sample(const std::byte* block) const {
+  const uint64_t middle = groups_in(header_of(block)) / 2;
+  double least = std::numeric_limits<double>::infinity();
+  // The first run touches pages, and any may be interrupted.
+  for (int run = 0; run < 3; ++run) {
+    auto start = Clock::now();
+    run_here(block, middle, middle + 1);
+    least = std::min(least, seconds_since(start));
+  }
+  group_seconds_.store(static_cast<float>(least), std::memory_order_relaxed);
+}
+
 void CpuProgram::run_on_all_cores(const std::byte* block, uint64_t first, uint64_t last) const {
   std::atomic<Clock::rep> busy = 0;
   auto body = [&](uint64_t from, uint64_t to) {

@@ -21,6 +21,9 @@ class CpuProgram final : public Program {
   /// How long one core should take over that launch; infinite while the kernel's cost is unknown.
   double core_seconds(const abi::Header& header) const;
 
+  /// Measures the cost by running one group from the middle of the launch, several times over.
+  void sample(const std::byte* block) const;
+
  private:
   void run_here(const std::byte* block, uint64_t first, uint64_t last) const;
   void run_on_all_cores(const std::byte* block, uint64_t first, uint64_t last) const;

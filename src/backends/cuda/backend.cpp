@@ -62,7 +62,10 @@ bool suits_graph(const Script& script) {
 class CudaBackend final : public Backend {
  public:
   CudaBackend(CUdevice device, const DeviceInfo& info)
-      : Backend({}), limits_(info.limits), overlaps_(info.features.has(Feature::sm_90a) && cu_.add_edges) {
+      : Backend({}),
+        device_(device),
+        limits_(info.limits),
+        overlaps_(info.features.has(Feature::sm_90a) && cu_.add_edges) {
     check(cu_.cuDevicePrimaryCtxRetain(&context, device), "opening the device");
     cleanup_.add([device] { driver().cuDevicePrimaryCtxRelease(device); });
     Current current(context);
@@ -138,6 +141,8 @@ class CudaBackend final : public Backend {
     return milliseconds / 1e3;
   }
 
+  std::unique_ptr<Backend> open_sibling(const DeviceInfo& info) override { return open(device_, info); }
+
   CUstream stream() const { return stream_; }
 
   /// Makes `later` wait for what `earlier` holds now.
@@ -198,6 +203,7 @@ class CudaBackend final : public Backend {
   }
 
   const Driver& cu_ = driver();
+  CUdevice device_;
   Limits limits_;
   bool overlaps_;
   Cleanup cleanup_;

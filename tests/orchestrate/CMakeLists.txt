@@ -1,0 +1,1 @@
+treadle_test(orchestrate DEVICE LINK treadle_test_support)
