@@ -38,7 +38,7 @@ Row compare_choice(const Orchestrator& orchestrator, const std::vector<Device>& 
     calls.emplace_back([&] { treadle::run(device, subject.kernel, in.size(), in, out); });
   for (int lesson = 0; lesson < lessons; ++lesson) calls[0](), orchestrator.wait();
 
-  const std::vector<double> us = side_by_side(calls, in.size() < largest_size ? 15 : 7);
+  const std::vector<double> us = side_by_side(calls, in.size() < largest_size / 10 ? 31 : 9);
   const std::string chosen = orchestrator.explain({subject.kernel, in.size(), in, out}).device;
   Timing ours = checked(chosen, calls[0], subject.function, in, out);
   ours.us = us[0];
@@ -75,13 +75,13 @@ Row compare_small_process(const std::filesystem::path& history) {
 std::vector<Row> compare_choices(const Device& device, std::span<const Subject> chosen) {
   std::vector<Device> devices{Device::open("cpu")};
   if (device != devices[0]) devices.push_back(device);
-  for (const DeviceInfo& info : Device::list("vulkan"))
-    if (info.skipped.empty() && info.id != device.info().id) devices.push_back(Device::open(info.id));
   const auto history = std::filesystem::temp_directory_path() / fmt::format("treadle-bench-{}", getpid());
   OrchestratorOptions options{.history = history};
-  // As a program that names no device knows them, so that it can use the same history.
+  // Those that a program which names no device chooses from, and by the same names, so that it can use the history.
   for (const Device& one : devices)
     options.devices.push_back(Device::open(one.info().backend) == one ? one.info().backend : one.info().id);
+  for (const DeviceInfo& info : Device::list("vulkan"))
+    if (info.skipped.empty() && info.id != device.info().id) devices.push_back(Device::open(info.id));
 
   const std::vector<float> in = scattered(largest_size);
   std::vector<float> out(in.size());

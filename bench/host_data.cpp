@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include <treadle/kernel_operation.hpp>
+#include <treadle/pinned.hpp>
 #include <treadle/stream.hpp>
 
 #include "cases.hpp"
@@ -22,10 +23,23 @@ Orchestrator orchestrator_for(const Device& device) {
 }
 
 Row row_of(std::string name, Timing ours, const std::string& peer, const std::vector<Batch>& calls) {
-  const std::vector<double> us = side_by_side(calls);
+  const std::vector<double> us = side_by_side(calls, 7);
   ours.us = us[0];
   return {std::move(name), ours, Timing{peer, us[1]}};
 }
+
+/// An input and an output in ordinary memory, or in that of a `PinnedMemory`.
+struct HostArrays {
+  HostArrays(const Device& device, size_t size, bool is_pinned)
+      : pinned(device),
+        in(std::from_range, scattered(size), is_pinned ? &pinned : std::pmr::get_default_resource()),
+        out(size, in.get_allocator()),
+        suffix(is_pinned ? "-pinned" : "") {}
+
+  PinnedMemory pinned;
+  std::pmr::vector<float> in, out;
+  std::string suffix;
+};
 
 /// Four calls at a time, of sizes from 10 to 10^7.
 Row steady(const Device& device) {
@@ -39,10 +53,10 @@ Row steady(const Device& device) {
       orchestrator.wait();
     }
   };
-  for (int warming = 0; warming < 20; ++warming) round();
+  for (int warming = 0; warming < 10; ++warming) round();
   const size_t before = orchestrator.usage().back().driver_allocations;
   Timing ours = checked("", round, intensity::scale, in, outs[0]);
-  ours.us = side_by_side({round}, 30)[0];
+  ours.us = side_by_side({round}, 15)[0];
   const size_t allocations = orchestrator.usage().back().driver_allocations - before;
   ours.name = fmt::format("{} allocations to warm up", before);
   ours.error = static_cast<double>(allocations);
@@ -72,10 +86,10 @@ Row batch(const Device& device, size_t items, const std::string& kind) {
 }
 
 /// Items of 32 MB, whose kernel takes about as long as their trip one way.
-Row stream(const Device& device, size_t items) {
+Row stream(const Device& device, size_t items, bool is_pinned) {
   constexpr size_t size = 8'000'000;
-  const Floats in = scattered(size * items);
-  Floats out(in.size());
+  HostArrays arrays(device, size * items, is_pinned);
+  auto& [pinned, in, out, suffix] = arrays;
   const auto bind = [&](size_t item, std::span<float>& result) {
     result = std::span(out).subspan(item * size, size);
     KernelCall call(kernels::intensity_orbit, size, std::span(in).subspan(item * size, size), result);
@@ -90,14 +104,14 @@ Row stream(const Device& device, size_t items) {
       std::ranges::for_each(treadle::stream(operation, std::views::iota(size_t{0}, items), depth), [](auto) {});
     };
   };
-  return row_of(fmt::format("stream/{}", items), checked("depth 4", at_depth(4), intensity::orbit, in, out), "depth 1",
-                {at_depth(4), at_depth(1)});
+  return row_of(fmt::format("stream/{}{}", items, suffix), checked("depth 4", at_depth(4), intensity::orbit, in, out),
+                "depth 1", {at_depth(4), at_depth(1)});
 }
 
 /// The peer is one copy by the driver, to or from pinned memory.
-std::vector<Row> transfer(const Device& device, size_t megabytes) {
-  const Floats in = scattered(megabytes * 250'000);
-  Floats out(in.size());
+std::vector<Row> transfer(const Device& device, size_t megabytes, bool is_pinned) {
+  HostArrays arrays(device, megabytes * 250'000, is_pinned);
+  auto& [memory, in, out, suffix] = arrays;
   const Buffer<float> buffer = device.upload(in), result = device.buffer<float>(in.size());
   detail::Queue& queue = *device.queue();
   const detail::Place pinned(queue.allocate(buffer.size_bytes(), detail::Placement::host), buffer.size_bytes());
@@ -120,7 +134,7 @@ std::vector<Row> transfer(const Device& device, size_t megabytes) {
 
   const Timing round_trip =
       checked("", [&] { up(), down(); }, [](intensity::Input x, uint32_t i) { return x[i]; }, in, out);
-  const auto name = [&](const char* kind) { return fmt::format("transfer/{}-{}", megabytes, kind); };
+  const auto name = [&](const char* kind) { return fmt::format("transfer/{}-{}{}", megabytes, kind, suffix); };
   return {row_of(name("up"), round_trip, "pinned", {up, pinned_up}),
           row_of(name("down"), round_trip, "pinned", {down, pinned_down}),
           row_of(name("call"), checked("", call, intensity::scale, in, out), "pinned", {call, pinned_call})};
@@ -141,8 +155,16 @@ Case host_data_case(const std::string& name) {
       return std::vector{batch(device, count, ""), batch(device, count, "-ragged"),
                          batch(device, count, "-elementwise")};
     };
-  if (family == "stream") return [count](const Device& device) { return std::vector{stream(device, count)}; };
-  if (family == "transfer") return [count](const Device& device) { return transfer(device, count); };
+  if (family == "stream")
+    return [count](const Device& device) {
+      return std::vector{stream(device, count, false), stream(device, count, true)};
+    };
+  if (family == "transfer")
+    return [count](const Device& device) {
+      auto rows = transfer(device, count, false);
+      rows.append_range(transfer(device, count, true));
+      return rows;
+    };
   return {};
 }
 

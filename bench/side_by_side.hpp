@@ -10,16 +10,18 @@
 
 namespace treadle::bench {
 
-/// The median time of each of `calls`, which take turns. A turn starts with a call that is not timed, since a device
+/// The median time of each of `calls`, which take turns. A turn starts with calls that are not timed, since a device
 /// or a thread that has been idle is slow at first. One that takes three times as long as the best gets only two.
 inline std::vector<double> side_by_side(const std::vector<Batch>& calls, size_t turns = 11) {
   constexpr double turn_us = 500, long_us = 5000;
   std::vector<std::vector<double>> times(calls.size());
   std::vector<double> medians(calls.size());
   for (size_t turn = 0; turn < turns; ++turn)
-    for (size_t which = 0; which < calls.size(); ++which) {
+    for (size_t step = 0; step < calls.size(); ++step) {
+      const size_t which = turn % 2 == 0 ? step : calls.size() - 1 - step;
       if (turn >= 2 && std::ranges::min(times[which]) > 3 * std::ranges::min(medians)) continue;
-      if (turn == 0 || medians[which] < long_us) medians[which] = microseconds(calls[which]);
+      double warm = turn == 0 || medians[which] < long_us ? 0 : turn_us;
+      while (warm < turn_us) warm += medians[which] = microseconds(calls[which]);
       const auto count = static_cast<size_t>(turn_us / medians[which]) + 1;
       const double us = microseconds([&] {
         for (size_t call = 0; call < count; ++call) calls[which]();

@@ -50,7 +50,7 @@ class KernelRunner {
   void run(size_t count, size_t elements, const std::function<KernelCall(size_t)>& call, const std::stop_token& stop);
   std::string backend() const;
   double seconds_for(size_t elements) const;
-  MemoryRequirements memory_for(KernelCall call) const;
+  MemoryRequirements memory_for(const KernelCall& call) const;
 
  private:
   struct State;

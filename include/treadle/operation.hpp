@@ -90,8 +90,8 @@ class AnyOperation {
   explicit AnyOperation(std::string id, std::string display_name = {}, size_t concurrency = 1);
 
   // What a derived class does. `stop` is set when the caller's token is, and by `close`.
-  virtual void on_initialize(std::stop_token /*stop*/) {}
-  virtual void on_warm_up(std::stop_token /*stop*/) {}
+  virtual void on_initialize(std::stop_token /*stop*/) {}  // NOLINT(performance-unnecessary-value-param)
+  virtual void on_warm_up(std::stop_token /*stop*/) {}     // NOLINT(performance-unnecessary-value-param)
   /// Runs once, with no call running, and only if `on_initialize` succeeded.
   virtual void on_close() {}
 
@@ -158,6 +158,7 @@ class Operation : public AnyOperation {
   /// Does the work for a valid input.
   virtual Out on_execute(const In& input, std::stop_token stop) = 0;
   /// Does the work for valid inputs: by default one at a time.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): an override may keep the token
   virtual std::vector<Out> on_execute_batch(const std::vector<In>& inputs, std::stop_token stop) {
     std::vector<Out> outputs;
     outputs.reserve(inputs.size());

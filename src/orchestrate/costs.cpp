@@ -92,13 +92,12 @@ std::optional<Guess> CostCurve::guess(const Load& load, const DeviceTerms& terms
 
   const double seconds = guess.seconds();
   guess.runs = own ? own->runs : 0;
-  if (const auto untried = untried_.find(level);
-      !own && untried != untried_.end() && untried->second * trial_share > seconds)
+  const auto untried = untried_.find(level);
+  const bool is_due = own ? own->trial != 0 : untried != untried_.end() && untried->second * trial_share > seconds;
+  if (is_due)
     guess.least = 0;
   else if (!own)
     guess.least = (std::min(least, guess.compute) + guess.transfer) / (nearest.runs == 1 ? cold_doubt : doubt);
-  else if (own->trial != 0)
-    guess.least = 0;
   else if (own->runs == 1)  // it may have paid for threads, for pinning memory and for touching pages
     guess.least = std::min(seconds / doubt, std::max(seconds / 20, seconds - 0.1 - load.moved / 1e9));
   else

@@ -101,7 +101,7 @@ double KernelRunner::seconds_for(size_t elements) const {
   return least;
 }
 
-MemoryRequirements KernelRunner::memory_for(KernelCall call) const {
+MemoryRequirements KernelRunner::memory_for(const KernelCall& call) const {
   MemoryRequirements needs;
   for (const Binding& binding : call.arguments.bindings()) {
     (binding.writes ? needs.output : needs.input) += binding.region.bytes;

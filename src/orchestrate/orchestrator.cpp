@@ -97,9 +97,11 @@ Future<CallReport> Orchestrator::run(KernelCall call, std::stop_token stop) cons
 }
 
 void Orchestrator::run_here(Arguments& arguments, const Grid& threads, bool overwrites) const {
+  // Work that the cores finish before a GPU could answer needs no choice. Up to 16 of them do about half their best.
+  static const double longest = gpu_round_trip * std::clamp(host_device().limits().compute_units / 2, 1U, 8U);
   state_->pending.wait_for(arguments.bindings());
   if (state_->dispatcher.may_use_cpu() && has_host_form(arguments.decoded()) &&
-      run_if_short(arguments, threads, gpu_round_trip / 2))
+      run_if_short(arguments, threads, longest))
     return;
   Job job(arguments, threads, overwrites);
   state_->dispatcher.run(job, {});

@@ -5,13 +5,14 @@
 
 #include <treadle/error.hpp>
 
+#include "runtime/pinned.hpp"
 #include "runtime/queue.hpp"
 
 namespace treadle {
 namespace {
 
 /// Transfers go in pieces of this size, so that the host copies one while the bus carries another. It takes some
-/// 200 µs, beside which a submission costs little.
+/// 200 µs, beside which a submission costs little. A long transfer loses little by starting later, and doubles it.
 constexpr size_t piece_bytes = size_t{8} << 20;
 
 /// Submits what `record(recording, place, first)` records for each piece of `region`.
@@ -20,7 +21,7 @@ Future<> transfer(const char* operation, const detail::Region& region, size_t ho
   Future<> done;
   if (region.bytes == 0) return done;
   detail::Queue& queue = *region.storage->queue;
-  size_t step = queue.traits.is_host ? region.bytes : piece_bytes;
+  size_t step = queue.traits.is_host ? region.bytes : region.bytes < 32 * piece_bytes ? piece_bytes : 2 * piece_bytes;
   for (size_t first = 0; first < region.bytes; first += step) {
     auto recording = queue.record();
     record(queue, *recording, detail::Place(region).part(first, std::min(step, region.bytes - first)), first);
@@ -28,6 +29,20 @@ Future<> transfer(const char* operation, const detail::Region& region, size_t ho
     queue.recycle(std::move(recording));
   }
   return done;
+}
+
+/// `host`, if it suits `region` and that one's device reaches it. A small write is better copied than waited for.
+std::optional<detail::Place> pinned_for(const detail::Region& region, std::span<const std::byte> host) {
+  constexpr size_t least_bytes = size_t{256} << 10;
+  if (host.size() != region.bytes || host.size() < least_bytes) return {};
+  return detail::find_pinned(*region.storage->queue, host);
+}
+
+Future<> copy_directly(const detail::Region& region, const detail::Place& source, const detail::Place& destination) {
+  detail::Queue& queue = *region.storage->queue;
+  auto recording = queue.record();
+  recording->copy(source, destination);
+  return queue.submit(recording);
 }
 
 }  // namespace
@@ -76,6 +91,7 @@ void AnyBuffer::check_element(size_t size, size_t alignment) const {
 }
 
 void AnyBuffer::write_bytes(std::span<const std::byte> source) const {
+  if (const auto pinned = pinned_for(region_, source)) return copy_directly(region_, *pinned, region_).wait();
   transfer("write", region_, source.size(), [&](auto& queue, auto& recording, const auto& piece, size_t first) {
     auto values = source.subspan(first, piece.range.bytes);
     if (queue.traits.is_host)
@@ -86,6 +102,7 @@ void AnyBuffer::write_bytes(std::span<const std::byte> source) const {
 }
 
 Future<> AnyBuffer::read_bytes(std::span<std::byte> destination, std::shared_ptr<void> owner) const {
+  if (const auto pinned = pinned_for(region_, destination)) return copy_directly(region_, region_, *pinned);
   return transfer("read", region_, destination.size(),
                   [&](auto& queue, auto& recording, const auto& piece, size_t first) {
                     recording.read(queue, piece, destination.subspan(first, piece.range.bytes));

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/stream_copy.hpp"
 #include "runtime/system.hpp"
 
 namespace treadle::detail {
@@ -59,6 +60,15 @@ void parallel_for(uint64_t count, uint64_t grain, const std::function<void(uint6
 void parallel_copy(std::byte* destination, const std::byte* source, size_t bytes) {
   auto copy = [&](uint64_t first, uint64_t last) { std::memcpy(destination + first, source + first, last - first); };
   parallel_for(bytes, grain_bytes, std::ref(copy));
+}
+
+void staging_copy(std::byte* destination, const std::byte* source, size_t bytes) {
+  if (bytes < 4 * grain_bytes) return parallel_copy(destination, source, bytes);
+  constexpr size_t unit = size_t{64} << 10;
+  auto copy = [&](uint64_t first, uint64_t last) {
+    system::stream_copy(destination + first * unit, source + first * unit, std::min(last * unit, bytes) - first * unit);
+  };
+  parallel_for((bytes + unit - 1) / unit, 2, std::ref(copy));
 }
 
 void parallel_fill(std::byte* destination, uint32_t word, size_t bytes) {

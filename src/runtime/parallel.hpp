@@ -13,6 +13,9 @@ void parallel_for(uint64_t count, uint64_t grain, const std::function<void(uint6
 /// As `memcpy`, on all cores when that pays.
 void parallel_copy(std::byte* destination, const std::byte* source, size_t bytes);
 
+/// The same to or from the memory that a transfer goes through, which is not worth keeping in a cache if it is large.
+void staging_copy(std::byte* destination, const std::byte* source, size_t bytes);
+
 /// Repeats `word` over `bytes`, a multiple of four, on all cores when that pays.
 void parallel_fill(std::byte* destination, uint32_t word, size_t bytes);
 

@@ -286,7 +286,7 @@ Future<> Queue::submit(const std::shared_ptr<Recording>& recording, const Future
 /// Hands over the results of a run that has finished: its reads, its fault, or a fault whose results it read.
 void Queue::settle(Recording& recording, Allocation* fault_record, const auto& get_future) {
   for (const auto& [source, destination] : recording.deliveries)
-    parallel_copy(destination.data(), source, destination.size());
+    staging_copy(destination.data(), source, destination.size());
 
   bool own = fault_record && holds_fault(*fault_record);
   std::shared_ptr<FaultReport> report;

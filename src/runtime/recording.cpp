@@ -128,7 +128,7 @@ Place Recording::stage(Queue& queue, size_t bytes) {
 void Recording::write(Queue& queue, const Place& destination, std::span<const std::byte> values) {
   if (values.empty()) return;
   Place staging = stage(queue, values.size());
-  parallel_copy(staging.range.host(), values.data(), values.size());
+  staging_copy(staging.range.host(), values.data(), values.size());
   copy(staging, destination);
 }
 

@@ -1,10 +1,13 @@
 // Calls on host arrays: what moves, what runs at once, and what happens when a device fails.
 #include <latch>
+#include <numeric>
 
 #include <treadle/orchestrator.hpp>
+#include <treadle/pinned.hpp>
 
 #include "jobs.treadle.hpp"
 #include "orchestrate/fake_gpu.hpp"
+#include "runtime/pinned.hpp"
 #include "support/devices.hpp"
 #include "support/scratch.hpp"
 
@@ -51,6 +54,23 @@ TEST_P(Orchestrating, MovesOnlyWhatIsReadOrWritten) {
     std::vector<int> values(size), unused(size);
     EXPECT_EQ(moved({kernels::bump, size, values, 1, unused}), std::pair(size * unit, size * unit));
     EXPECT_TRUE(all_are(values, 1));
+  }
+}
+
+TEST_P(Orchestrating, MovesLargeRangesFromAnyAddressPinnedOrNot) {
+  PinnedMemory pinned(device());
+  constexpr int size = 1'100'001;
+  for (std::pmr::memory_resource* memory :
+       {std::pmr::get_default_resource(), static_cast<std::pmr::memory_resource*>(&pinned)}) {
+    std::pmr::vector<int> values(size + 4, memory);
+    std::ranges::iota(values, 0);
+    run(device(), kernels::bump, size, std::span(values).subspan(3, size), 7, {});
+    int wrong = 0;
+    for (int i = 0; i < size + 4; ++i) wrong += values[i] != (i >= 3 && i < size + 3 ? i + 7 : i);
+    EXPECT_EQ(wrong, 0);
+    const auto bytes = std::as_bytes(std::span(values)).subspan(5);
+    EXPECT_EQ(detail::find_pinned(*device().queue(), bytes).has_value(),
+              memory == &pinned && GetParam().backend != "cpu");
   }
 }
 

@@ -59,8 +59,8 @@ double CpuProgram::core_seconds(const abi::Header& header) const {
 void CpuProgram::run(const std::byte* block) const {
   uint64_t groups = groups_in(header_of(block));
   if (groups == 0) return;
-  if (groups == 1) return run_here(block, 0, 1);
-  if (core_seconds(header_of(block)) > parallel_seconds) return run_on_all_cores(block, 0, groups);
+  if (groups == 1 && image.group_cost != 0) return run_here(block, 0, 1);
+  if (groups > 1 && core_seconds(header_of(block)) > parallel_seconds) return run_on_all_cores(block, 0, groups);
   if (image.group_cost != 0) return run_here(block, 0, groups);
 
   // A kernel with loops may cost far more with these arguments than with the last, so look at the clock on the way.
@@ -68,9 +68,11 @@ void CpuProgram::run(const std::byte* block) const {
   for (uint64_t done = 0;;) {
     uint64_t next = std::min(groups, 4 * done + 1);
     run_here(block, std::exchange(done, next), next);
-    if (done == groups) return;
+    // A launch of one group is measured too: the orchestrator would otherwise never know it to be short.
+    if (done == groups && groups > 1) return;
     double each = seconds_since(start) / static_cast<double>(done);
     group_seconds_.store(static_cast<float>(each), std::memory_order_relaxed);
+    if (done == groups) return;
     if (each * static_cast<double>(groups - done) > parallel_seconds) return run_on_all_cores(block, done, groups);
   }
 }
