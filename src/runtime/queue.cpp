@@ -100,6 +100,26 @@ void Queue::check_process() const {
     throw DeviceLost(info.id + " was opened before this process was forked, and only the parent can use it");
 }
 
+std::shared_ptr<Recording> Queue::copy_of(const Recording& recording) {
+  check_process();
+  auto copy = std::make_shared<Recording>();
+  Lock lock(mutex_);
+  copy->commands = recording.commands, copy->blocks = recording.blocks, copy->timestamps = recording.timestamps;
+  copy->uses = recording.uses, copy->patches = recording.patches, copy->deliveries = recording.deliveries;
+  copy->refresh_params();
+  return copy;
+}
+
+void Queue::set_times(Recording& recording, std::vector<double> times) {
+  Lock lock(mutex_);
+  recording.checked_times = std::move(times);
+}
+
+void Queue::abandon_reads() {
+  Lock lock(mutex_);
+  for (Flight& flight : flights_) flight.recording->deliveries.clear();
+}
+
 void Queue::freeze() { mutex_.lock(), shelf_mutex_.lock(); }
 void Queue::thaw() { shelf_mutex_.unlock(), mutex_.unlock(); }
 
@@ -260,6 +280,7 @@ Future<> Queue::submit(const std::shared_ptr<Recording>& recording, const Future
     wait(recording->last_ticket, lock);
   if (recording->last_ticket == 0) seal(*recording);
   recording->refresh_params();
+  recording->checked_times.clear();
   prelude_.clear();
   auto moved_fault = recording->checked ? plan_fault_slot(*recording) : nullptr;
 
@@ -291,7 +312,7 @@ Future<> Queue::submit(const std::shared_ptr<Recording>& recording, const Future
 /// Hands over the results of a run that has finished: its reads, its fault, or a fault whose results it read.
 void Queue::settle(Recording& recording, Allocation* fault_record, const auto& get_future) {
   for (const auto& [source, destination] : recording.deliveries)
-    parallel_copy(destination.data(), source, destination.size());
+    staging_copy(destination.data(), source, destination.size());
 
   auto program_of = [&](uint32_t launch) -> const Program& {
     return *std::get<Launch>(recording.commands.at(launch).action).program;
@@ -366,6 +387,8 @@ std::shared_ptr<FaultReport> Queue::drain() {
 double Queue::seconds_between(const Recording& recording, uint32_t from, uint32_t to) {
   check_process();
   Lock lock(mutex_);
+  if (const auto& times = recording.checked_times; to < times.size() && from < times.size())
+    return times[to] - times[from];
   if (recording.runs == 0) throw Error("a timestamp has no value until its commands have been submitted");
   while (recording.last_ticket > retired_) wait(recording.last_ticket, lock);
   return backend_->seconds_between(recording, from, to);

@@ -40,6 +40,9 @@ struct Place {
 /// with `host_allowed`.
 void check_bindings(const Arguments& arguments, const Queue& queue, bool host_allowed);
 
+/// The first of those checks alone.
+void check_extents(const Arguments& arguments);
+
 /// Throws `ShapeError` unless `region` is empty or on `queue`'s device.
 void check_device(const Region& region, const Queue& queue, const std::string& operation, const std::string& argument);
 
@@ -101,6 +104,8 @@ struct Recording : Script {
   uint64_t last_ticket = 0;
   /// For the trace: when it was last submitted.
   double submitted = 0;
+  /// When each timestamp was reached, if its latest run was cross-checked, and so went in pieces.
+  std::vector<double> checked_times;
 
  private:
   void note(const Place& place, bool reads, bool writes);

@@ -85,8 +85,8 @@ void CpuProgram::run_groups(const std::byte* block) const {
   if (debug_code_) return debug_code_->run(block);
   uint64_t groups = groups_in(header_of(block));
   if (groups == 0) return;
-  if (groups == 1) return run_here(block, 0, 1);
-  if (core_seconds(header_of(block)) > parallel_seconds) return run_on_all_cores(block, 0, groups);
+  if (groups == 1 && image.group_cost != 0) return run_here(block, 0, 1);
+  if (groups > 1 && core_seconds(header_of(block)) > parallel_seconds) return run_on_all_cores(block, 0, groups);
   if (image.group_cost != 0) return run_here(block, 0, groups);
 
   // A kernel with loops may cost far more with these arguments than with the last, so look at the clock on the way.
@@ -94,11 +94,25 @@ void CpuProgram::run_groups(const std::byte* block) const {
   for (uint64_t done = 0;;) {
     uint64_t next = std::min(groups, 4 * done + 1);
     run_here(block, std::exchange(done, next), next);
-    if (done == groups) return;
+    // A launch of one group is measured too: the orchestrator would otherwise never know it to be short.
+    if (done == groups && groups > 1) return;
     double each = seconds_since(start) / static_cast<double>(done);
     group_seconds_.store(static_cast<float>(each), std::memory_order_relaxed);
+    if (done == groups) return;
     if (each * static_cast<double>(groups - done) > parallel_seconds) return run_on_all_cores(block, done, groups);
   }
+}
+
+void CpuProgram::sample(const std::byte* block) const {
+  const uint64_t middle = groups_in(header_of(block)) / 2;
+  double least = std::numeric_limits<double>::infinity();
+  // The first run touches pages, and any may be interrupted.
+  for (int run = 0; run < 3; ++run) {
+    auto start = Clock::now();
+    run_here(block, middle, middle + 1);
+    least = std::min(least, seconds_since(start));
+  }
+  group_seconds_.store(static_cast<float>(least), std::memory_order_relaxed);
 }
 
 void CpuProgram::run_on_all_cores(const std::byte* block, uint64_t first, uint64_t last) const {

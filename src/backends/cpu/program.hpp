@@ -23,6 +23,9 @@ class CpuProgram final : public Program {
   /// How long one core should take over that launch; infinite while the kernel's cost is unknown.
   double core_seconds(const abi::Header& header) const;
 
+  /// Measures the cost by running one group from the middle of the launch, several times over.
+  void sample(const std::byte* block) const;
+
  private:
   void run_printing(const std::byte* block) const;
   void run_groups(const std::byte* block) const;
