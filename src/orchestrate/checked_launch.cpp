@@ -29,7 +29,8 @@ void append_commands(Recording& target, const Recording& source, size_t first, s
     const auto number = static_cast<uint32_t>(target.commands.size());
     target.commands.push_back({source.commands[index].action});
     for (const Use& use : uses_of(source, index)) target.uses.push_back({use, number, use.allocation});
-    auto* launch = std::get_if<Launch>(&target.commands.back().action);
+    target.stamp_for_trace();
+    auto* launch = std::get_if<Launch>(&target.commands[number].action);
     if (!launch) continue;
     // Every device takes blocks at multiples of this.
     const size_t start = (target.block_bytes() + memory_alignment - 1) & -memory_alignment;
@@ -37,7 +38,8 @@ void append_commands(Recording& target, const Recording& source, size_t first, s
     target.blocks.append_range(block_of(source, *launch));
     launch->block = start;
     reinterpret_cast<abi::Header*>(target.block(start))->launch = number;
-    target.checked |= !launch->program->image.sites.empty();
+    target.checked |= !launch->program->image.sites.empty() || source.prints;
+    target.prints |= source.prints;
   }
 }
 
@@ -49,7 +51,7 @@ CheckedLaunch::CheckedLaunch(Queue& queue, const Recording& source, size_t first
       launch_(std::get<Launch>(source.commands[first].action)),
       kernel_(queue.programs.kernel_of(*launch_.program)),
       block_(std::from_range, block_of(source, launch_)),
-      repeats_(kernel_.info.order_dependent ? 0 : check.repeats),
+      repeats_(kernel_.info.order_dependent || !launch_.program->image.prints.empty() ? 0 : check.repeats),
       tolerance_(check.tolerance) {
   find_areas();
   obstacle_ = find_obstacle();
@@ -137,7 +139,7 @@ void CheckedLaunch::run_on_cpu() {
     if (const uint64_t offset = launch_.counts.address() - area.place.range.address();
         launch_.counts.bytes != 0 && offset < area.place.range.bytes)
       std::memcpy(block, area.copies[0].range.host() + offset, launch_.counts.bytes);
-  run_block(host_program(kernel_, launch_.shared_bytes), block);
+  run_block(host_program(kernel_, launch_.shared_bytes), block, Purpose::comparison);
 }
 
 void CheckedLaunch::compare_copies(size_t expected, size_t actual, std::optional<double> tolerance,

@@ -105,17 +105,18 @@ bool Dispatcher::is_choosable(const Queue& home, Record& record, Lock& lock) {
 }
 
 /// A first call may be the only one, and far too long for the CPU. Running a group early does no harm if the kernel
-/// reads nothing that it writes.
+/// prints nothing, and reads nothing that it writes.
 void Dispatcher::sample_on_cpu(Record& record, Job& job, Lock& lock) {
   constexpr uint64_t fewest_groups = 256;
   const auto& groups = job.header(0).group_count;
   if (!has_cpu_ || !record.cpu || std::isfinite(record.cpu->core_seconds(job.header(0))) || job.calls() != 1 ||
       uint64_t{groups[0]} * groups[1] * groups[2] < fewest_groups || !record.ledger.devices["cpu"].curve.points.empty())
     return;
+  if (record.cpu->image.debug || !record.cpu->image.prints.empty()) return;
   const auto updates = [](const Binding& binding) { return binding.writes && binding.span->reads; };
   if (job.home() || std::ranges::any_of(job.bindings(), updates) || !job.is_unaliased()) return;
   const Unlocked unlocked(lock);
-  run_block(host_program(job.kernel(), job.shared_bytes()), job.block(0), true);
+  run_block(host_program(job.kernel(), job.shared_bytes()), job.block(0), Purpose::sample);
 }
 
 void Dispatcher::run_winner(Record& record, const Auction& auction, Job& job, Progress& progress, KeptBatch* kept,

@@ -43,6 +43,9 @@ void Dispatcher::for_each_candidate(Record& record, Wish wish, double bytes, con
     if (visit(device, failure) && failure && wish.fallback) visit(devices_.front(), failure_of(devices_.front()));
     return;
   }
+  // A debug build is one only on the CPU.
+  if (has_cpu_ && record.cpu && record.cpu->image.debug)
+    return void(visit(devices_.front(), failure_of(devices_.front())));
   // Two back ends mostly reach the same card, so a second is not started while the first will do.
   bool has_gpu = false;
   // NOLINTNEXTLINE(modernize-loop-convert): a visit may add devices

@@ -82,14 +82,14 @@ const CpuProgram& host_program(const Decoded& kernel, size_t shared_bytes) {
   return static_cast<const CpuProgram&>(host_device().queue()->programs.get(kernel, shared_bytes));
 }
 
-void run_block(const CpuProgram& program, std::byte* block, bool sample) {
+void run_block(const CpuProgram& program, std::byte* block, Purpose purpose) {
   uint32_t claim = 0;
   abi::Fault fault{};
   auto& header = *reinterpret_cast<abi::Header*>(block);
   header.fault_claim = reinterpret_cast<uintptr_t>(&claim);
   header.fault = reinterpret_cast<uintptr_t>(&fault);
-  sample ? program.sample(block) : program.run(block);
-  if (fault.site != 0) throw describe_fault(program, fault);
+  purpose == Purpose::sample ? program.sample(block) : program.run(block, purpose == Purpose::comparison);
+  if (fault.site != 0) throw_fault(program, fault);
 }
 
 void execute(Queue& queue, Job& job, Progress& progress, KeptBatch* kept) {

@@ -56,9 +56,11 @@ inline bool has_host_form(const Decoded& kernel) { return can_run(kernel, host_d
 /// A kernel's code for it. Throws `Unsupported` if there is none.
 const CpuProgram& host_program(const Decoded& kernel, size_t shared_bytes);
 
-/// Runs a block of host ranges on this thread, outside any queue, so that threads run side by side. With
-/// `sample` it only measures the cost, as `CpuProgram::sample` does.
-void run_block(const CpuProgram& program, std::byte* block, bool sample = false);
+/// Why a block runs: for its results, to compare them with a device's, or as `CpuProgram::sample` does.
+enum class Purpose : uint8_t { results, comparison, sample };
+
+/// Runs a block of host ranges on this thread, outside any queue, so that threads run side by side.
+void run_block(const CpuProgram& program, std::byte* block, Purpose purpose = Purpose::results);
 
 /// Runs `job` and waits. What lives elsewhere than on `queue`'s device is moved there, and back if it is written. If a
 /// GPU throws, host memory that the kernel reads is as it was.

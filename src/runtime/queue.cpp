@@ -106,6 +106,9 @@ std::shared_ptr<Recording> Queue::copy_of(const Recording& recording) {
   Lock lock(mutex_);
   copy->commands = recording.commands, copy->blocks = recording.blocks, copy->timestamps = recording.timestamps;
   copy->uses = recording.uses, copy->patches = recording.patches, copy->deliveries = recording.deliveries;
+  copy->prints = recording.prints;
+  // Sealing has added the copy of its log.
+  if (recording.prints && recording.last_ticket != 0) copy->commands.pop_back();
   copy->refresh_params();
   return copy;
 }

@@ -1,6 +1,9 @@
 // Printing and assertions.
 #include <algorithm>
 
+#include <treadle/cross_check.hpp>
+#include <treadle/orchestrator.hpp>
+
 #include "debug/common.hpp"
 #include "reports.treadle.hpp"
 #include "reports_cuda.treadle.hpp"
@@ -38,6 +41,22 @@ TEST_P(Print, ComesInTheOrderOfLaunchesAndThreadsOnceForEachRun) {
   EXPECT_EQ(submit(3), once + once + once);
   commands.launch(kernels::print_positions, 2, 1, 1);
   EXPECT_EQ(submit(1), once + "0:0,0;0:1,0;");
+}
+
+TEST_P(Print, ComesOnceWhenALaunchIsCrossChecked) {
+  auto commands = device().record();
+  commands.launch(kernels::print_round_barriers, 64, device().buffer<int>(64));
+  const auto submit = [&] { return printed_by([&] { device().submit(commands).wait(); }); };
+  EXPECT_EQ(submit(), "group 0 has 2016\n");
+  set_cross_check(CrossCheck::testing());
+  EXPECT_EQ(submit(), "group 0 has 2016\n");
+  set_cross_check({});
+}
+
+TEST(PrintAnywhere, ComesOnceFromALaunchOfUnknownCost) {
+  Orchestrator orchestrator({.history = ""});
+  EXPECT_EQ(printed_by([&] { orchestrator.run(kernels::print_positions, 1 << 18, 1 << 17, 1).get(); }),
+            "0:0,0;0:131072,0;");
 }
 
 TEST_P(Print, WorksBetweenBarriers) {

@@ -62,13 +62,13 @@ double CpuProgram::core_seconds(const abi::Header& header) const {
   return groups == 0 ? 0 : static_cast<double>(groups) * group_seconds_.load(std::memory_order_relaxed);
 }
 
-void CpuProgram::run(const std::byte* block) const {
+void CpuProgram::run(const std::byte* block, bool quiet) const {
   trace::Span span([&] { return trace::label_of(*this, block); });
-  image.prints.empty() ? run_groups(block) : run_printing(block);
+  image.prints.empty() ? run_groups(block) : run_printing(block, quiet);
 }
 
 // The launch gets a log of its own in place of the caller's claim, so that no caller need know that it prints.
-void CpuProgram::run_printing(const std::byte* block) const {
+void CpuProgram::run_printing(const std::byte* block, bool quiet) const {
   alignas(abi::block_alignment) std::byte own[abi::max_block_bytes];
   std::memcpy(own, block, info.block_bytes);
   auto log = std::make_unique_for_overwrite<abi::Log>();
@@ -78,7 +78,7 @@ void CpuProgram::run_printing(const std::byte* block) const {
   log->used = 0;
   run_groups(own);
   if (claim) *claim = log->claim.site;
-  print_log(*log, [&](uint32_t) -> const Program& { return *this; });
+  if (!quiet) print_log(*log, [&](uint32_t) -> const Program& { return *this; });
 }
 
 void CpuProgram::run_groups(const std::byte* block) const {
