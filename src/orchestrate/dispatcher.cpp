@@ -123,8 +123,9 @@ void Dispatcher::run_winner(Record& record, const Auction& auction, Job& job, Pr
                             Lock& lock) {
   const Bid& bid = auction.bids[auction.winner];
   Candidacy& device = *bid.device;
-  // Buffers belong to the device's own queue.
-  Candidacy::Lane& lane = job.home() ? device.lanes[0] : device.free_lane();
+  // Buffers belong to the device's own queue, and so does a budget.
+  Candidacy::Lane& lane =
+      job.home() || device.queue->memory().budget != SIZE_MAX ? device.lanes[0] : device.free_lane();
   if (device.is_cpu || &lane == &device.lanes[0]) lane.queue = device.queue;
   const double expected = auction.offers[auction.winner].guess.seconds();
   size_t beside = device.running++;
