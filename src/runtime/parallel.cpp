@@ -1,11 +1,15 @@
 #include "runtime/parallel.hpp"
 
-#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_group.h>
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstring>
+#include <experimental/scope>
+#include <span>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -13,6 +17,8 @@
 
 namespace treadle::detail {
 namespace {
+
+using std::experimental::scope_exit;
 
 /// A core moves about 10 GB/s, so this much takes 50 µs: several times the cost of waking another.
 constexpr size_t grain_bytes = size_t{512} << 10;
@@ -23,37 +29,127 @@ uint64_t piece_size(uint64_t left, uint64_t share, uint64_t grain) {
   return std::clamp(left / 4, grain, std::max(16 * grain, share / 32));
 }
 
-/// How much of one thread's share has been started, in a cache line of its own.
-struct alignas(64) Share {
-  std::atomic<uint64_t> taken = 0;
+/// A helper waits this long for more work, which is several times what waking it again would take.
+constexpr std::chrono::microseconds patience{200};
+
+/// Passes the time in a loop that waits. The thread that it waits for may be in line for the same core.
+void idle(uint32_t tries) { tries % 64 == 63 ? std::this_thread::yield() : system::relax(); }
+
+/// What belongs to one thread, in cache lines of its own.
+struct Seat {
+  /// How much of its share has been started.
+  alignas(64) std::atomic<uint64_t> taken = 0;
+  alignas(64) std::atomic<bool> busy = false;
+  /// Whether its helper has been called, and has not left.
+  std::atomic<bool> filled = false;
 };
 
-}  // namespace
+/// One `parallel_for`.
+struct Loop {
+  uint64_t count, grain, sharers;
+  const std::function<void(uint64_t, uint64_t)>* body;
+};
 
-void parallel_for(uint64_t count, uint64_t grain, const std::function<void(uint64_t, uint64_t)>& body) {
-  if (count < 2 * grain) return body(0, count);
-  // A fork leaves TBB's threads behind, perhaps holding its locks.
-  static const uint32_t started_at = system::fork_depth();
-  if (system::fork_depth() != started_at) return body(0, count);
-  // Each thread starts on a share of its own, the same one each time, so that it streams through memory and finds in
-  // its cache what it left there. Then it helps with the others' shares.
-  const auto threads = static_cast<uint64_t>(tbb::this_task_arena::max_concurrency());
-  const uint64_t sharers = std::min(threads, count / grain);
-  const auto start_of = [&](uint64_t share) { return count / sharers * share + std::min(share, count % sharers); };
-  std::vector<Share> shares(sharers);
-  const auto work = [&](uint64_t own) {
+/// A thread and its helpers. Those are tasks of TBB's that stay from one loop to the next, and no loop waits for one
+/// that has yet to come.
+class Team {
+ public:
+  /// The calling thread's, if it is in `with_team`.
+  static inline thread_local Team* current = nullptr;
+
+  void lead(const std::function<void()>& body) {
+    helpers_.run_and_wait([&] {
+      const scope_exit leave([this] { current = nullptr, turn_.store(dismissed); });
+      current = this;
+      body();
+    });
+  }
+
+  void run(uint64_t count, uint64_t grain, const std::function<void(uint64_t, uint64_t)>& body) {
+    if (seats_.empty()) seats_ = std::vector<Seat>(tbb::this_task_arena::max_concurrency());
+    loop_ = {count, grain, std::min<uint64_t>(seats_.size(), count / grain), &body};
+    for (uint64_t share = 0; share < loop_.sharers; ++share) seats_[share].taken.store(0, std::memory_order_relaxed);
+    const scope_exit close([this] {
+      ++turn_;
+      for (const Seat& seat : seats_)
+        for (uint32_t tries = 0; seat.busy; ++tries) idle(tries);
+    });
+    ++turn_;
+    for (Seat& seat : std::span(seats_).subspan(1, loop_.sharers - 1))
+      if (!seat.filled.load(std::memory_order_relaxed)) {
+        seat.filled = true;
+        helpers_.run([this, &seat] { help(seat); });
+      }
+    work();
+  }
+
+ private:
+  static constexpr uint64_t dismissed = UINT64_MAX;
+
+  void help(Seat& seat) {
+    using Clock = std::chrono::steady_clock;
+    uint64_t done = 0;
+    uint32_t tries = 0;
+    for (auto deadline = Clock::now() + patience;; idle(tries++)) {
+      const uint64_t turn = turn_;
+      if (turn == dismissed) break;
+      if (turn % 2 == 1 && turn != done) {
+        // The leader ends a turn and then looks at the seats, so one of the two sees the other's write.
+        seat.busy = true;
+        const scope_exit rest([&] { seat.busy.store(false, std::memory_order_release); });
+        if (turn_ == turn) work();
+        done = turn, tries = 0, deadline = Clock::now() + patience;
+      } else if (Clock::now() > deadline) {
+        break;
+      }
+    }
+    seat.filled = false;
+  }
+
+  /// Each thread starts on a share of its own, the same one each time, so that it streams through memory and finds in
+  /// its cache what it left there. Then it helps with the others' shares.
+  void work() {
+    const auto [count, grain, sharers, body] = loop_;
+    const auto start_of = [&](uint64_t share) { return count / sharers * share + std::min(share, count % sharers); };
+    const auto own = static_cast<uint64_t>(tbb::this_task_arena::current_thread_index());
     for (uint64_t turn = 0; turn < sharers; ++turn) {
       const uint64_t share = (own + turn) % sharers, start = start_of(share), length = start_of(share + 1) - start;
-      std::atomic<uint64_t>& taken = shares[share].taken;
+      std::atomic<uint64_t>& taken = seats_[share].taken;
       for (uint64_t at = taken.load(std::memory_order_relaxed); at < length;) {
         const uint64_t end = std::min(at + piece_size(length - at, length, grain), length);
         if (taken.compare_exchange_weak(at, end, std::memory_order_relaxed))
-          body(start + std::exchange(at, end), start + end);
+          (*body)(start + std::exchange(at, end), start + end);
       }
     }
-  };
+  }
+
+  /// Cancelling a task of the user's must not cancel what it submits.
+  tbb::task_group_context context_{tbb::task_group_context::isolated};
+  tbb::task_group helpers_{context_};
+  std::vector<Seat> seats_;
+  /// Odd while `loop_` is open.
+  alignas(64) std::atomic<uint64_t> turn_ = 0;
+  Loop loop_{};
+};
+
+/// A fork leaves TBB's threads behind, perhaps holding its locks.
+bool has_threads() {
+  static const uint32_t started_at = system::fork_depth();
+  return system::fork_depth() == started_at;
+}
+
+}  // namespace
+
+void with_team(const std::function<void()>& body) {
+  if (Team::current || !has_threads()) return body();
   // The caller may hold a device's lock, so while it waits it must not take up a task of the user's that wants it too.
-  tbb::this_task_arena::isolate([&] { tbb::parallel_for(uint64_t{0}, sharers, work, tbb::static_partitioner()); });
+  tbb::this_task_arena::isolate([&] { Team().lead(body); });
+}
+
+void parallel_for(uint64_t count, uint64_t grain, const std::function<void(uint64_t, uint64_t)>& body) {
+  if (count < 2 * grain || !has_threads()) return body(0, count);
+  const auto run = [&] { Team::current->run(count, grain, body); };
+  with_team(std::ref(run));
 }
 
 void parallel_copy(std::byte* destination, const std::byte* source, size_t bytes) {

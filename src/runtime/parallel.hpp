@@ -10,6 +10,9 @@ namespace treadle::detail {
 /// Calls `body(first, last)` on all cores, for pieces of `[0, count)` that are split no further than `grain`.
 void parallel_for(uint64_t count, uint64_t grain, const std::function<void(uint64_t, uint64_t)>& body);
 
+/// Calls `body`, and keeps the other cores at hand from each of its loops to the next.
+void with_team(const std::function<void()>& body);
+
 /// As `memcpy`, on all cores when that pays.
 void parallel_copy(std::byte* destination, const std::byte* source, size_t bytes);
 

@@ -77,10 +77,13 @@ Features cpu_features() {
   return features;
 }
 
+void relax() { __builtin_ia32_pause(); }
+
 #else
 
 std::string cpu_name() { return "AArch64"; }
 Features cpu_features() { return {Feature::aarch64}; }
+void relax() { asm volatile("yield"); }
 
 #endif
 

@@ -26,6 +26,8 @@ std::string cpu_name();
 Features cpu_features();
 /// The cores that this process may run on.
 uint32_t core_count();
+/// Tells the processor that this thread is waiting in a loop.
+void relax();
 /// The machine's memory.
 uint64_t memory_bytes();
 

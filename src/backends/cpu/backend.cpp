@@ -53,7 +53,10 @@ class CpuBackend final : public Backend {
           static_cast<Times&>(*script.prepared).stamps[stamp.index] = std::chrono::steady_clock::now();
         }};
     for (const Command& command : submission.prelude) std::visit(run, command.action);
-    for (const Command& command : script.commands) std::visit(run, command.action);
+    const auto run_all = [&] {
+      for (const Command& command : script.commands) std::visit(run, command.action);
+    };
+    script.commands.size() > 1 ? with_team(std::ref(run_all)) : run_all();
   }
 
   std::shared_ptr<Fence> fence() override { return nullptr; }

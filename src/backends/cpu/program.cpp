@@ -4,6 +4,7 @@
 #include <chrono>
 #include <limits>
 #include <new>
+#include <thread>
 #include <utility>
 
 #include "runtime/parallel.hpp"
@@ -76,16 +77,21 @@ void CpuProgram::run(const std::byte* block) const {
 }
 
 void CpuProgram::run_on_all_cores(const std::byte* block, uint64_t first, uint64_t last) const {
-  std::atomic<Clock::rep> busy = 0;
-  auto body = [&](uint64_t from, uint64_t to) {
+  // This thread's groups stand for all, since a sum that every core added to would be fought over.
+  struct alignas(64) {
+    double seconds = 0;
+    uint64_t groups = 0;
+  } own;
+  auto body = [this, block, first, &own, leader = std::this_thread::get_id()](uint64_t from, uint64_t to) {
+    if (std::this_thread::get_id() != leader) return run_here(block, first + from, first + to);
     auto start = Clock::now();
     run_here(block, first + from, first + to);
-    busy.fetch_add((Clock::now() - start).count(), std::memory_order_relaxed);
+    own.seconds += seconds_since(start), own.groups += to - from;
   };
   double grain = task_seconds / std::max(group_seconds_.load(std::memory_order_relaxed), instruction_seconds);
   parallel_for(last - first, std::max<uint64_t>(1, static_cast<uint64_t>(grain)), std::ref(body));
-  auto total = std::chrono::duration<float>(Clock::duration(busy.load()));
-  group_seconds_.store(total.count() / static_cast<float>(last - first), std::memory_order_relaxed);
+  if (own.groups != 0)
+    group_seconds_.store(static_cast<float>(own.seconds / static_cast<double>(own.groups)), std::memory_order_relaxed);
 }
 
 void CpuProgram::run_here(const std::byte* block, uint64_t first, uint64_t last) const {

@@ -4,6 +4,7 @@
 #include "conv_tiles_f32.treadle.hpp"
 #include "ops/conv/packing.hpp"
 #include "ops/conv/variants.hpp"
+#include "ops/conv/winograd.hpp"
 #include "ops/gemm/choice.hpp"
 #include "ops/gemm/cuda.hpp"
 #include "ops/gemm/launch.hpp"
@@ -88,7 +89,9 @@ void record_into(const ops::Call& call, const Problem& problem, const Tensor& ta
   job.product = place_groups(target, filter.groups, plan.product);
   job.bias = place_groups(call.dense(problem.bias), filter.groups, plan.bias);
   job.residual = place_groups(call.dense(problem.residual), filter.groups, plan.residual);
-  if (plain || on_cpu || boxes)
+  if (on_cpu && !forced && suits_winograd(job))
+    launch_winograd(call, job);
+  else if (plain || on_cpu || boxes)
     gemm::run(call, job, forced);
   else
     gemm::run_with(call, job, forced.value_or(choose_gathering(call.device(), job, call.deterministic())),

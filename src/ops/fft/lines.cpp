@@ -35,6 +35,10 @@ End Lines::scratch(uint32_t count) const {
 
 /// Takes lines through the edge of `from`, with no transform.
 void Lines::cross_edge(const End& from, const End& to) const {
+  if (call.device().features.has(Feature::cpu) && from.side.edge.kind == Edge::Kind::weigh && inner == 1 &&
+      !from.side.real && !to.side.real)
+    return call.commands().launch(kernels::treadle_fft_weigh, {2 * to.side.count, outer}, from.side, to.side,
+                                  buffers_of(from, to));
   call.commands().launch(kernels::treadle_fft_edge, uint64_t{outer} * to.side.count * inner, from.side, to.side,
                          Divider::by(inner), Divider::by(to.side.count), buffers_of(from, to));
 }

@@ -73,7 +73,7 @@ Pass plan_pass(const DeviceInfo& device, uint32_t length, Extents extents, Side 
   const bool cpu = device.features.has(Feature::cpu);
   const std::vector<uint32_t> radices = radices_of(length);
   const auto is_direct = [&](const Side& side) {
-    return !cpu && length > 1 && side.edge.kind == Edge::Kind::none && !side.real && side.count == length;
+    return length > 1 && side.edge.kind == Edge::Kind::none && !side.real && side.count == length;
   };
   const auto is_across = [](const Side& side) { return side.strides[0] < side.step; };
   const uint32_t first_radix = radices.empty() ? 1 : radices[0], part = length / first_radix;
@@ -90,6 +90,10 @@ Pass plan_pass(const DeviceInfo& device, uint32_t length, Extents extents, Side 
             .twist_axis = axis == 1 ? 0U : 1U,
             .twist = Roots::of(twist),
             .stage_count = static_cast<uint32_t>(radices.size())};
+  if (cpu) {
+    plan.reads_directly = !in.real && (in.edge.kind == Edge::Kind::none || in.edge.kind == Edge::Kind::weigh);
+    plan.writes_directly = !out.real;
+  }
   const bool across = is_across(in) || is_across(out);
   plan.lines = cpu ? lanes : lines_for(device, plan, uint64_t{extents[0]} * extents[1] * extents[2], across);
   // Threads that take one point of each line find the lines spread evenly over the banks.

@@ -135,6 +135,12 @@ bool selection_helps(const DeviceInfo& device, const Plan& plan) {
   return plan.length > threads && plan.keep <= plan.length / 4 && (parallel || plan.length <= 1 << 16);
 }
 
+/// Whether a core for each row beats the launches that share a row among cores, which take as long as 2^16 keys.
+bool sieve_helps(const DeviceInfo& device, const Plan& plan) {
+  return device.features.has(Feature::cpu) && plan.keep < plan.length && plan.keep <= most_sifted &&
+         (plan.length <= 1 << 16 || plan.rows * 2 > device.limits.compute_units);
+}
+
 }  // namespace
 
 std::vector<std::string> variants(const DeviceInfo& device) {
@@ -162,6 +168,9 @@ void record(const Call& call, bool descending, std::string_view variant, const S
   plan.keep = static_cast<uint32_t>(kept.back());
   plan.cargo = from.values ? Cargo::values : to.values ? Cargo::positions : Cargo::none;
   plan.widens = to.values && size_of(to.values.type()) == 8;
+  if (sieve_helps(call.device(), plan))
+    return call.commands().dispatch(for_words(kernels::treadle_sort_sift, plan), plan.rows, plan, source(from),
+                                    target(to));
   if (selection_helps(call.device(), plan)) {
     const Sorted chosen{like(from.keys, kept), call.scratch(DType::u32, kept)};
     record_selection(call, descending, from.keys, chosen);

@@ -1,6 +1,7 @@
 // The kernels of a Fourier transform: a pass over memory, an edge alone, and Bluestein's chirp.
 #include "ops/fft/kernels/butterflies.hpp"
 #include "ops/fft/kernels/edges.hpp"
+#include "ops/fft/kernels/lane_lines.hpp"
 #include "ops/fft/kernels/tiles.hpp"
 
 namespace treadle::ops::fft {
@@ -123,11 +124,56 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(threads)
   run_pass(plan, block, buffers, GroupTile(plan, block.held));
 }
 
+/// A pass on a CPU, where a side that is direct moves whole vectors, before the stages or after them.
+template <uint32_t Lanes>
+void run_in_lanes(const Plan& plan, const Buffers& buffers) {
+  const Block block(plan);
+  const uint32_t first = subgroup::id() * Lanes;
+  if (first >= block.held) return;
+  const uint32_t held = std::min(block.held - first, Lanes);
+  const Side &in = plan.in, &out = plan.out;
+  LaneTile::Memory memory;
+  const LaneTile tile(memory, block.held);
+  if (plan.reads_directly) {
+    const bool weighs = in.edge.kind == Edge::Kind::weigh;
+    const uint32_t count = weighs ? in.edge.size : plan.length, part = plan.part.divisor, gap = plan.pitch - part;
+    uint32_t at = 0, left = part;
+    const auto append = [&](Complex point) {
+      tile.set(at++, point);
+      if (--left == 0) at += gap, left = part;
+    };
+    const LaneLines<Lanes, const float> lines{in, buffers.x.data() + size_t{2} * block.origin(in, first), held};
+    lines.read(count, [&](uint32_t k, Complex point) {
+      append(weighs ? times(point * in.scale, buffers.in_weights[k]) : point * in.scale);
+    });
+    for (uint32_t k = count; k < plan.length; ++k) append({});
+  }
+  run_pass(plan, block, buffers, tile);
+  if (!plan.writes_directly) return;
+
+  // What `position_of` gives for each point, with no division.
+  TREADLE_SHARED uint32_t positions[lane_points + Lanes];
+  subgroup::barrier();
+  positions[0] = 0;
+  for (const Stage& stage : std::span(plan.stages).first(plan.stage_count))
+    for (size_t digit = 1, done = stage.done.divisor; digit < stage.radix.divisor; ++digit)
+      for (size_t i = 0; i < done; i += Lanes) {
+        subgroup::barrier();
+        positions[digit * done + i + subgroup::lane()] = positions[i + subgroup::lane()] + digit * stage.leg;
+      }
+  subgroup::barrier();
+  const LaneLines<Lanes, float> lines{out, buffers.y.data() + size_t{2} * block.origin(out, first), held};
+  const auto point = [&](uint32_t i) { return tile.get(positions[i]); };
+  lines.write(out.count, [&](uint32_t k) {
+    if (out.edge.kind == Edge::Kind::none) return point(k) * out.scale;
+    return Operands::fetch(out.edge, k, buffers.out_weights.data(), point).combine(out.edge, k, {1, 1}) * out.scale;
+  });
+}
+
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(lanes) void treadle_fft_by_lanes(const Plan& plan, Buffers buffers) {
   target::require(Feature::cpu);
-  const Block block(plan);
-  LaneTile::Memory memory;
-  if (local_id().x < block.held) run_pass(plan, block, buffers, LaneTile(memory));
+  if (target::has(Feature::avx512)) return run_in_lanes<16>(plan, buffers);
+  target::has(Feature::avx2) ? run_in_lanes<8>(plan, buffers) : run_in_lanes<4>(plan, buffers);
 }
 
 /// Takes lines through the edge of `in` with no transform, a thread to each point of `out`. Lines are `inner` apart.
@@ -139,6 +185,23 @@ TREADLE_KERNEL TREADLE_UNCHECKED void treadle_fft_edge(const Side& in, const Sid
     return load(in, buffers.x.data(), (outer * in.count + i) * inner.divisor + column);
   });
   store(out, buffers.y.data(), thread_id().x, operands.combine(in.edge, k, in.scale));
+}
+
+/// The same on a CPU for an edge that weighs adjacent complex points: a thread to each part (x) of each line (y).
+TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(512) void treadle_fft_weigh(const Side& in, const Side& out,
+                                                                           Buffers buffers) {
+  target::require(Feature::cpu);
+  const size_t at = thread_id().x, line = thread_id().y;
+  const bool real = subgroup::lane() % 2 == 0;
+  float part = 0, weight = 0;
+  if (thread_id().x < 2 * in.edge.size) {
+    part = buffers.x[2 * line * in.count + at] * (real ? +in.scale.x : +in.scale.y);
+    weight = reinterpret_cast<const float*>(buffers.in_weights.data())[at];
+  }
+  const float other_part = subgroup::shuffle_xor(part, 1), other_weight = subgroup::shuffle_xor(weight, 1);
+  const float result = real ? (part * weight - other_part * other_weight) * out.scale.x
+                            : (part * other_weight + other_part * weight) * out.scale.y;
+  if (thread_id().x < 2 * out.count) buffers.y[2 * line * out.count + at] = result;
 }
 
 /// Writes `exp(-pi i j^2 / n)` for `|j| < n`, wrapped round a longer line with zeros between, and after that line its

@@ -61,7 +61,8 @@ class LaneTile {
   /// Each of up to 16 parts may have a point of padding.
   using Memory = float[2 * (lane_points + 16)];
 
-  explicit LaneTile(Memory& memory) : memory_(memory) {}
+  /// Lanes past the `held` lines repeat the last, and so need no mask.
+  LaneTile(Memory& memory, uint32_t held) : memory_(memory), line_(std::min(local_id().x, held - 1)) {}
 
   uint32_t start_of(uint32_t /*line*/) const { return 0; }
   Complex get(size_t at) const { return {memory_[2 * at], memory_[2 * at + 1]}; }
@@ -69,7 +70,7 @@ class LaneTile {
   void meet() const {}
 
   void for_each(const Deal& deal, auto visit) const {
-    for (uint32_t item = 0; item < deal.count; ++item) visit(local_id().x, item);
+    for (uint32_t item = 0; item < deal.count; ++item) visit(line_, item);
   }
   void for_each(const Deal& deal, auto fetch, auto finish) const {
     for_each(deal, [&](uint32_t line, uint32_t item) { finish(line, item, fetch(line, item)); });
@@ -77,6 +78,7 @@ class LaneTile {
 
  private:
   Memory& memory_;
+  uint32_t line_;
 };
 
 }  // namespace treadle::ops::fft

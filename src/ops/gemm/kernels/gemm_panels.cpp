@@ -1,7 +1,9 @@
 // Products on a CPU with weights that already lie in panels. A workgroup is one core's task and a subgroup is one
 // vector. Each sum is formed in the same order whatever the number of rows.
+#include <treadle/ops/vectors.hpp>
+
 #include "codes.hpp"
-#include "row_epilogue.hpp"
+#include "lane_epilogue.hpp"
 #include "runs.hpp"
 
 namespace treadle::gemm {
@@ -17,100 +19,131 @@ struct Floats {
 template <class Word, class Weights, uint32_t Lanes, uint32_t Registers>
 class PanelTask {
  public:
-  PanelTask(const PanelPlan& plan, const float* lhs, const Word* words, const f16* scales)
-      : plan_(plan), lhs_(lhs), words_(words), scales_(scales) {}
-
-  /// Takes an equal share of the blocks, which run down a band of rows and then across its panels.
-  void run(const ResultBuffers& buffers) {
-    const uint32_t m = plan_.results.product.rows, blocks = (m + block_rows - 1) / block_rows;
-    const uint64_t panels = (plan_.results.product.columns + cpu_panel - 1) / cpu_panel;
-    const uint64_t last = blocks * panels * (group_id().x + 1) / group_count().x;
-    float sums[band_blocks * block_rows][vectors];
-    for (uint64_t first = blocks * panels * group_id().x / group_count().x; first < last;) {
-      const uint32_t band = first / (band_blocks * panels), height = std::min(band_blocks, blocks - band * band_blocks);
-      const uint64_t within = first - band * (band_blocks * panels);
-      const uint32_t panel = within / height, block = within % height;
-      const uint32_t count = std::min<uint64_t>(height - block, last - first);
-      const uint32_t top = (band * band_blocks + block) * block_rows, rows = std::min(count * block_rows, m - top);
-      first += count;
-      const RowEpilogue<float, 4> epilogue(plan_.results, buffers);
-      multiply(sums, group_id().y * panels + panel, top, rows, first < last, [&](uint32_t row) {
-        ops::unrolled<cpu_panel * sizeof(float) / 64>([&](uint32_t line) {
-          epilogue.visit_addresses({group_id().y, row, panel * cpu_panel + line * 16},
-                                   [](const float* at) { prefetch(at); });
-        });
-      });
-      for (uint32_t row = 0; row < rows; ++row)
-        for (uint32_t vector = 0; vector < vectors; vector += 4) {
-          const Lattice where{{group_id().y, top + row, panel * cpu_panel + vector * Lanes + lane_}, 1, Lanes};
-          const auto values = make_vec<float, 4>([&](uint32_t j) { return sums[row][vector + j]; });
-          epilogue.finish(where, values, epilogue.fetch(where));
-        }
-    }
+  static void run(const PanelPlan& plan, const float* lhs, const Word* words, const f16* scales,
+                  const ResultBuffers& buffers) {
+    TREADLE_SHARED float copies[block_rows * copy_stride];
+    PanelTask(plan, lhs + group_id().y * plan.lhs_batch_stride, words, scales, copies).run({plan.results, buffers});
   }
 
  private:
   static constexpr uint32_t block_rows = panel_block_rows, vectors = cpu_panel / Lanes, per_word = Weights::per_word;
   /// A band's slice of the left operand, and two of a panel, fill half of a second-level cache of 1 MB or 512 KB.
   static constexpr uint32_t band_blocks = 24, slice_depth = Lanes == 16 ? 512 : 256;
-  static constexpr uint32_t line_words = 64 / sizeof(Word), lone_vectors = std::min(vectors, 8U);
-
-  static void prefetch(const auto* address) { native::emit<"prefetch $0">(native::in(address)); }
-
-  /// Calls `anticipate` with each row shortly before its sums are done.
-  void multiply(auto& sums, uint32_t panel, uint32_t top, uint32_t rows, bool more, auto anticipate) {
-    uint32_t k = 0;
-    do {
-      const size_t start = size_t{panel} * plan_.k + k;
-      const uint32_t depth = std::min(slice_depth, plan_.k - k);
-      const Slice slice{words_ + start / per_word * cpu_panel, scales_ + start / block_weights * cpu_panel, k, depth};
-      const size_t words = depth / per_word * cpu_panel;
-      next_ = slice.words + words;
-      last_ = next_ + (more || k + depth < plan_.k ? words : 0);
-      for (uint32_t row = 0; row < rows; row += block_rows) {
-        if (k + depth == plan_.k)
-          for (uint32_t i = row; i < std::min(row + block_rows, rows); ++i) anticipate(top + i);
-        // A lone row takes the panel's whole width if its sums fit, and so reads memory in order.
-        if (rows - row == 1)
-          for (uint32_t j = 0; j < vectors; j += lone_vectors)
-            multiply_block<1, lone_vectors>(&sums[row], slice, top + row, j);
-        else
-          for (uint32_t j = 0; j < vectors; j += Registers / 8)
-            multiply_block<block_rows, Registers / 8>(&sums[row], slice, top + row, j);
-      }
-    } while ((k += slice_depth) < plan_.k);
-  }
+  /// A copy is written in whole vectors, and one line more also keeps its rows in different sets of the cache.
+  static constexpr size_t copy_stride = slice_depth + 16;
+  static constexpr uint32_t line_words = 64 / sizeof(Word), block_vectors = Registers / 8;
+  using Sums = float[vectors];
+  using Epilogue = LaneEpilogue<Lanes, 4>;
 
   struct Slice {
     const Word* words;
     const f16* scales;
-    uint32_t k, depth;
+    /// `width` counts the vectors that hold columns of the product.
+    uint32_t k, depth, width;
   };
 
-  template <uint32_t Rows, uint32_t Vectors>
-  void multiply_block(float (*sums)[vectors], const Slice& slice, uint32_t top, uint32_t vector) {
-    const Runs<Rows> runs(plan_, lhs_ + group_id().y * plan_.lhs_batch_stride, top);
-    Patch<float, Rows, Vectors> block{};
-    for (uint32_t k = 0; k < slice.depth;) {
-      const auto [starts, length, padded] = runs.find(slice.k + k, slice.depth - k);
-      const Patch<float, Rows, Vectors> before = block;
-      if (padded != (1U << Rows) - 1)
-        add_run<Rows, Vectors>(block, starts, slice.words + k * cpu_panel + vector * Lanes,
-                               slice.scales + vector * Lanes, length);
-      if (padded != 0)
-        for_each_element<Rows, Vectors>(
-            [&](uint32_t i, uint32_t j) { block[i][j] = padded >> i & 1 ? +before[i][j] : +block[i][j]; });
-      k += length;
+  PanelTask(const PanelPlan& plan, const float* lhs, const Word* words, const f16* scales, float* copies)
+      : plan_(plan), lhs_(lhs), words_(words), scales_(scales), copies_(copies) {}
+
+  /// Takes an equal share of the blocks, which run down a band of rows and then across its panels.
+  void run(const Epilogue& epilogue) {
+    const uint32_t m = plan_.results.product.rows, blocks = (m + block_rows - 1) / block_rows;
+    const uint64_t last = blocks * panels_ * (group_id().x + 1) / group_count().x;
+    Sums sums[band_blocks * block_rows];
+    for (uint64_t first = blocks * panels_ * group_id().x / group_count().x; first < last;) {
+      const uint32_t band = first / (band_blocks * panels_), height = std::min(band_blocks, blocks - band * band_blocks);
+      const uint64_t within = first - band * (band_blocks * panels_);
+      const uint32_t panel = within / height, block = within % height;
+      const uint32_t count = std::min<uint64_t>(height - block, last - first);
+      const uint32_t top = (band * band_blocks + block) * block_rows, rows = std::min(count * block_rows, m - top);
+      first += count;
+      multiply(sums, panel, top, rows, first < last, epilogue);
     }
-    if (slice.k != 0)
-      for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { block[i][j] += sums[i][vector + j]; });
-    for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { sums[i][vector + j] = block[i][j]; });
   }
 
-  /// With quantised weights a run is a whole slice.
+  static void prefetch(const auto* address) { native::emit<"prefetch $0">(native::in(address)); }
+
+  /// Each block is finished as soon as its sums are done, so that its stores drain while the next is multiplied.
+  void multiply(Sums* all_sums, uint32_t panel, uint32_t top, uint32_t rows, bool more, const Epilogue& epilogue) {
+    const uint32_t left = panel * cpu_panel;
+    const uint32_t width = (std::min(cpu_panel, plan_.results.product.columns - left) + Lanes - 1) / Lanes;
+    uint32_t k = 0;
+    do {
+      const size_t start = (group_id().y * panels_ + panel) * plan_.k + k;
+      const uint32_t depth = std::min(slice_depth, plan_.k - k);
+      const Slice slice{words_ + start / per_word * cpu_panel, scales_ + start / block_weights * cpu_panel, k, depth,
+                        width};
+      const size_t words = depth / per_word * cpu_panel;
+      next_ = slice.words + words;
+      last_ = next_ + (more || k + depth < plan_.k ? words : 0);
+      for (uint32_t row = 0; row < rows; row += block_rows) {
+        const uint32_t height = std::min(block_rows, rows - row), done = k + depth == plan_.k ? height : 0;
+        // Sums that are finished at once can all use the same memory.
+        Sums* const sums = &all_sums[depth == plan_.k ? 0 : row];
+        for (uint32_t i = 0; i < done; ++i)
+          ops::unrolled<cpu_panel * sizeof(float) / 64>([&](uint32_t line) {
+            epilogue.visit_addresses({group_id().y, top + row + i, left + line * 16},
+                                     [](const float* at) { prefetch(at); });
+          });
+        multiply_rows(sums, slice, top + row, height);
+        for (uint32_t i = 0; i < done; ++i)
+          for (uint32_t j = 0; j < width; j += 4)
+            epilogue.finish_vectors({group_id().y, top + row + i, left + j * Lanes},
+                                    make_vec<float, 4>([&](uint32_t v) { return sums[i][j + v]; }));
+      }
+    } while ((k += slice_depth) < plan_.k);
+  }
+
+  void multiply_rows(Sums* sums, const Slice& slice, uint32_t top, uint32_t height) {
+    // Rows that lie a multiple of 2 KB apart would push each other out of the first-level cache.
+    if constexpr (std::same_as<Word, float>)
+      if (!plan_.windows.present() && plan_.lhs_stride % 512 != 0 && height == block_rows && slice.width > 2) {
+        const float* const first = lhs_ + top * plan_.lhs_stride + slice.k;
+        ahead_ = first + block_rows * row_step_;
+        return multiply_blocks<block_rows, block_vectors>(sums, slice, first, plan_.lhs_stride);
+      }
+    copy_rows(slice, top, height);
+    // Fewer rows take more of the panel's width, and so read memory in order.
+    if (height == 1) return multiply_blocks<1, std::min(vectors, 8U)>(sums, slice, copies_, copy_stride);
+    if (height == 2) return multiply_blocks<2, 4>(sums, slice, copies_, copy_stride);
+    if constexpr (block_vectors > 2 && per_word == 1)
+      if (slice.width <= 2) return multiply_blocks<block_rows, 2>(sums, slice, copies_, copy_stride);
+    multiply_blocks<block_rows, block_vectors>(sums, slice, copies_, copy_stride);
+  }
+
+  /// A block's rows past the last are zeros.
+  void copy_rows(const Slice& slice, uint32_t top, uint32_t height) {
+    subgroup::barrier();
+    for (uint32_t i = 0; i < (height > 2 ? block_rows : height); ++i) {
+      const auto copy = [&](size_t done, size_t length, size_t first, bool padded) {
+        float* const to = copies_ + i * copy_stride + done;
+        const float* const from = lhs_ + first;
+        if (i == 0 && done == 0) ahead_ = from + block_rows * row_step_;
+        size_t k = 0;
+        for (; !padded && k + Lanes <= length; k += Lanes) to[k + lane_] = from[k + lane_];
+        for (; k < length; k += Lanes)
+          to[k + lane_] = !padded && subgroup::lane() < static_cast<uint32_t>(length - k) ? from[k + lane_] : 0;
+        subgroup::barrier();
+      };
+      i < height ? for_each_run(plan_, top + i, slice.k, slice.depth, copy) : copy(0, slice.depth, 0, true);
+    }
+  }
+
   template <uint32_t Rows, uint32_t Vectors>
-  void add_run(Patch<float, Rows, Vectors>& block, const std::array<const float*, Rows>& rows, const Word* words,
-               const f16* first_scales, size_t length) {
+  void multiply_blocks(Sums* sums, const Slice& slice, const float* rows, size_t stride) {
+    for (uint32_t vector = 0; vector < slice.width; vector += Vectors) {
+      Patch<float, Rows, Vectors> block{};
+      add_slice<Rows, Vectors>(block, rows, stride, slice.words + vector * Lanes, slice.scales + vector * Lanes,
+                               slice.depth);
+      if (slice.k != 0)
+        for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { block[i][j] += sums[i][vector + j]; });
+      for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { sums[i][vector + j] = block[i][j]; });
+    }
+  }
+
+  template <uint32_t Rows, uint32_t Vectors>
+  void add_slice(Patch<float, Rows, Vectors>& block, const float* rows, size_t stride, const Word* words,
+                 const f16* first_scales, size_t depth) {
     const auto add_word = [&](size_t k) {
       const Word* row = words + k / per_word * cpu_panel;
       // The processor's own prefetcher stops at the end of each page.
@@ -119,32 +152,40 @@ class PanelTask {
       const f16* scales = first_scales + k / block_weights * cpu_panel;
       ops::unrolled<per_word>([&](uint32_t step) {
         const auto weights = make_vec<float, Vectors>([&](uint32_t j) {
-          const float value = Weights::value(row[j * Lanes + size_t{lane_}], step);
-          return per_word == 1 ? value : value * static_cast<float>(scales[j * Lanes + size_t{lane_}]);
+          const float value = Weights::value(row[j * Lanes + lane_], step);
+          return per_word == 1 ? value : value * static_cast<float>(scales[j * Lanes + lane_]);
         });
-        for_each_element<Rows, Vectors>([&](uint32_t i, uint32_t j) { block[i][j] += rows[i][k + step] * weights[j]; });
+        for_each_element<Rows, Vectors>(
+            [&](uint32_t i, uint32_t j) { block[i][j] += rows[i * stride + k + step] * weights[j]; });
       });
     };
     size_t k = 0;
-    if constexpr (Rows > 1) {
-      // The next slice comes from memory at an even pace while this one is multiplied.
-      constexpr uint32_t turn_words = per_word == 1 ? 4 : 1,
+    if constexpr (Rows == block_rows) {
+      // The next slice, and the next block's rows, come from memory at an even pace while this one is multiplied.
+      constexpr uint32_t turn_words = per_word == 1 ? 4 : 1, turn_depth = turn_words * per_word,
                          turn_lines = (turn_words * Vectors * Lanes / 4 + line_words - 1) / line_words;
-      for (; k + turn_words * per_word <= length; k += turn_words * per_word) {
+      for (; k + turn_depth <= depth; k += turn_depth) {
         next_ = std::min(next_ + turn_lines * line_words, last_);
         ops::unrolled<turn_lines>([&](uint32_t line) { prefetch(next_ + line * line_words); });
+        const float* const ahead = ahead_ + k / turn_depth % 4 * 2 * row_step_ + k;
+        prefetch(ahead), prefetch(ahead + row_step_);
         ops::unrolled<turn_words>([&](uint32_t word) { add_word(k + word); });
       }
     }
-    if constexpr (Rows == 1 || per_word == 1)
-      for (; k < length; k += per_word) add_word(k);
+    if constexpr (Rows != block_rows || per_word == 1)
+      for (; k < depth; k += per_word) add_word(k);
   }
 
   const PanelPlan& plan_;
   const float* lhs_;
   const Word* words_;
   const f16* scales_;
-  const uint32_t lane_ = subgroup::lane();
+  float* copies_;
+  const size_t lane_ = subgroup::lane();
+  const uint64_t panels_ = (plan_.results.product.columns + cpu_panel - 1) / cpu_panel;
+  /// The usual distance from a row to the next, and where the next block then starts.
+  const size_t row_step_ = plan_.lhs_stride * (plan_.windows.present() ? plan_.windows.x.stride : 1);
+  const float* ahead_ = lhs_;
   /// What remains to be prefetched of the next slice.
   const Word *next_ = words_, *last_ = words_;
 };
@@ -157,9 +198,8 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(16) void multiply_panels(
   target::require(Feature::cpu);
   if (subgroup::id() != 0) return;
   const auto run = [&]<uint32_t Lanes, uint32_t Registers>() {
-    PanelTask<Word, Weights, Lanes, Registers>(plan, lhs.data(), reinterpret_cast<const Word*>(rhs.data()),
-                                               scales.data())
-        .run({product, bias, residual});
+    PanelTask<Word, Weights, Lanes, Registers>::run(plan, lhs.data(), reinterpret_cast<const Word*>(rhs.data()),
+                                                    scales.data(), {product, bias, residual});
   };
   if (target::has(Feature::avx512)) return run.template operator()<16, 32>();
   if (target::has(Feature::avx2)) return run.template operator()<8, 16>();

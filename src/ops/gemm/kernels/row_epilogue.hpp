@@ -38,9 +38,7 @@ class RowEpilogue {
 
   /// Starts reading what is added at `where`.
   Addends fetch(Lattice where) const {
-    // Adding minus zero changes no bits.
-    const auto nothing = std::bit_cast<Words>(splat<Count>(Out(-0.0F)));
-    Addends addends{nothing, nothing, nothing};
+    Addends addends = no_addends();
     // With a beta of zero the old values are not read, as they may be NaN.
     if (results_.beta != 0) addends.old = read(product_, where);
     if (bias_.present()) addends.bias = read(bias_, {{where.first.batch, 0, where.first.column}, 1, where.column_step});
@@ -59,16 +57,26 @@ class RowEpilogue {
 
   /// Stores the results, with the activation's values multiplied by `gate`.
   void finish(Lattice where, Values sums, const Addends& addends, Values gate = splat<Count>(1.0F)) const {
+    product_.template store<1, Count>(where, {vec_cast<Out>(finished(sums, addends, gate))});
+  }
+
+ protected:
+  static Addends no_addends() {
+    // Adding minus zero changes no bits.
+    const auto nothing = std::bit_cast<Words>(splat<Count>(Out(-0.0F)));
+    return {nothing, nothing, nothing};
+  }
+
+  Values finished(Values sums, const Addends& addends, Values gate = splat<Count>(1.0F)) const {
 #pragma clang fp contract(off)
     Patch<float, 1, Count> values{scaled(sums, addends)};
     const auto residual = make_vec<float, Count>([&](uint32_t j) { return value(addends.residual, j); });
     if (results_.residual_first) values[0] += residual;
     activate<1, Count>(results_.activation, values);
     if (!results_.residual_first) values[0] = values[0] * gate + residual;
-    product_.template store<1, Count>(where, {vec_cast<Out>(values[0])});
+    return values[0];
   }
 
- private:
   static Words read(const auto& matrix, Lattice where) {
     if (matrix.template holds_vectors<1, Count>(where))
       return *reinterpret_cast<const Words*>(matrix.address(where.first));

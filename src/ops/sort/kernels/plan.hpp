@@ -66,6 +66,9 @@ struct Geometry {
 /// For subgroups of 32 lanes and 48 KB of workgroup memory, and for any subgroups and 16 KB.
 inline constexpr Geometry wide{8, 160}, narrow{7, 96};
 
+/// The most keys that one core of a CPU keeps of a row. It orders them by comparing each with each.
+inline constexpr uint32_t most_sifted = 512;
+
 /// The neighbouring keys that top-k first judges by their best: two loads of a warp.
 inline constexpr uint32_t bucket_size = 64;
 
