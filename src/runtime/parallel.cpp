@@ -32,6 +32,9 @@ uint64_t piece_size(uint64_t left, uint64_t share, uint64_t grain) {
 /// A helper waits this long for more work, which is several times what waking it again would take.
 constexpr std::chrono::microseconds patience{200};
 
+/// Waking the other cores costs 5 to 10 µs, and handing work to those that wait 1 to 2. It must take twice as long.
+constexpr double waking_seconds = 20e-6, sharing_seconds = 5e-6;
+
 /// Passes the time in a loop that waits. The thread that it waits for may be in line for the same core.
 void idle(uint32_t tries) { tries % 64 == 63 ? std::this_thread::yield() : system::relax(); }
 
@@ -56,6 +59,9 @@ class Team {
  public:
   /// The calling thread's, if it is in `with_team`.
   static inline thread_local Team* current = nullptr;
+
+  /// The time of the work that it could have shared so far.
+  double shareable_seconds = 0;
 
   void lead(const std::function<void()>& body) {
     helpers_.run_and_wait([&] {
@@ -144,6 +150,11 @@ void with_team(const std::function<void()>& body) {
   if (Team::current || !has_threads()) return body();
   // The caller may hold a device's lock, so while it waits it must not take up a task of the user's that wants it too.
   tbb::this_task_arena::isolate([&] { Team().lead(body); });
+}
+
+bool pays_to_share(double seconds) {
+  if (seconds <= sharing_seconds) return false;
+  return (Team::current ? Team::current->shareable_seconds += seconds : seconds) > waking_seconds;
 }
 
 void parallel_for(uint64_t count, uint64_t grain, const std::function<void(uint64_t, uint64_t)>& body) {

@@ -13,6 +13,9 @@ void parallel_for(uint64_t count, uint64_t grain, const std::function<void(uint6
 /// Calls `body`, and keeps the other cores at hand from each of its loops to the next.
 void with_team(const std::function<void()>& body);
 
+/// Whether work that takes one core this long is worth a `parallel_for`. In a team, short pieces add up.
+bool pays_to_share(double seconds);
+
 /// As `memcpy`, on all cores when that pays.
 void parallel_copy(std::byte* destination, const std::byte* source, size_t bytes);
 

@@ -16,7 +16,9 @@
 #include <treadle/error.hpp>
 
 #ifdef __x86_64__
+#include <asm/prctl.h>
 #include <cpuid.h>
+#include <sys/syscall.h>
 #endif
 
 namespace treadle::system {
@@ -74,6 +76,10 @@ Features cpu_features() {
   if (__builtin_cpu_supports("x86-64-v4")) features.add(Feature::avx512);
   if (__builtin_cpu_supports("avx512vnni")) features.add(Feature::avx512_vnni);
   if (__builtin_cpu_supports("avxvnni")) features.add(Feature::avx_vnni);
+  // Linux gives a process the tile registers, which are component 18 of the saved state, only when it asks.
+  if (__builtin_cpu_supports("amx-bf16") && __builtin_cpu_supports("amx-int8") &&
+      syscall(SYS_arch_prctl, ARCH_REQ_XCOMP_PERM, 18) == 0)
+    features.add(Feature::amx);
   return features;
 }
 

@@ -21,7 +21,8 @@ struct Compiled {
 // Compiles a kernel with buffers `x`, `y` and `bins`, and `i` as its thread's position.
 Compiled compile_for(const cpu::Machine& machine, const std::string& body, const std::string& attributes = "") {
   const Source source{"kernel.cpp",
-                      "#include <atomic>\n#include <cmath>\n#include <treadle/kernel.hpp>\nusing namespace treadle;\n"
+                      "#include <atomic>\n#include <cmath>\n#include <treadle/kernel.hpp>\n"
+                      "#include <treadle/kernel/native.hpp>\nusing namespace treadle;\n"
                       "TREADLE_KERNEL " +
                           attributes +
                           " void f(std::span<float> x, std::span<float> y, std::span<uint32_t> bins, int n) {\n"
@@ -116,6 +117,15 @@ TEST(CpuArithmetic, DotProductsOfBytesTakeInstructionsThatNeverSaturate) {
   EXPECT_THAT(compile_for(cpu::avx512_vnni, body, unchecked).text, HasSubstr("vpdpbusd.512"));
   EXPECT_THAT(compile_for(cpu::avx_vnni, body, unchecked).text, HasSubstr("vpdpbusd.256"));
   EXPECT_THAT(compile_for(cpu::avx2, body, unchecked).text, AllOf(HasSubstr("pmadd.wd"), Not(HasSubstr("pmadd.ub"))));
+}
+
+TEST(CpuArithmetic, AssemblyIsEncodedOrRefused) {
+  const auto with = [](const std::string& text) {
+    return "native::emit<\"x86 " + text + "\">(native::in(x.data()), native::in(uint64_t{0}));";
+  };
+  EXPECT_THAT(compile_for(cpu::avx512, with("tilerelease"), unchecked).code, HasSubstr("\xc4\xe2\x78\x49\xc0"));
+  EXPECT_THROW(compile_for(cpu::avx512, with("tilerelax"), unchecked), CompileError);
+  EXPECT_THROW(compile_for(cpu::aarch64, with("tilerelease"), unchecked), CompileError);
 }
 
 TEST(CpuMemory, NeighbouringLanesShareOneLoadAndOnePrefetch) {

@@ -177,6 +177,21 @@ def test_depthwise_layers(device, dtype, rng, taps, stride):
         check(layer, device, rng, dtype, last=last)
 
 
+@pytest.mark.devices("cpu", "cpu_avx2", "cpu_baseline")
+def test_layers_for_winograd(device, rng):
+    """Tiles that overhang, every remainder of tiles and channels, any padding, and inputs far from zero."""
+    for _ in range(20):
+        size, pads = tuple(rng.integers(7, 26, 2)), tuple(int(pad) for pad in rng.integers(0, 4, 4))
+        inputs, outputs, groups, batch = (int(rng.integers(*span)) for span in [(16, 80), (1, 140), (1, 3), (1, 4)])
+        check(Layer(size, inputs, outputs, pads=pads, groups=groups, batch=batch), device, rng, f32)
+    layer = Layer((12, 12), 1024, 8)
+    x, weight = layer.operands(rng, f32)
+    assert_close(layer.run(x + 100, weight, device=device), layer.reference(x + 100, weight))
+    # The transforms of these overflow, though no sum does.
+    x, weight = x / np.abs(x).max() * f32(3e38), weight / 8
+    assert_close(layer.run(x, weight, device=device), layer.reference(x, weight))
+
+
 def test_small_groups(device, dtype, rng):
     for inputs, outputs in [(1, 1), (1, 1), (1, 2), (1, 4), (4, 4), (3, 5)] * (1 if emulated(device) else 4):
         check(draw(rng, inputs, outputs, rng.choice([4, 7, 20])), device, rng, dtype)

@@ -94,6 +94,14 @@ def test_top_k(device, rng, dtype):
     check_top(device, rng, keys(rng, (300, 3), dtype), 4, axis=0)
 
 
+@pytest.mark.devices("cpu", "cpu_avx2", "cpu_baseline")
+def test_top_k_of_any_length_with_ties(device, rng):
+    for _ in range(60):
+        length = int(2 ** rng.uniform(1, 12))
+        x = rng.integers(0, 2 ** rng.integers(1, 12), (2, length)).astype(rng.choice(["float16", "int32", "int64"]))
+        check_top(device, None, x, int(rng.integers(1, min(length, 513))), largest=bool(rng.integers(2)))
+
+
 @pytest.mark.newest
 def test_top_k_of_ordered_equal_and_very_long_rows(device, rng):
     rising = np.arange(12345, dtype=f32)

@@ -17,11 +17,8 @@ using Clock = std::chrono::steady_clock;
 /// About two instructions a cycle at 2.5 GHz.
 constexpr float instruction_seconds = 0.2e-9F;
 
-/// Waking the other cores costs 5 to 10 µs, so a launch shorter than twice that stays on its own thread.
-constexpr double parallel_seconds = 20e-6;
-
-/// A task costs TBB about 0.2 µs: a twentieth of this.
-constexpr double task_seconds = 4e-6;
+/// Taking a task costs up to 0.1 µs: a twentieth of this.
+constexpr double task_seconds = 2e-6;
 
 /// Scratch memory up to this size is on the stack, which even a small thread has room for.
 constexpr size_t stack_scratch_bytes = size_t{32} << 10;
@@ -61,7 +58,7 @@ void CpuProgram::run(const std::byte* block) const {
   uint64_t groups = groups_in(header_of(block));
   if (groups == 0) return;
   if (groups == 1) return run_here(block, 0, 1);
-  if (core_seconds(header_of(block)) > parallel_seconds) return run_on_all_cores(block, 0, groups);
+  if (pays_to_share(core_seconds(header_of(block)))) return run_on_all_cores(block, 0, groups);
   if (image.group_cost != 0) return run_here(block, 0, groups);
 
   // A kernel with loops may cost far more with these arguments than with the last, so look at the clock on the way.
@@ -72,7 +69,7 @@ void CpuProgram::run(const std::byte* block) const {
     if (done == groups) return;
     double each = seconds_since(start) / static_cast<double>(done);
     group_seconds_.store(static_cast<float>(each), std::memory_order_relaxed);
-    if (each * static_cast<double>(groups - done) > parallel_seconds) return run_on_all_cores(block, done, groups);
+    if (pays_to_share(each * static_cast<double>(groups - done))) return run_on_all_cores(block, done, groups);
   }
 }
 

@@ -24,6 +24,9 @@ void launch_tiles(const ops::Call& call, Job job, GemmVariant id, std::span<cons
 /// The library's kernels for tiles. Throws `Unsupported` for types that it lacks.
 std::span<const AnyKernel> library_kernels(DType input, DType output);
 
+/// Those for a job, which on a CPU with a matrix unit may be others.
+std::span<const AnyKernel> tile_kernels(const ops::Call& call, const Job& job);
+
 /// Each records a job with one of the kernels for special shapes.
 void launch_thin(const ops::Call& call, Job job, GemmVariant variant);
 void launch_small(const ops::Call& call, Job job, GemmVariant variant);

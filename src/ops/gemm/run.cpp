@@ -16,7 +16,7 @@ void launch_library(const ops::Call& call, const Job& job, GemmVariant variant) 
   if (variant.method == GemmMethod::thin) return launch_thin(call, job, variant);
   if (variant.method == GemmMethod::cpu_panels) return launch_panels(call, job);
   variant.splits = 1;
-  launch_tiles(call, job, variant, library_kernels(job.input, job.output), [&](Arguments& arguments, size_t index) {
+  launch_tiles(call, job, variant, tile_kernels(call, job), [&](Arguments& arguments, size_t index) {
     arguments.set(index, static_cast<uint32_t>(job.activation));
   });
 }

@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "gemm_amx.treadle.hpp"
 #include "gemm_bf16.treadle.hpp"
 #include "gemm_f16.treadle.hpp"
 #include "gemm_f32.treadle.hpp"
@@ -29,6 +30,21 @@ std::span<const AnyKernel> library_kernels(DType input, DType output) {
   if (input == bf16 && output == f32) return untyped<kernels::treadle_gemm_bf16_f32>();
   throw Unsupported("gemm", "other types", "operands of f32, f16 or bf16, and a product of the same type or f32",
                     fmt::format("{} and {}", name_of(input), name_of(output)));
+}
+
+std::span<const AnyKernel> tile_kernels(const ops::Call& call, const Job& job) {
+  // Laying out the weights for the unit takes as long as multiplying them by four rows without it.
+  const bool pays = call.deterministic() || std::min(job.plan.m, job.plan.n) > 4;
+  if (!call.device().features.has(Feature::amx) || job.input != DType::bf16 || !job.plan.lhs.k_major || !pays)
+    return library_kernels(job.input, job.output);
+  const auto with = [](DType output, const AnyKernel& kernel) {
+    std::vector all(std::from_range, library_kernels(DType::bf16, output));
+    all[static_cast<size_t>(Slot::cpu_tiles)] = kernel;
+    return all;
+  };
+  static const std::vector narrow = with(DType::bf16, kernels::treadle_gemm_amx_bf16),
+                           wide = with(DType::f32, kernels::treadle_gemm_amx_f32);
+  return job.output == DType::f32 ? wide : narrow;
 }
 
 void launch_tiles(const ops::Call& call, Job job, GemmVariant id, std::span<const AnyKernel> kernels,

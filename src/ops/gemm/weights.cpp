@@ -83,7 +83,8 @@ GemmWeights Gemm::pack(Commands& commands, const Tensor& weights, WeightFormat f
   const int64_t n = packed.outputs_ = weights.extent(0);
   if (plain) {
     const int64_t k = packed.inputs_ = weights.extent(1);
-    if (on_cpu) return packed.words_ = in_cpu_panels(call, device(), weights), packed;
+    const bool for_amx = weights.type() == DType::bf16 && call.device().features.has(Feature::amx);
+    if (on_cpu && !for_amx) return packed.words_ = in_cpu_panels(call, device(), weights), packed;
     packed.words_ = Tensor(device(), weights.type(), {n, gemm::padded_stride(k)}, uninitialized).slice(1, 0, k);
     call.copy(weights, packed.words_);
     return packed;

@@ -2,6 +2,7 @@
 
 #include <treadle/int8_gemm.hpp>
 
+#include "int8_amx.treadle.hpp"
 #include "int8_tensor_cores.treadle.hpp"
 #include "ops/int8/kernels/int8_plan.hpp"
 
@@ -98,7 +99,8 @@ void launch(const ops::Call& call, const Variant& variant, int64_t batch, const 
   call.limit("tiles", uint64_t{plan.tiles_m} * plan.tiles_n * batch, INT32_MAX);
 
   const Grid groups = (variant.tiles ? variant.tiles->prepare : gemm::group_per_tile)(call.commands(), job);
-  const AnyKernel kernel = variant.tiles ? *kernel_in(variant.tiles->slot, terms.rows.shift != 0)
+  const bool by_amx = variant.tiles && variant.tiles->slot == Slot::cpu_tiles && call.device().features.has(Feature::amx);
+  const AnyKernel kernel = by_amx ? AnyKernel(kernels::treadle_int8_amx) : variant.tiles ? *kernel_in(variant.tiles->slot, terms.rows.shift != 0)
                            : plan.m == 1 ? AnyKernel(kernels::treadle_int8_one_row)
                                          : AnyKernel(kernels::treadle_int8_few_rows);
   const auto words = [](const AnyBuffer& bytes) {

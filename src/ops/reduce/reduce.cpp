@@ -69,6 +69,8 @@ class Passes {
 
   /// `reduced` has a flag for each axis of the input.
   void record(Dims reduced, const Tensor& target) {
+    if (call_.device().features.has(Feature::cpu) && variant_.empty() && !call_.deterministic())
+      turn_short_rows(reduced);
     for (;;) {
       // The longest run goes first, since that leaves least for the others.
       const Dims shape = values_.shape();
@@ -91,6 +93,15 @@ class Passes {
   }
 
  private:
+  /// Joining a CPU's lanes takes as long as turning 16 elements, so many short rows are turned to give each a lane.
+  void turn_short_rows(Dims& reduced) {
+    if (reduced.empty() || !reduced.back() || std::ranges::count(reduced, 0) + 1 != std::ssize(reduced)) return;
+    const int64_t length = values_.extent(-1);
+    if (length < 2 || length > 16 || values_.size() < 64 * length || !values_.is_dense()) return;
+    values_ = call_.dense(values_.reshaped({-1, length}).transposed());
+    reduced = {1, 0};
+  }
+
   void record_last(const reduce::LineLaunch& launch, const Tensor& target) {
     pass_.ending = recipe_.ending;
     recipe_.fold == Fold::position ? run(launch, {}, target) : run(launch, target, {});

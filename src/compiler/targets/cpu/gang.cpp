@@ -9,8 +9,8 @@ using namespace llvm;
 namespace {
 
 constexpr StringLiteral prefix = "gang.";
-constexpr std::array<StringLiteral, 10> names{"lane",  "part", "index", "sweep",    "scratch",
-                                              "check", "mask", "any",   "prefetch", "leaders"};
+constexpr std::array<StringLiteral, 11> names{"lane",  "part", "index", "sweep",    "scratch",
+                                              "check", "mask", "any",   "prefetch", "assembly", "leaders"};
 
 FunctionType* type_of(IRBuilderBase& builder, Op op) {
   Type *flag = builder.getInt1Ty(), *word = builder.getInt32Ty();
@@ -21,6 +21,7 @@ FunctionType* type_of(IRBuilderBase& builder, Op op) {
     case Op::mask: return FunctionType::get(builder.getVoidTy(), {flag}, false);
     case Op::any: return FunctionType::get(flag, {flag}, false);
     case Op::prefetch: return FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false);
+    case Op::assembly: return FunctionType::get(builder.getVoidTy(), {builder.getPtrTy(), builder.getInt64Ty()}, false);
     case Op::leaders: return FunctionType::get(builder.getVoidTy(), {flag, flag}, false);
     default: return FunctionType::get(word, false);
   }

@@ -38,6 +38,7 @@ enum class Op : uint8_t {
   mask,      ///< void (i1 active): the rest of the block acts only in the threads that are active
   any,       ///< i1 (i1): whether the argument holds in any thread of the gang
   prefetch,  ///< void (ptr): an address that will be wanted soon, and need not be valid
+  assembly,  ///< void (ptr, i64): the call's `native_text`, once, with the first thread's operands
   leaders,  ///< void (i1 more, i1 side): the block's branch sends all but the first threads to successor `side`; `more`
             ///< says whether the next gang has any of the first
 };

@@ -1,3 +1,5 @@
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -18,7 +20,7 @@ std::unique_ptr<TargetMachine> make_target_machine(const Machine& machine) {
   static std::once_flag initialized;
   std::call_once(initialized, [] {
     LLVMInitializeX86TargetInfo(), LLVMInitializeX86Target(), LLVMInitializeX86TargetMC(),
-        LLVMInitializeX86AsmPrinter();
+        LLVMInitializeX86AsmPrinter(), LLVMInitializeX86AsmParser();
     LLVMInitializeAArch64TargetInfo(), LLVMInitializeAArch64Target(), LLVMInitializeAArch64TargetMC(),
         LLVMInitializeAArch64AsmPrinter();
   });
@@ -60,7 +62,17 @@ std::string generate_object(Function& entry, const Machine& machine) {
   raw_svector_ostream stream(object);
   legacy::PassManager passes;
   target->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile);
+  // Only a native statement can be wrong by now.
+  module.getContext().setDiagnosticHandlerCallBack(
+      [](const DiagnosticInfo* info, void* text) {
+        raw_string_ostream stream(*static_cast<std::string*>(text));
+        DiagnosticPrinterRawOStream printer(stream);
+        if (info->getSeverity() == DS_Error) info->print(printer);
+      },
+      &problems);
   passes.run(module);
+  module.getContext().setDiagnosticHandlerCallBack(nullptr);
+  if (!problems.empty()) throw CompileError("a native statement is wrong: " + problems);
   return std::string(object);
 }
 

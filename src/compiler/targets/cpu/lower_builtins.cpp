@@ -43,7 +43,7 @@ Value* dot4(IRBuilderBase& builder, CallInst& call) {
   return call_dot(builder, call.getArgOperand(0), holds(0), call.getArgOperand(1), holds(1), call.getArgOperand(2));
 }
 
-void lower_native_statement(IRBuilderBase& builder, CallInst& call) {
+void lower_native_statement(IRBuilderBase& builder, CallInst& call, const Machine& machine) {
   const std::string text = native_statement(call).text;
   const auto takes = [&](size_t count, Type* type) {
     return call.arg_size() == count && all_of(call.args(), [&](Value* value) { return value->getType() == type; });
@@ -56,9 +56,17 @@ void lower_native_statement(IRBuilderBase& builder, CallInst& call) {
     Value* sum = call_dot(builder, call.getArgOperand(1), Packing::signed_halves, call.getArgOperand(2),
                           Packing::signed_halves, call.getArgOperand(0));
     for (User* user : make_early_inc_range(call.users())) replace(*cast<Instruction>(user), sum);
+  } else if (StringRef rest = text; rest.consume_front("x86 ") && machine.features.has(Feature::x86_64) &&
+                                    call.getType()->isVoidTy() && call.arg_size() == 2 &&
+                                    call.getArgOperand(0)->getType()->isPointerTy() &&
+                                    call.getArgOperand(1)->getType()->isIntegerTy(64)) {
+    CallInst* statement = call_op(builder, Op::assembly, {call.getArgOperand(0), call.getArgOperand(1)});
+    statement->addFnAttr(Attribute::get(call.getContext(), native_text, rest));
+    statement->setCannotMerge();
   } else {
     fail(call,
-         "the CPU's native statements are \"prefetch $0\" and \"dot2 $0, $1, $2\": put others behind target::has");
+         "the CPU's native statements are \"prefetch $0\", \"dot2 $0, $1, $2\", and \"x86 TEXT\" with a pointer and a "
+         "64-bit integer: put others behind target::has");
   }
   call.eraseFromParent();
 }
@@ -80,7 +88,7 @@ void lower(IRBuilderBase& builder, CallInst& call, Builtin builtin, const Machin
     // A subgroup runs in step, and a workgroup on one thread of the processor.
     case Builtin::subgroup_barrier:
     case Builtin::group_fence: call.eraseFromParent(); return;
-    case Builtin::native: return lower_native_statement(builder, call);
+    case Builtin::native: return lower_native_statement(builder, call, machine);
     default: return;
   }
 }

@@ -16,9 +16,9 @@ struct Array {
 
 uint64_t bytes_of(const Access& access) { return access.type->getScalarSizeInBits() / 8; }
 
-// An access, or a prefetch, which needs its address placed in the same way.
+// An access, or an operation that needs its address placed in the same way.
 std::optional<Access> use_of_memory(Instruction& instruction) {
-  if (op_of(instruction) != Op::prefetch) return access_of(instruction);
+  if (op_of(instruction) != Op::prefetch && op_of(instruction) != Op::assembly) return access_of(instruction);
   return Access{&instruction.getOperandUse(0), Type::getInt32Ty(instruction.getContext()), Align(4), false, false};
 }
 

@@ -1,3 +1,4 @@
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -90,6 +91,7 @@ class Widener {
   void visit_op(CallInst& call, Op op) {
     if (op == Op::check) return checks_.add(call);
     if (op == Op::prefetch) return widen_prefetch(widening_, call.getArgOperand(0));
+    if (op == Op::assembly) return add_assembly(call);
     if (op == Op::mask) {
       checks_.flush();
       widening_.mask = call.getArgOperand(0);
@@ -97,6 +99,13 @@ class Widener {
     }
     for (const unsigned part : widening_.parts(&call))
       widening_.define(&call, part, {.first = op == Op::any ? any(call.getArgOperand(0)) : builder_.getInt32(part)});
+  }
+
+  void add_assembly(CallInst& call) {
+    checks_.flush();
+    InlineAsm* code =
+        InlineAsm::get(call.getFunctionType(), call.getFnAttr(native_text).getValueAsString(), "r,r,~{memory}", true);
+    builder_.CreateCall(code, {widening_.first(call.getArgOperand(0)), widening_.first(call.getArgOperand(1))});
   }
 
   Value* any(Value* condition) {

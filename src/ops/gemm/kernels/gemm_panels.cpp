@@ -63,6 +63,14 @@ class PanelTask {
 
   static void prefetch(const auto* address) { native::emit<"prefetch $0">(native::in(address)); }
 
+  /// A whole block finds its weights in the second-level cache, and brings them to the first. Fewer rows wait for
+  /// memory, and the processor's own prefetcher stops at the end of each page.
+  template <uint32_t Rows>
+  static void prefetch_weights(const Word* current) {
+    if (Rows != block_rows || !target::has(Feature::x86_64)) return prefetch(current + 4096 / sizeof(Word));
+    native::emit<"x86 prefetcht0 2048($0)">(native::in(current), native::in(uint64_t{0}));
+  }
+
   /// Each block is finished as soon as its sums are done, so that its stores drain while the next is multiplied.
   void multiply(Sums* all_sums, uint32_t panel, uint32_t top, uint32_t rows, bool more, const Epilogue& epilogue) {
     const uint32_t left = panel * cpu_panel;
@@ -141,39 +149,46 @@ class PanelTask {
     }
   }
 
+  /// The loops move pointers, so that no address arithmetic takes the multipliers' turns.
   template <uint32_t Rows, uint32_t Vectors>
   void add_slice(Patch<float, Rows, Vectors>& block, const float* rows, size_t stride, const Word* words,
-                 const f16* first_scales, size_t depth) {
-    const auto add_word = [&](size_t k) {
-      const Word* row = words + k / per_word * cpu_panel;
-      // The processor's own prefetcher stops at the end of each page.
-      ops::unrolled<(Vectors * Lanes + line_words - 1) / line_words>(
-          [&](uint32_t line) { prefetch(row + (64 + line) * line_words); });
-      const f16* scales = first_scales + k / block_weights * cpu_panel;
-      ops::unrolled<per_word>([&](uint32_t step) {
-        const auto weights = make_vec<float, Vectors>([&](uint32_t j) {
-          const float value = Weights::value(row[j * Lanes + lane_], step);
-          return per_word == 1 ? value : value * static_cast<float>(scales[j * Lanes + lane_]);
+                 const f16* first_scales, uint32_t depth) {
+    const f16* scales = first_scales;
+    const auto add_words = [&]<uint32_t Count>(const Word* end) {
+#pragma nounroll
+      for (; words < end; words += Count * cpu_panel, rows += Count * per_word)
+        ops::unrolled<Count * per_word>([&](size_t step) {
+          const Word* const row = words + step / per_word * cpu_panel;
+          if (step % per_word == 0)
+            ops::unrolled<(Vectors * Lanes + line_words - 1) / line_words>(
+                [&](uint32_t line) { prefetch_weights<Rows>(row + line * line_words); });
+          const auto weights = make_vec<float, Vectors>([&](uint32_t j) {
+            const float value = Weights::value(row[j * Lanes + lane_], step % per_word);
+            return per_word == 1 ? value : value * static_cast<float>(scales[j * Lanes + lane_]);
+          });
+          for_each_element<Rows, Vectors>(
+              [&](uint32_t i, uint32_t j) { block[i][j] += rows[i * stride + step] * weights[j]; });
         });
-        for_each_element<Rows, Vectors>(
-            [&](uint32_t i, uint32_t j) { block[i][j] += rows[i * stride + k + step] * weights[j]; });
-      });
     };
-    size_t k = 0;
-    if constexpr (Rows == block_rows) {
-      // The next slice, and the next block's rows, come from memory at an even pace while this one is multiplied.
-      constexpr uint32_t turn_words = per_word == 1 ? 4 : 1, turn_depth = turn_words * per_word,
-                         turn_lines = (turn_words * Vectors * Lanes / 4 + line_words - 1) / line_words;
-      for (; k + turn_depth <= depth; k += turn_depth) {
-        next_ = std::min(next_ + turn_lines * line_words, last_);
-        ops::unrolled<turn_lines>([&](uint32_t line) { prefetch(next_ + line * line_words); });
-        const float* const ahead = ahead_ + k / turn_depth % 4 * 2 * row_step_ + k;
-        prefetch(ahead), prefetch(ahead + row_step_);
-        ops::unrolled<turn_words>([&](uint32_t word) { add_word(k + word); });
+    // Quantised weights are whole turns, each with its scales.
+    constexpr uint32_t turn_words = block_weights / per_word;
+    const Word* const end = words + depth / per_word * cpu_panel;
+    const float* ahead = ahead_;
+    for (uint32_t turn = depth / block_weights; turn > 0; --turn, scales += cpu_panel, ahead += block_weights) {
+      if constexpr (Rows == block_rows) {
+        // The next slice, and the next block's rows, come from memory at an even pace while this one is multiplied.
+        constexpr uint32_t lines = (turn_words * Vectors * Lanes / 4 + line_words - 1) / line_words;
+        if (next_ < last_) {
+          ops::unrolled<lines>([&](uint32_t line) { prefetch(next_ + line * line_words); });
+          next_ += lines * line_words;
+        }
+        if (ahead_ != lhs_)
+          for_each_element<Rows, 2>([&](uint32_t i, uint32_t j) { prefetch(ahead + i * row_step_ + j * 16); });
       }
+      add_words.template operator()<per_word == 1 && Rows == block_rows ? 4 : 1>(words + turn_words * cpu_panel);
     }
-    if constexpr (Rows != block_rows || per_word == 1)
-      for (; k < depth; k += per_word) add_word(k);
+    if constexpr (per_word == 1) add_words.template operator()<1>(end);
+    ahead_ = lhs_;
   }
 
   const PanelPlan& plan_;
@@ -183,7 +198,7 @@ class PanelTask {
   float* copies_;
   const size_t lane_ = subgroup::lane();
   const uint64_t panels_ = (plan_.results.product.columns + cpu_panel - 1) / cpu_panel;
-  /// The usual distance from a row to the next, and where the next block then starts.
+  /// The usual distance from a row to the next, and where the next block then starts until it is prefetched.
   const size_t row_step_ = plan_.lhs_stride * (plan_.windows.present() ? plan_.windows.x.stride : 1);
   const float* ahead_ = lhs_;
   /// What remains to be prefetched of the next slice.
