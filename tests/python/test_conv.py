@@ -188,7 +188,7 @@ def test_layers_for_winograd(device, rng):
     x, weight = layer.operands(rng, f32)
     assert_close(layer.run(x + 100, weight, device=device), layer.reference(x + 100, weight))
     # The transforms of these overflow, though no sum does.
-    x, weight = x / np.abs(x).max() * f32(3e38), weight / 8
+    x, weight = x / np.abs(x).max() * np.float32(3e38), weight / 8
     assert_close(layer.run(x, weight, device=device), layer.reference(x, weight))
 
 
@@ -204,6 +204,15 @@ def test_transposed_layers(device, dtype, rng):
     variants = treadle.variants("conv_transpose2d", dtype, device=device)
     for variant in variants[-1:] if emulated(device) else variants:
         check(draw(rng, 24, 20, transposed=True), device, rng, dtype, variant)
+
+
+@pytest.mark.devices("cpu", "cpu_avx2")
+def test_transposed_layers_with_large_images(device, dtype, rng):
+    for _ in range(10):
+        stride = tuple(int(step) for step in rng.integers(1, 4, 2))
+        taps, pads = tuple(step + int(rng.integers(3)) for step in stride), tuple(map(int, rng.integers(0, 5, 4)))
+        layer = Layer((16, 17), 20, 18, taps, stride, pads=pads, groups=int(rng.integers(1, 3)), batch=2, extra=(0, 3))
+        check(layer, device, rng, dtype)
 
 
 def test_long_sums_of_few_pixels(device, dtype, rng):

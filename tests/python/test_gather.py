@@ -104,6 +104,15 @@ def test_deterministic_updates_land_in_order(device, rng):
         assert_same_bits(treadle.put(x, indices, updates, 0, reduction, deterministic=True, device=device), expected)
 
 
+@pytest.mark.devices("cpu", "cpu_avx2")
+@pytest.mark.parametrize("width", [4, 37, 40000])
+def test_rows_are_reduced_in_order_on_the_cpu(device, rng, width):
+    x, indices, updates = random(rng, (9, width)), rng.integers(-9, 9, 50), random(rng, (50, width))
+    expected = x.copy()
+    np.add.at(expected, indices, updates)
+    assert_same_bits(treadle.put(x, indices, updates, 0, "add", device=device), expected)
+
+
 def test_in_place_and_overlapping(device, rng):
     values = random(rng, (6, 64), f16)
     x = place(values, device)

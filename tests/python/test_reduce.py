@@ -86,6 +86,14 @@ def test_positions(device, rng, dtype):
             assert_close(out, expected, note=(name, shape, axes, last, variant))
 
 
+@pytest.mark.newest
+def test_many_short_rows(device, rng):
+    for length in (2, 7, 13, 16):
+        x = random(rng, (3, 101, length))
+        assert_close(treadle.max(x, -1, device=device), x.max(-1), tolerance=0)
+        assert_close(treadle.argmax(x, -1, device=device), x.argmax(-1))
+
+
 def test_booleans(device, rng):
     x = rng.random((70, 9)) < [0, 1, *[0.5] * 7]
     assert_close(treadle.max(x, 0, device=device), x.any(0))

@@ -80,6 +80,8 @@ void record(const ops::Call& call, const Conv& family, const conv::Problem& prob
             std::optional<GemmVariant> forced) {
   if (problem.out.size() == 0) return;
   if (problem.filter.inputs == 0 || direct) return conv::record_direct(call, problem);
+  if (problem.filter.transposed && !forced && conv::suits_phases(call.device(), problem))
+    return conv::record_phases(call, problem);
   if (problem.filter.transposed)
     return conv::record_transposed(call, Gemm(family.device(), family.mode()), problem, forced);
   conv::record_product(call, problem, forced);

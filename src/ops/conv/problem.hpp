@@ -28,6 +28,12 @@ struct Problem {
   Tensor x, weights, bias, residual, out;
   Activation activation;
   bool residual_first;
+
+  /// Whether some of the output can be written without changing what the rest is made from.
+  bool writes_apart() const {
+    return !ops::Call::clashes(out, {x, bias}) &&
+           !ops::Call::clashes(out, {residual}, ops::Call::InPlace::if_same_view);
+  }
 };
 
 /// An axis as kernels take it.
@@ -51,6 +57,10 @@ void record_direct(const ops::Call& call, const Problem& problem);
 /// Records a transposed convolution as a product of each pixel with every tap, and a pass that adds those up.
 void record_transposed(const ops::Call& call, const Gemm& gemm, const Problem& problem,
                        std::optional<GemmVariant> forced);
+
+/// Whether a transposed convolution is quicker as an ordinary one for each remainder of its strides, and that way.
+bool suits_phases(const DeviceInfo& device, const Problem& problem);
+void record_phases(const ops::Call& call, const Problem& problem);
 
 /// Records a convolution as a product of windows and weights.
 void record_product(const ops::Call& call, const Problem& problem, std::optional<GemmVariant> forced);

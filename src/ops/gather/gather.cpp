@@ -41,9 +41,29 @@ void move(const Call& call, bool scatters, Selection selection, const Tensor& li
   });
 }
 
+/// What a CPU can combine in order and with no atomics, if the updates are rows of at least half a short vector.
+std::optional<gathering::Rows> as_rows(const Axes<3>& axes, ScatterReduction reduction) {
+  if (axes.rank() != 2 || axes.shape[1] < 4) return {};
+  const auto strides = [&](size_t axis) {
+    return std::array{axes.strides[0][axis], axes.strides[1][axis], axes.strides[2][axis]};
+  };
+  if (strides(0)[1] != 0 || strides(1) != std::array<int64_t, 3>{1, 1, 0}) return {};
+  return gathering::Rows{axes.shape[0], axes.shape[1], axes.origins, strides(0), static_cast<uint32_t>(reduction)};
+}
+
 /// Combines `updates` into `data`, which hold f32, i32 or i64.
 void combine(const Call& call, ScatterReduction reduction, bool ordered, const Selection& selection,
              const Tensor& updates, const Tensor& data, const Tensor& indices) {
+  if (const auto rows = as_rows(selection.with_list(updates).merged(), reduction);
+      rows && call.device().features.has(Feature::cpu)) {
+    const AnyKernel kernel = data.type() == DType::f32   ? AnyKernel(kernels::treadle_scatter_rows_f32)
+                             : data.type() == DType::i32 ? AnyKernel(kernels::treadle_scatter_rows_i32)
+                                                         : AnyKernel(kernels::treadle_scatter_rows_i64);
+    // Each sharer reads all of the indices, so short rows have few.
+    const uint64_t sharers = std::clamp<uint64_t>(rows->length / 2, 1, call.device().limits.compute_units);
+    return call.commands().dispatch(kernel, {sharers, ops::parts(rows->length, gathering::row_stretch)}, *rows,
+                                    selection.lookup, bytes_of(indices), updates.elements(), data.elements());
+  }
   // Updates that differ on an axis along which the data has a stride never meet. The other axes are taken in turn.
   Axes<3> threads = selection.with_list(updates), turns{threads.shape, threads.strides};
   for (size_t axis = 0; axis < threads.rank(); ++axis)

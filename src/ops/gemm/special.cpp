@@ -85,11 +85,12 @@ void launch_panels(const ops::Call& call, const Job& job) {
   const bool wide = job.input == DType::f32;
   const Tensor copy = wide ? Tensor() : widened(call, job);
   const AnyBuffer lhs = wide ? job.lhs : copy.elements();
-  // Waking a core takes as long as reading 2^14 weights. Long tasks come four to a core, in case one is held up.
-  const uint64_t blocks = parts(plan.m, panel_block_rows) * parts(plan.n, cpu_panel),
-                 cores = call.device().limits.compute_units;
-  const uint64_t worth = blocks * cpu_panel * plan.k >> 14;
-  const uint64_t groups = std::clamp<uint64_t>(worth, 1, std::min(blocks, worth > 256 * cores ? 4 * cores : cores));
+  // Waking a core takes as long as a block takes over 2^14 weights, and reading those from memory as six blocks do.
+  const uint64_t height = parts(plan.m, panel_block_rows), panels = parts(plan.n, cpu_panel);
+  const uint64_t cores = call.device().limits.compute_units, worth = (height + 6) * panels * cpu_panel * plan.k >> 14;
+  // Tasks come up to four to a core, in case one is held up, if each is worth 12 wakings and its weights meet 4 blocks.
+  const uint64_t each = std::min(worth / 12, height * panels / std::min<uint64_t>(height, 4)) / cores;
+  const uint64_t groups = std::clamp<uint64_t>(worth, 1, std::min(height * panels, cores * std::clamp<uint64_t>(each, 1, 4)));
   const size_t weights =
       job.format == WeightFormat::plain ? float_index(job.input) : 2 + static_cast<size_t>(job.format);
   call.commands().dispatch(

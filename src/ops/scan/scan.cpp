@@ -33,9 +33,10 @@ void record_as(const auto& kernels, const Call& call, const ScanOptions& options
                  outer = x.size() / length / inner;
   const DeviceInfo& device = call.device();
   const bool cpu = device.features.has(Feature::cpu);
-  const bool by_rows = inner == 1 && (!cpu || length >= device.limits.subgroup_width / 2), by_groups = by_rows && !cpu;
+  const uint64_t half = device.limits.subgroup_width / 2;
+  const bool by_rows = cpu ? inner <= half && length * inner >= half : inner == 1, by_groups = by_rows && !cpu;
   constexpr uint64_t size = 16 / sizeof(T), slots = threads * vectors_held(sizeof(T));
-  const uint64_t tile = by_groups ? slots * size : serial_tile(call, outer * inner, length, by_rows);
+  const uint64_t tile = by_groups ? slots * size : serial_tile(call, by_rows ? outer : outer * inner, length, by_rows);
   const uint64_t tiles = parts(length, tile), tasks = outer * tiles * inner;
   call.limit("elements along the axis", length, uint64_t{1} << 31 | uint64_t{1} << 30);
   call.limit("lines", tasks, UINT32_MAX / (by_rows && cpu ? threads : 2));
@@ -51,7 +52,7 @@ void record_as(const auto& kernels, const Call& call, const ScanOptions& options
             .aligned =
                 (outer == 1 || length % size == 0) && x.elements().alignment() >= 16 && y.elements().alignment() >= 16};
   const uint64_t launched = by_groups ? parts(tasks, slots >> plan.slot_bits) * threads
-                            : by_rows ? tasks * device.limits.subgroup_width
+                            : by_rows ? tasks / inner * device.limits.subgroup_width
                                       : tasks;
   const auto launch = [&](Step step, const Buffer<S>& carries, const Buffer<uint64_t>& statuses) {
     plan.step = step;

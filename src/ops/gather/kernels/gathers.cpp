@@ -102,6 +102,28 @@ TREADLE_KERNEL TREADLE_UNCHECKED void combine(const Combination& plan, const Loo
   }
 }
 
+/// The same on a CPU, for updates that are `count` rows of `length`. Each group (x) reads every index, and takes the
+/// rows that a hash of their place gives it, in one stretch (y) of `row_stretch` elements.
+template <class T>
+TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(16) void combine_rows(const Rows& plan, const Lookup& lookup,
+                                                                     std::span<const std::byte> indices,
+                                                                     std::span<const T> updates, std::span<T> data) {
+  target::require(Feature::cpu);
+  if (subgroup::id() != 0) return;
+  const size_t first = size_t{group_id().y} * row_stretch, lanes = subgroup::size(), lane = subgroup::lane();
+  const size_t length = std::min<size_t>(row_stretch, plan.length - first);
+  for (int64_t row = 0; row < plan.count; ++row) {
+    const int64_t offset = offset_of(lookup, indices.data(), plan.origins[2] + row * plan.strides[2]);
+    if ((offset * 0x9e3779b97f4a7c15 >> 32) * group_count().x >> 32 != group_id().x) continue;
+    const T* const from = updates.data() + (plan.origins[0] + row * plan.strides[0]) + first;
+    T* const to = data.data() + (plan.origins[1] + offset) + first;
+    const auto merge = [&](size_t at) { to[at] = combined(plan.reduction, to[at], from[at]); };
+    size_t done = 0;
+    for (; done + lanes <= length; done += lanes) merge(done + lane);
+    if (subgroup::lane() < static_cast<uint32_t>(length - done)) merge(done + lane);
+  }
+}
+
 }  // namespace treadle::gathering
 
 using treadle::gathering::combine;
@@ -111,3 +133,8 @@ TREADLE_INSTANTIATE(treadle_scatter, treadle::gathering::move<true>);
 TREADLE_INSTANTIATE(treadle_scatter_f32, std::array{&combine<float, false>, &combine<float, true>});
 TREADLE_INSTANTIATE(treadle_scatter_i32, std::array{&combine<int32_t, false>, &combine<int32_t, true>});
 TREADLE_INSTANTIATE(treadle_scatter_i64, std::array{&combine<int64_t, false>, &combine<int64_t, true>});
+
+using treadle::gathering::combine_rows;
+TREADLE_INSTANTIATE(treadle_scatter_rows_f32, combine_rows<float>);
+TREADLE_INSTANTIATE(treadle_scatter_rows_i32, combine_rows<int32_t>);
+TREADLE_INSTANTIATE(treadle_scatter_rows_i64, combine_rows<int64_t>);

@@ -28,4 +28,15 @@ struct Combination {
   uint32_t reduction = 0;
 };
 
+/// Updates that are contiguous rows, each with its own indices.
+struct Rows {
+  int64_t count, length;
+  /// Where the first row lies, and the distance to the next: in the updates, the data and the indices.
+  std::array<int64_t, 3> origins, strides;
+  uint32_t reduction;
+};
+
+/// The elements of a row that one core combines at a time: enough to stream, and few enough to share a long one.
+inline constexpr uint32_t row_stretch = 1 << 14;
+
 }  // namespace treadle::gathering

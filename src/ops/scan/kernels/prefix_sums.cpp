@@ -137,11 +137,42 @@ void rows_by_subgroups(const Plan& plan, const T* x, T* y, Sum<T>* carries) {
   if (plan.step == Step::totals) carries[task] = running.with(S{});
 }
 
+/// The same for a few lines that lie side by side: a vector holds as many steps of all of them as fit.
+template <bool Reverse, class T>
+void narrow_by_subgroups(const Plan& plan, const T* x, T* y, Sum<T>* carries) {
+  using S = Sum<T>;
+  const uint32_t width = subgroup::size(), lane = subgroup::lane(), task = thread_id().x / width;
+  const auto [row, tile] = plan.tiles.divide(task);
+  if (row >= plan.count) return;
+  const uint32_t inner = plan.inner.divisor, used = width / inner * inner, column = lane % inner;
+  const uint64_t size = uint64_t{plan.length} * inner, first = uint64_t{tile} * plan.tile * inner;
+  const uint64_t count = std::min<uint64_t>(plan.tile * inner, size - first);
+  const uint64_t origin = row * size + (Reverse ? size - 1 - first : first);
+  Running<S> running{plan.step == Step::carried ? carries[task * inner + column] : S{}};
+  const auto back = [&](S value, uint32_t distance) {
+    const S other = subgroup::shuffle(value, (lane - distance) & (width - 1));
+    return lane >= distance ? other : S{};
+  };
+  for (uint64_t done = 0; done < count; done += used) {
+    const uint64_t at = Reverse ? origin - done - lane : origin + done + lane;
+    const bool exists = lane < static_cast<uint32_t>(std::min<uint64_t>(used, count - done));
+    S sum = exists ? static_cast<S>(x[at]) : S{};
+    for (uint32_t distance = inner; distance < used; distance *= 2) sum += back(sum, distance);
+    const S earlier = back(sum, inner);
+    if (exists && plan.step != Step::totals) y[at] = static_cast<T>(running.with(plan.exclusive ? earlier : sum));
+    running.add(subgroup::shuffle(sum, used - inner + column));
+  }
+  if (plan.step == Step::totals && lane < inner) carries[task * inner + lane] = running.with(S{});
+}
+
 template <class T>
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(threads)
     TREADLE_RESIDENT(4) void rows(const Plan& plan, std::span<const T> x, std::span<T> y, std::span<Sum<T>> carries,
                                   std::span<uint64_t> statuses) {
   if (!target::has(Feature::cpu)) return rows_by_groups(plan, x.data(), y.data(), carries.data(), statuses.data());
+  if (plan.inner.divisor != 1)
+    return plan.reverse ? narrow_by_subgroups<true>(plan, x.data(), y.data(), carries.data())
+                        : narrow_by_subgroups<false>(plan, x.data(), y.data(), carries.data());
   if (plan.reverse) return rows_by_subgroups<true>(plan, x.data(), y.data(), carries.data());
   rows_by_subgroups<false>(plan, x.data(), y.data(), carries.data());
 }
