@@ -72,7 +72,8 @@ uint32_t lanes(Features features) { return features.has(Feature::avx512) ? 16 : 
 
 std::unique_ptr<Backend> open(DeviceInfo& info) {
   if (!info.features.has(Feature::avx2)) info.features.remove(Feature::avx512), info.features.remove(Feature::avx_vnni);
-  if (!info.features.has(Feature::avx512)) info.features.remove(Feature::avx512_vnni), info.features.remove(Feature::amx);
+  if (!info.features.has(Feature::avx512))
+    info.features.remove(Feature::avx512_vnni), info.features.remove(Feature::amx);
   info.limits.subgroup_width = lanes(info.features);
   return std::make_unique<CpuBackend>();
 }

@@ -88,7 +88,8 @@ void record_transposed(const ops::Call& call, const Gemm& gemm, const Problem& p
   call.limit("products of an image's pixels and the taps", each, UINT32_MAX);
   // Images go through 256 MB of products at a time, unless one's results could land on another's inputs.
   // A CPU's stay in its second-level caches, with 1 MB for each core.
-  const int64_t room = call.device().features.has(Feature::cpu) ? int64_t{call.device().limits.compute_units} << 18 : 1 << 26;
+  const int64_t room =
+      call.device().features.has(Feature::cpu) ? int64_t{call.device().limits.compute_units} << 18 : 1 << 26;
   const int64_t step = problem.writes_apart() ? std::clamp<int64_t>(room / each, 1, batch) : batch;
   call.limit("products of the pixels and the taps", step * each, UINT32_MAX);
   const Tensor memory = call.scratch(DType::f32, {step, pixels, filter.groups, columns});

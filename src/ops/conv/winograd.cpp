@@ -24,7 +24,9 @@ uint64_t task_cost(uint64_t tiles, uint64_t width) {
 
 bool suits_winograd(const gemm::Job& job) {
   const gemm::Windows& windows = job.plan.windows;
-  const auto fits = [](const gemm::WindowAxis& axis) { return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1; };
+  const auto fits = [](const gemm::WindowAxis& axis) {
+    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
   // With fewer channels the transforms cost what the products save.
   if (job.input != DType::f32 || !fits(windows.y) || !fits(windows.x) || windows.depth.divisor < 16) return false;
   const uint64_t pixels = uint64_t{windows.y.outputs.divisor} * windows.x.outputs.divisor;

@@ -90,7 +90,8 @@ void launch_panels(const ops::Call& call, const Job& job) {
   const uint64_t cores = call.device().limits.compute_units, worth = (height + 6) * panels * cpu_panel * plan.k >> 14;
   // Tasks come up to four to a core, in case one is held up, if each is worth 12 wakings and its weights meet 4 blocks.
   const uint64_t each = std::min(worth / 12, height * panels / std::min<uint64_t>(height, 4)) / cores;
-  const uint64_t groups = std::clamp<uint64_t>(worth, 1, std::min(height * panels, cores * std::clamp<uint64_t>(each, 1, 4)));
+  const uint64_t groups =
+      std::clamp<uint64_t>(worth, 1, std::min(height * panels, cores * std::clamp<uint64_t>(each, 1, 4)));
   const size_t weights =
       job.format == WeightFormat::plain ? float_index(job.input) : 2 + static_cast<size_t>(job.format);
   call.commands().dispatch(

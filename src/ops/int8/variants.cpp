@@ -99,10 +99,12 @@ void launch(const ops::Call& call, const Variant& variant, int64_t batch, const 
   call.limit("tiles", uint64_t{plan.tiles_m} * plan.tiles_n * batch, INT32_MAX);
 
   const Grid groups = (variant.tiles ? variant.tiles->prepare : gemm::group_per_tile)(call.commands(), job);
-  const bool by_amx = variant.tiles && variant.tiles->slot == Slot::cpu_tiles && call.device().features.has(Feature::amx);
-  const AnyKernel kernel = by_amx ? AnyKernel(kernels::treadle_int8_amx) : variant.tiles ? *kernel_in(variant.tiles->slot, terms.rows.shift != 0)
-                           : plan.m == 1 ? AnyKernel(kernels::treadle_int8_one_row)
-                                         : AnyKernel(kernels::treadle_int8_few_rows);
+  const bool by_amx =
+      variant.tiles && variant.tiles->slot == Slot::cpu_tiles && call.device().features.has(Feature::amx);
+  const AnyKernel kernel = by_amx          ? AnyKernel(kernels::treadle_int8_amx)
+                           : variant.tiles ? *kernel_in(variant.tiles->slot, terms.rows.shift != 0)
+                           : plan.m == 1   ? AnyKernel(kernels::treadle_int8_one_row)
+                                           : AnyKernel(kernels::treadle_int8_few_rows);
   const auto words = [](const AnyBuffer& bytes) {
     return bytes.slice_bytes(0, bytes.size_bytes() / 4 * 4).as<uint32_t>();
   };

@@ -9,8 +9,8 @@ using namespace llvm;
 namespace {
 
 constexpr StringLiteral prefix = "gang.";
-constexpr std::array<StringLiteral, 11> names{"lane",  "part", "index", "sweep",    "scratch",
-                                              "check", "mask", "any",   "prefetch", "assembly", "leaders"};
+constexpr std::array<StringLiteral, 11> names{"lane", "part", "index",    "sweep",    "scratch", "check",
+                                              "mask", "any",  "prefetch", "assembly", "leaders"};
 
 FunctionType* type_of(IRBuilderBase& builder, Op op) {
   Type *flag = builder.getInt1Ty(), *word = builder.getInt32Ty();

@@ -64,8 +64,9 @@ class WinogradTask {
                Pair (*taps)[slice])
       : plan_(plan),
         image_(image + group_id().y * plan.product.lhs_batch_stride),
-        weights_(panels + (size_t{group_id().y} * ((outputs_ + cpu_panel - 1) / cpu_panel) + column_ / cpu_panel) *
-                              plan.product.k * cpu_panel +
+        weights_(panels +
+                 (size_t{group_id().y} * ((outputs_ + cpu_panel - 1) / cpu_panel) + column_ / cpu_panel) *
+                     plan.product.k * cpu_panel +
                  column_ % cpu_panel),
         inputs_(inputs),
         sums_(sums),
@@ -113,8 +114,8 @@ class WinogradTask {
       for (uint32_t i = 0; i < 6; ++i) {
         Points::Six row{};
         if (top + i < windows_.y.inputs) {
-          const float* first =
-              input({image, top + i, 0}) + static_cast<int32_t>(left) * static_cast<ptrdiff_t>(step) + channel_ + channel;
+          const float* first = input({image, top + i, 0}) + static_cast<int32_t>(left) * static_cast<ptrdiff_t>(step) +
+                               channel_ + channel;
           unrolled<6>([&](uint32_t j) {
             if (left + j >= windows_.x.inputs) return;
             if (exists) row[j] = first[j * step + lane_];
@@ -155,7 +156,8 @@ class WinogradTask {
     constexpr uint32_t share = 9 * slice / points;
     if (channel_ + slice < channels_) {
       const float* const next = weights(index, point / 4, channel_ + slice + point % 4 * share);
-      for_each_element<share, (strip + 15) / 16>([&](uint32_t i, uint32_t j) { prefetch(next + i * cpu_panel + j * 16); });
+      for_each_element<share, (strip + 15) / 16>(
+          [&](uint32_t i, uint32_t j) { prefetch(next + i * cpu_panel + j * 16); });
     }
     const float* left = inputs_ + point * pitch_ * slice;
     Pair* sums = sums_ + (index * points + point) * pitch_;

@@ -31,7 +31,8 @@ struct LaneLines {
       gemm::transpose_lanes<Lanes>(square);
       float parts[Lanes];
       unrolled<Lanes>([&](uint32_t i) { parts[i] = square[i]; });
-      for (size_t i = 0; i < std::min(run, count - first); ++i) take(first + i, Complex{parts[2 * i], parts[2 * i + 1]});
+      for (size_t i = 0; i < std::min(run, count - first); ++i)
+        take(first + i, Complex{parts[2 * i], parts[2 * i + 1]});
     }
   }
 
@@ -56,10 +57,8 @@ struct LaneLines {
         });
       };
       // Apart, since a store under a mask is slow on some processors.
-      if (first + run <= count)
-        store();
-      else if (subgroup::lane() < 2 * (count - first))
-        store();
+      if (first + run <= count) store();
+      if (first + run > count && subgroup::lane() < 2 * (count - first)) store();
     }
   }
 

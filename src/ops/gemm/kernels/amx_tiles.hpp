@@ -132,10 +132,11 @@ class AmxTile {
       // The hint leaves the first-level cache to the strip.
       emit<"tileloaddt1 ($0,$1,1), %tmm6">(right, vector_bytes);
       emit<"tileloaddt1 ($0,$1,1), %tmm7">(right + max_words, vector_bytes);
-      if (tall) emit<"tileloadd ($0,$1,1), %tmm5">(strip_ + side * strip_stride + word, strip_stride * sizeof(uint32_t));
+      if (tall)
+        emit<"tileloadd ($0,$1,1), %tmm5">(strip_ + side * strip_stride + word, strip_stride * sizeof(uint32_t));
       each_sum([&]<uint32_t Index>() {
-        constexpr auto registers = number<6 + Index % 2>() + Text(", %tmm") + number<4 + Index / 2>() + Text(", %tmm") +
-                                   number<Index>();
+        constexpr auto registers =
+            number<6 + Index % 2>() + Text(", %tmm") + number<4 + Index / 2>() + Text(", %tmm") + number<Index>();
         if constexpr (per_word == 1)
           emit<Text("tdpbusd %tmm") + registers>(strip_);
         else
@@ -143,9 +144,8 @@ class AmxTile {
       });
       // Each of the eight blocks fetches four rows of the next strip.
       const auto row = static_cast<uint32_t>(top + strip_rows + 2 * vector);
-      for_each_element<4, 1>([&](uint32_t i, uint32_t) {
-        prefetch(lhs_.address({corner_.batch, row + i, k_}) + word * per_word);
-      });
+      for_each_element<4, 1>(
+          [&](uint32_t i, uint32_t) { prefetch(lhs_.address({corner_.batch, row + i, k_}) + word * per_word); });
     }
     each_sum([&]<uint32_t Index>() {
       emit<Text("tilestored %tmm") + number<Index>() + Text(", ($0,$1,1)")>(place(Index), max_vectors * vector_bytes);

@@ -51,7 +51,8 @@ class PanelTask {
     const uint64_t last = blocks * panels_ * (group_id().x + 1) / group_count().x;
     Sums sums[band_blocks * block_rows];
     for (uint64_t first = blocks * panels_ * group_id().x / group_count().x; first < last;) {
-      const uint32_t band = first / (band_blocks * panels_), height = std::min(band_blocks, blocks - band * band_blocks);
+      const uint32_t band = first / (band_blocks * panels_),
+                     height = std::min(band_blocks, blocks - band * band_blocks);
       const uint64_t within = first - band * (band_blocks * panels_);
       const uint32_t panel = within / height, block = within % height;
       const uint32_t count = std::min<uint64_t>(height - block, last - first);
@@ -67,7 +68,7 @@ class PanelTask {
   /// memory, and the processor's own prefetcher stops at the end of each page.
   template <uint32_t Rows>
   static void prefetch_weights(const Word* current) {
-    if (Rows != block_rows || !target::has(Feature::x86_64)) return prefetch(current + 4096 / sizeof(Word));
+    if (Rows != block_rows || !target::has(Feature::x86_64)) return prefetch(current + 64 * line_words);
     native::emit<"x86 prefetcht0 2048($0)">(native::in(current), native::in(uint64_t{0}));
   }
 

@@ -1,4 +1,5 @@
-// Top-k on a CPU: a core collects a row's keys that are ahead of a bound, and lowers the bound whenever it has too many.
+// Top-k on a CPU: a core collects a row's keys that are ahead of a bound, and lowers the bound whenever it has too
+// many.
 #pragma once
 
 #include "ops/sort/kernels/keys.hpp"
