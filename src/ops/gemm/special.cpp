@@ -94,10 +94,10 @@ void launch_panels(const ops::Call& call, const Job& job) {
       std::clamp<uint64_t>(worth, 1, std::min(height * panels, cores * std::clamp<uint64_t>(each, 1, 4)));
   const size_t weights =
       job.format == WeightFormat::plain ? float_index(job.input) : 2 + static_cast<size_t>(job.format);
-  call.commands().dispatch(
-      AnyKernel(kernels::treadle_gemm_panels[weights]), {groups, plan.batch},
-      PanelPlan{results_of(job), wide ? plan.lhs.stride : copy.extent(1), plan.lhs.batch_stride, plan.k, plan.windows},
-      lhs, job.rhs, job.scales, job.product, job.bias, job.residual);
+  call.commands().dispatch(AnyKernel(kernels::treadle_gemm_panels[weights]), {groups, plan.batch},
+                           PanelPlan{results_of(job), wide ? plan.lhs.stride : copy.extent(1), plan.lhs.batch_stride,
+                                     plan.k, plan.windows, call.deterministic()},
+                           lhs, job.rhs, job.scales, job.product, job.bias, job.residual);
 }
 
 }  // namespace treadle::gemm

@@ -1,5 +1,5 @@
 // Products on a CPU with weights that already lie in panels. A workgroup is one core's task and a subgroup is one
-// vector. Each sum is formed in the same order whatever the number of rows.
+// vector. With `one_order`, each sum is formed in the same order whatever the number of rows.
 #include <treadle/ops/vectors.hpp>
 
 #include "codes.hpp"
@@ -31,7 +31,7 @@ class PanelTask {
   static constexpr uint32_t band_blocks = 24, slice_depth = Lanes == 16 ? 512 : 256;
   /// A copy is written in whole vectors, and one line more also keeps its rows in different sets of the cache.
   static constexpr size_t copy_stride = slice_depth + 16;
-  static constexpr uint32_t line_words = 64 / sizeof(Word), block_vectors = Registers / 8;
+  static constexpr uint32_t line_words = 64 / sizeof(Word), block_vectors = Registers / 8, streams = 4;
   using Sums = float[vectors];
   using Epilogue = LaneEpilogue<Lanes, 4>;
 
@@ -112,12 +112,26 @@ class PanelTask {
         return multiply_blocks<block_rows, block_vectors>(sums, slice, first, plan_.lhs_stride);
       }
     copy_rows(slice, top, height);
+    if constexpr (per_word == 1 && vectors <= 8)
+      if (height == 1 && !plan_.one_order && slice.depth % streams == 0) return multiply_in_streams(sums[0], slice);
     // Fewer rows take more of the panel's width, and so read memory in order.
     if (height == 1) return multiply_blocks<1, std::min(vectors, 8U)>(sums, slice, copies_, copy_stride);
     if (height == 2) return multiply_blocks<2, 4>(sums, slice, copies_, copy_stride);
     if constexpr (block_vectors > 2 && per_word == 1)
       if (slice.width <= 2) return multiply_blocks<block_rows, 2>(sums, slice, copies_, copy_stride);
     multiply_blocks<block_rows, block_vectors>(sums, slice, copies_, copy_stride);
+  }
+
+  /// A lone row waits for memory, from which the processor's own prefetcher brings several streams faster than one.
+  void multiply_in_streams(Sums& sums, const Slice& slice) const {
+    const size_t length = slice.depth / streams;
+    vec<float, vectors> block{};
+    for (size_t step = 0; step < length; ++step)
+      for_each_element<streams, vectors>([&](uint32_t stream, uint32_t j) {
+        const size_t k = stream * length + step;
+        block[j] += copies_[k] * Weights::value(slice.words[k * cpu_panel + j * Lanes + lane_], 0);
+      });
+    ops::unrolled<vectors>([&](uint32_t j) { sums[j] = slice.k == 0 ? +block[j] : sums[j] + block[j]; });
   }
 
   /// A block's rows past the last are zeros.

@@ -57,6 +57,8 @@ struct PanelPlan {
   uint64_t lhs_stride, lhs_batch_stride;
   uint32_t k;
   Windows windows;
+  /// Nonzero if the order of each sum must not depend on the number of rows.
+  uint32_t one_order;
 };
 
 /// A small product on Hopper has a warpgroup that multiplies, and two more that share the epilogue with it.
