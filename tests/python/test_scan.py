@@ -53,7 +53,7 @@ def test_any_shape_axis_and_direction(device, rng, dtype):
 @pytest.mark.devices("cpu", "cpu_avx2", "cpu_baseline")
 def test_a_few_lines_side_by_side(device, rng):
     for inner, length in np.ndindex(8, 3):
-        x = random(rng, (2, (3, 157, 9001)[length], inner + 2), np.int32)
+        x = random(rng, (2, (3, 157, 9001)[length], inner + 2), np.float16)
         for exclusive, reverse in np.ndindex(2, 2):
             check(device, None, x, 1, exclusive=bool(exclusive), reverse=bool(reverse))
 

@@ -34,7 +34,9 @@ void record_as(const auto& kernels, const Call& call, const ScanOptions& options
   const DeviceInfo& device = call.device();
   const bool cpu = device.features.has(Feature::cpu);
   const uint64_t half = device.limits.subgroup_width / 2;
-  const bool by_rows = cpu ? inner <= half && length * inner >= half : inner == 1, by_groups = by_rows && !cpu;
+  // A CPU has no gathers of 16 bits, so there a vector takes several steps of a few such lines at once.
+  const bool by_rows = cpu ? inner <= (sizeof(T) == 2 ? half : 1) && length * inner >= half : inner == 1,
+             by_groups = by_rows && !cpu;
   constexpr uint64_t size = 16 / sizeof(T), slots = threads * vectors_held(sizeof(T));
   const uint64_t tile = by_groups ? slots * size : serial_tile(call, by_rows ? outer : outer * inner, length, by_rows);
   const uint64_t tiles = parts(length, tile), tasks = outer * tiles * inner;

@@ -112,7 +112,7 @@ class PanelTask {
         return multiply_blocks<block_rows, block_vectors>(sums, slice, first, plan_.lhs_stride);
       }
     copy_rows(slice, top, height);
-    if constexpr (per_word == 1 && vectors <= 8)
+    if constexpr (per_word == 1 && Lanes == 8)
       if (height == 1 && !plan_.one_order && slice.depth % streams == 0) return multiply_in_streams(sums[0], slice);
     // Fewer rows take more of the panel's width, and so read memory in order.
     if (height == 1) return multiply_blocks<1, std::min(vectors, 8U)>(sums, slice, copies_, copy_stride);
@@ -122,7 +122,7 @@ class PanelTask {
     multiply_blocks<block_rows, block_vectors>(sums, slice, copies_, copy_stride);
   }
 
-  /// A lone row waits for memory, from which the processor's own prefetcher brings several streams faster than one.
+  /// A lone row waits for memory, from which the prefetcher of a core with AVX2 brings four streams faster than one.
   void multiply_in_streams(Sums& sums, const Slice& slice) const {
     const size_t length = slice.depth / streams;
     vec<float, vectors> block{};

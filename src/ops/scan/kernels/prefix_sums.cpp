@@ -170,7 +170,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(threads)
     TREADLE_RESIDENT(4) void rows(const Plan& plan, std::span<const T> x, std::span<T> y, std::span<Sum<T>> carries,
                                   std::span<uint64_t> statuses) {
   if (!target::has(Feature::cpu)) return rows_by_groups(plan, x.data(), y.data(), carries.data(), statuses.data());
-  if (plan.inner.divisor != 1)
+  if (sizeof(T) == 2 && plan.inner.divisor != 1)
     return plan.reverse ? narrow_by_subgroups<true>(plan, x.data(), y.data(), carries.data())
                         : narrow_by_subgroups<false>(plan, x.data(), y.data(), carries.data());
   if (plan.reverse) return rows_by_subgroups<true>(plan, x.data(), y.data(), carries.data());
