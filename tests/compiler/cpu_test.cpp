@@ -134,6 +134,11 @@ TEST(CpuMemory, NeighbouringLanesShareOneLoadAndOnePrefetch) {
   EXPECT_EQ(count(code, "call void @llvm.prefetch"), 2);
 }
 
+TEST(CpuMemory, AFullMaskTakesAPlainStoreWithAvx2) {
+  EXPECT_THAT(compile_for(cpu::avx2, "if (x[i] > 0) y[i] = 1;", unchecked).text,
+              AllOf(HasSubstr("masked.store"), HasSubstr("store <8 x float>")));
+}
+
 TEST(CpuMemory, OnlyALoopWithLongStepsPrefetches) {
   EXPECT_THAT(avx512("for (int k = i; k < n; k += thread_count().x) y[k] = 0;"), HasSubstr("prefetch"));
   EXPECT_THAT(avx512("for (int k = 0; k < n; ++k) y[i + k] = 0;"), Not(HasSubstr("prefetch")));

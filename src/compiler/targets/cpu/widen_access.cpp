@@ -120,8 +120,14 @@ class AccessWidener {
     if (stored_) {
       Value* value = widening_.vector(stored_, part);
       if (step_ != 1) value = builder_.CreateShuffleVector(value, sources);
-      if (mask) return builder_.CreateMaskedStore(value, address, alignment, mask);
-      return builder_.CreateAlignedStore(value, address, alignment);
+      const auto whole = [&] { return builder_.CreateAlignedStore(value, address, alignment), Values{}; };
+      const auto masked = [&] { return builder_.CreateMaskedStore(value, address, alignment, mask), Values{}; };
+      if (!mask) return whole(), nullptr;
+      if (step_ != 1 || widening_.machine.mask_registers) return masked(), nullptr;
+      // AVX2's store under a mask takes 18 cycles on some processors, and most masks are full.
+      Conditions full;
+      full.insert(builder_.CreateIsNull(builder_.CreateNot(widening_.bits(mask))));
+      return widening_.branch(full, whole, masked), nullptr;
     }
     VectorType* type = FixedVectorType::get(type_, length);
     Value* value =
