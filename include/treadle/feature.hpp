@@ -32,7 +32,8 @@
   X(packed_dot)          /* Vulkan: dot products of packed bytes */                              \
   X(avx512_vnni)         /* AVX-512 with dot products of packed bytes */                         \
   X(avx_vnni)            /* AVX2 with dot products of packed bytes */                            \
-  X(cooperative_int8)    /* KHR_cooperative_matrix: 16x16x32, i8 into i32, per subgroup */
+  X(cooperative_int8)    /* KHR_cooperative_matrix: 16x16x32, i8 into i32, per subgroup */       \
+  X(amx)                 /* AVX-512 with a matrix unit for bf16 and bytes */
 
 namespace treadle {
 
