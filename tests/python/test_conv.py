@@ -177,6 +177,21 @@ def test_depthwise_layers(device, dtype, rng, taps, stride):
         check(layer, device, rng, dtype, last=last)
 
 
+@pytest.mark.devices("cpu", "cpu_avx2", "cpu_baseline")
+def test_layers_for_winograd(device, rng):
+    """Tiles that overhang, every remainder of tiles and channels, any padding, and inputs far from zero."""
+    for _ in range(20):
+        size, pads = tuple(rng.integers(7, 26, 2)), tuple(int(pad) for pad in rng.integers(0, 4, 4))
+        inputs, outputs, groups, batch = (int(rng.integers(*span)) for span in [(16, 80), (1, 140), (1, 3), (1, 4)])
+        check(Layer(size, inputs, outputs, pads=pads, groups=groups, batch=batch), device, rng, f32)
+    layer = Layer((12, 12), 1024, 8)
+    x, weight = layer.operands(rng, f32)
+    assert_close(layer.run(x + 100, weight, device=device), layer.reference(x + 100, weight))
+    # The transforms of these overflow, though no sum does.
+    x, weight = x / np.abs(x).max() * np.float32(3e38), weight / 8
+    assert_close(layer.run(x, weight, device=device), layer.reference(x, weight))
+
+
 def test_small_groups(device, dtype, rng):
     for inputs, outputs in [(1, 1), (1, 1), (1, 2), (1, 4), (4, 4), (3, 5)] * (1 if emulated(device) else 4):
         check(draw(rng, inputs, outputs, rng.choice([4, 7, 20])), device, rng, dtype)
@@ -189,6 +204,15 @@ def test_transposed_layers(device, dtype, rng):
     variants = treadle.variants("conv_transpose2d", dtype, device=device)
     for variant in variants[-1:] if emulated(device) else variants:
         check(draw(rng, 24, 20, transposed=True), device, rng, dtype, variant)
+
+
+@pytest.mark.devices("cpu", "cpu_avx2")
+def test_transposed_layers_with_large_images(device, dtype, rng):
+    for _ in range(10):
+        stride = tuple(int(step) for step in rng.integers(1, 4, 2))
+        taps, pads = tuple(step + int(rng.integers(3)) for step in stride), tuple(map(int, rng.integers(0, 5, 4)))
+        layer = Layer((16, 17), 20, 18, taps, stride, pads=pads, groups=int(rng.integers(1, 3)), batch=2, extra=(0, 3))
+        check(layer, device, rng, dtype)
 
 
 def test_long_sums_of_few_pixels(device, dtype, rng):

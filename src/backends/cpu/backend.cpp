@@ -59,7 +59,10 @@ class CpuBackend final : public Backend {
                      static_cast<Times&>(*script.prepared).stamps[stamp.index] = std::chrono::steady_clock::now();
                    }};
     for (const Command& command : submission.prelude) std::visit(run, command.action);
-    for (const Command& command : script.commands) std::visit(run, command.action);
+    const auto run_all = [&] {
+      for (const Command& command : script.commands) std::visit(run, command.action);
+    };
+    script.commands.size() > 1 ? with_team(std::ref(run_all)) : run_all();
   }
 
   std::shared_ptr<Fence> fence() override { return nullptr; }
@@ -75,7 +78,8 @@ uint32_t lanes(Features features) { return features.has(Feature::avx512) ? 16 : 
 
 std::unique_ptr<Backend> open(DeviceInfo& info) {
   if (!info.features.has(Feature::avx2)) info.features.remove(Feature::avx512), info.features.remove(Feature::avx_vnni);
-  if (!info.features.has(Feature::avx512)) info.features.remove(Feature::avx512_vnni);
+  if (!info.features.has(Feature::avx512))
+    info.features.remove(Feature::avx512_vnni), info.features.remove(Feature::amx);
   info.limits.subgroup_width = lanes(info.features);
   return std::make_unique<CpuBackend>();
 }

@@ -6,6 +6,7 @@
 #include <limits>
 #include <memory>
 #include <new>
+#include <thread>
 #include <utility>
 
 #include "runtime/parallel.hpp"
@@ -20,11 +21,8 @@ using Clock = std::chrono::steady_clock;
 /// About two instructions a cycle at 2.5 GHz.
 constexpr float instruction_seconds = 0.2e-9F;
 
-/// Waking the other cores costs 5 to 10 µs, so a launch shorter than twice that stays on its own thread.
-constexpr double parallel_seconds = 20e-6;
-
-/// A task costs TBB about 0.2 µs: a twentieth of this.
-constexpr double task_seconds = 4e-6;
+/// Taking a task costs up to 0.1 µs: a twentieth of this.
+constexpr double task_seconds = 2e-6;
 
 /// Scratch memory up to this size is on the stack, which even a small thread has room for.
 constexpr size_t stack_scratch_bytes = size_t{32} << 10;
@@ -86,7 +84,7 @@ void CpuProgram::run_groups(const std::byte* block) const {
   uint64_t groups = groups_in(header_of(block));
   if (groups == 0) return;
   if (groups == 1 && image.group_cost != 0) return run_here(block, 0, 1);
-  if (groups > 1 && core_seconds(header_of(block)) > parallel_seconds) return run_on_all_cores(block, 0, groups);
+  if (groups > 1 && pays_to_share(core_seconds(header_of(block)))) return run_on_all_cores(block, 0, groups);
   if (image.group_cost != 0) return run_here(block, 0, groups);
 
   // A kernel with loops may cost far more with these arguments than with the last, so look at the clock on the way.
@@ -99,7 +97,7 @@ void CpuProgram::run_groups(const std::byte* block) const {
     double each = seconds_since(start) / static_cast<double>(done);
     group_seconds_.store(static_cast<float>(each), std::memory_order_relaxed);
     if (done == groups) return;
-    if (each * static_cast<double>(groups - done) > parallel_seconds) return run_on_all_cores(block, done, groups);
+    if (pays_to_share(each * static_cast<double>(groups - done))) return run_on_all_cores(block, done, groups);
   }
 }
 
@@ -116,16 +114,21 @@ void CpuProgram::sample(const std::byte* block) const {
 }
 
 void CpuProgram::run_on_all_cores(const std::byte* block, uint64_t first, uint64_t last) const {
-  std::atomic<Clock::rep> busy = 0;
-  auto body = [&](uint64_t from, uint64_t to) {
+  // This thread's groups stand for all, since a sum that every core added to would be fought over.
+  struct alignas(64) {
+    double seconds = 0;
+    uint64_t groups = 0;
+  } own;
+  auto body = [this, block, first, &own, leader = std::this_thread::get_id()](uint64_t from, uint64_t to) {
+    if (std::this_thread::get_id() != leader) return run_here(block, first + from, first + to);
     auto start = Clock::now();
     run_here(block, first + from, first + to);
-    busy.fetch_add((Clock::now() - start).count(), std::memory_order_relaxed);
+    own.seconds += seconds_since(start), own.groups += to - from;
   };
   double grain = task_seconds / std::max(group_seconds_.load(std::memory_order_relaxed), instruction_seconds);
   parallel_for(last - first, std::max<uint64_t>(1, static_cast<uint64_t>(grain)), std::ref(body));
-  auto total = std::chrono::duration<float>(Clock::duration(busy.load()));
-  group_seconds_.store(total.count() / static_cast<float>(last - first), std::memory_order_relaxed);
+  if (own.groups != 0)
+    group_seconds_.store(static_cast<float>(own.seconds / static_cast<double>(own.groups)), std::memory_order_relaxed);
 }
 
 void CpuProgram::run_here(const std::byte* block, uint64_t first, uint64_t last) const {
