@@ -2,12 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include <treadle/family.hpp>
 
 namespace treadle {
+namespace ops::fft {
+class Tables;
+}
 
 /// Which direction is divided by the number of points, as in NumPy. `ortho` divides both by its square root.
 enum class FftNorm : uint8_t { backward, ortho, forward };
@@ -29,7 +33,7 @@ struct FftOptions {
 /// Transforms of any length. Tensors hold f32, and a complex one has a last axis of 2: real and imaginary parts.
 class Fft : public Family {
  public:
-  using Family::Family;
+  explicit Fft(const Device& device, Mode mode = Mode::fast);
 
   /// From complex to complex.
   Tensor complex(Commands& commands, const FftOptions& options, const Tensor& x, const Tensor& out = {}) const;
@@ -38,6 +42,9 @@ class Fft : public Family {
   Tensor real(Commands& commands, const FftOptions& options, const Tensor& x, const Tensor& out = {}) const;
   /// The algorithms that `FftOptions::variant` may name.
   std::vector<std::string> variants() const;
+
+ private:
+  std::shared_ptr<ops::fft::Tables> tables_;
 };
 
 }  // namespace treadle

@@ -109,7 +109,7 @@ def check(device, rng, name, tensors, options, **rest):
 
 
 def variants(device, dtype, hidden):
-    most = {"group": 128, "cluster": 0 if dtype == f32 else 512}
+    most = {"group": 128, "cluster": 0 if dtype == f32 else 512, "resident": 48 * device.limits.subgroup_width}
     return [name for name in treadle.variants("lstm", device=device) if hidden <= most.get(name, hidden)]
 
 

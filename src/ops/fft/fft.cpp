@@ -16,7 +16,8 @@ constexpr int64_t longest_transform = int64_t{1} << 28;
 /// A checked call. Shapes here leave out the axis of real and imaginary parts.
 class Job {
  public:
-  Job(const ops::Call& call, const FftOptions& options, bool real) : call_(call), options_(options), real_(real) {}
+  Job(const ops::Call& call, Tables& tables, const FftOptions& options, bool real)
+      : call_(call), tables_(tables), options_(options), real_(real) {}
 
   Tensor run(const Tensor& x, const Tensor& out) {
     const bool from_real = real_ ? !options_.inverse : options_.from_real, to_real = real_ && options_.inverse;
@@ -82,7 +83,7 @@ class Job {
     const auto count = [&](size_t first, size_t last) {
       return static_cast<uint32_t>(spectrum.part(first, last).product());
     };
-    const Lines lines{call_, options_.variant, count(0, axis), count(axis + 1, signal_.size())};
+    const Lines lines{call_, tables_, options_.variant, count(0, axis), count(axis + 1, signal_.size())};
     auto length = static_cast<uint32_t>(signal_[axis]);
     const bool inverse = options_.inverse, divides = options_.norm == (inverse ? FftNorm::backward : FftNorm::forward);
     const auto scale = static_cast<float>(options_.norm == FftNorm::ortho ? 1 / std::sqrt(length)
@@ -108,29 +109,32 @@ class Job {
   }
 
   const ops::Call& call_;
+  Tables& tables_;
   const FftOptions& options_;
   bool real_;
   /// The axes, counted from the first, and the signal's shape with the transforms' lengths.
   Dims axes_, signal_;
 };
 
-Tensor run(const char* name, const Fft& fft, Commands& commands, const FftOptions& options, bool real, const Tensor& x,
+Tensor run(const char* name, const Fft& fft, Tables& tables, Commands& commands, const FftOptions& options, bool real, const Tensor& x,
            const Tensor& out) {
   const ops::Call call(name, fft, commands);
   if (!options.variant.empty()) call.check_variant(options.variant, fft.variants());
-  return Job(call, options, real).run(x, out);
+  return Job(call, tables, options, real).run(x, out);
 }
 
 }  // namespace
 
+Fft::Fft(const Device& device, Mode mode) : Family(device, mode), tables_(std::make_shared<Tables>(device)) {}
+
 std::vector<std::string> Fft::variants() const { return {"fewest_passes", "passes", "bluestein"}; }
 
 Tensor Fft::complex(Commands& commands, const FftOptions& options, const Tensor& x, const Tensor& out) const {
-  return run(options.inverse ? "ifft" : "fft", *this, commands, options, false, x, out);
+  return run(options.inverse ? "ifft" : "fft", *this, *tables_, commands, options, false, x, out);
 }
 
 Tensor Fft::real(Commands& commands, const FftOptions& options, const Tensor& x, const Tensor& out) const {
-  return run(options.inverse ? "irfft" : "rfft", *this, commands, options, true, x, out);
+  return run(options.inverse ? "irfft" : "rfft", *this, *tables_, commands, options, true, x, out);
 }
 
 }  // namespace treadle

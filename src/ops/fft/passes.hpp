@@ -1,32 +1,45 @@
 // How a transform becomes passes over memory, and a pass becomes stages. These depend only on their arguments.
 #pragma once
 
+#include <span>
 #include <vector>
 
+#include <treadle/commands.hpp>
 #include <treadle/device_info.hpp>
 
 #include "ops/fft/kernels/plan.hpp"
 
 namespace treadle::ops::fft {
 
-/// The lengths, each at most `most`, of the fewest passes that make up `length`. None if it has a prime factor with no
-/// butterfly.
-std::vector<uint32_t> pass_lengths(uint32_t length, uint32_t most);
+/// The prime factors of `length` up to `largest_prime`, the largest first. Leaves the rest in `length`.
+std::vector<uint32_t> take_primes(uint32_t& length);
+
+/// The lengths, each at most `most`, of the fewest passes that make up the product of `primes`, of which none is more.
+std::vector<uint32_t> pass_lengths(std::span<const uint32_t> primes, uint32_t most);
 
 /// The longest line that one pass takes on `device`, where its points are adjacent in memory or else `strided`.
 uint32_t longest_line(const DeviceInfo& device, bool strided);
 
-/// The lines of a pass along three axes, the nearest in memory first.
-using Extents = std::array<uint32_t, 3>;
+/// The table of every large prime's powers that plans refer to.
+std::vector<Power> prime_powers();
 
-/// A plan, and the size of its launch.
-struct Pass {
-  Plan plan;
-  uint64_t groups;
-  size_t shared_bytes;
+/// A pass, before it is shared out.
+struct PassShape {
+  uint32_t length;
+  /// The lines along three axes, the nearest in memory first. Those along the second are the cuts of a long line.
+  std::array<uint32_t, 3> extents;
+  Side in, out;
+  /// The order of the roots that twist the results.
+  uint32_t twist = 1;
+  bool convolves = false;
 };
 
-/// The pass from `in` to `out`. Lines are twisted along the second axis by roots of order `twist`.
-Pass plan_pass(const DeviceInfo& device, uint32_t length, Extents extents, Side in, Side out, uint32_t twist);
+/// A plan, and its launch.
+struct Pass {
+  Plan plan;
+  Grid grid;
+};
+
+Pass plan_pass(const DeviceInfo& device, PassShape shape);
 
 }  // namespace treadle::ops::fft

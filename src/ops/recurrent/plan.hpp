@@ -32,6 +32,8 @@ struct Layer {
   uint32_t reversed;
   /// The strides of the input's projections [steps, batch, directions * gates * hidden], and of the output.
   uint64_t input_step, input_item, y_step, y_direction, y_item;
+  /// The distance between the vectors that pass between rounds, each of which ends in zeros.
+  uint32_t passed_pitch;
   float clip;
   bool input_forget;
   /// Three for each direction.
@@ -63,6 +65,22 @@ struct Rounds {
   uint32_t width_bits;
   /// The type of the vector that passes between rounds.
   DType passed_type;
+};
+
+/// A thread of the resident kernel holds up to 12 chunks of each of four rows, which take 192 of its 255 registers. It
+/// takes them two at a time.
+inline constexpr uint32_t resident_threads = 256, chunk_depth = 4, resident_chunks = 12, chunk_step = 2;
+
+/// The numbers of groups that may share all of a layer's units, and so take every round in one launch.
+inline constexpr std::array<uint32_t, 3> resident_clusters{1, 4, 8};
+
+/// One launch of the resident kernel.
+struct Residence {
+  uint32_t first, last;
+  /// A team of `1 << slice_bits` threads has the gates of one unit, or four units of an RNN.
+  uint32_t slice_bits, chunks;
+  /// The units and sequences of a group.
+  uint32_t units, items;
 };
 
 /// A cluster has eight groups of eight warps, and takes eight sequences: the columns of one `mma`. Each warp has eight

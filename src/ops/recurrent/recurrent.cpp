@@ -3,7 +3,10 @@
 #include <treadle/recurrent.hpp>
 
 #include "ops/common/call.hpp"
+#include "ops/common/knob.hpp"
+#include "ops/recurrent/residence.hpp"
 #include "recurrent_cluster.treadle.hpp"
+#include "recurrent_resident.treadle.hpp"
 #include "recurrent_steps.treadle.hpp"
 
 namespace treadle {
@@ -31,6 +34,9 @@ Curve curve_of(const GateFunction& function) {
     default: return {Shape::tanh};
   }
 }
+
+/// `length` rounded up, so that rows of any type start on the 16 bytes that a GEMM reads at once.
+uint32_t aligned_row(uint32_t length) { return parts(length, 8) * 8; }
 
 /// One call of any of the layers.
 class LayerCall : ops::Call {
@@ -60,9 +66,10 @@ class LayerCall : ops::Call {
     const Tensor biases = scratch(DType::f32, {layer_.directions * layer_.gates * layer_.hidden});
     constants_ = scratch(DType::f32, {layer_.directions, 3, layer_.hidden});
     carried_ = scratch(DType::f32, {states.product(), 2});
-    passed_ = scratch(variant == "gemm" ? layer_.type : DType::f32, {2, states[0], states[1], states[2]});
+    layer_.passed_pitch = variant == "resident" ? resident_->pitch() : aligned_row(layer_.hidden);
+    passed_ = scratch(variant == "gemm" ? layer_.type : DType::f32, {2, states[0], states[1], layer_.passed_pitch});
     commands().launch(AnyKernel(kernels::treadle_recurrent_start),
-                      {layer_.hidden, std::max(layer_.batch, slots), layer_.directions}, layer_, passed_.type(),
+                      {layer_.passed_pitch, std::max(layer_.batch, slots), layer_.directions}, layer_, passed_.type(),
                       dense(options_.bias).elements(), dense(options_.peepholes).elements(),
                       in_order(options_.initial_h).elements(), in_order(options_.initial_c).elements(),
                       biases.elements(), constants_.elements(), carried_.elements(), passed_.elements());
@@ -78,6 +85,7 @@ class LayerCall : ops::Call {
       layer_.y_step = strides[swapped], layer_.y_direction = strides[1 + swapped],
       layer_.y_item = strides[swapped ? 0 : 2];
       lengths_ = dense(options_.lengths);
+      if (variant == "resident") return record_resident(r, y);
       variant == "cluster" ? record_cluster(r, y) : record_steps(variant, r, y);
     });
 
@@ -148,18 +156,24 @@ class LayerCall : ops::Call {
     if (layer_.hidden > step_threads) std::erase(offered_, "group");
     if (layer_.hidden > cluster_max_hidden || layer_.type == DType::f32 || !usual_functions_)
       std::erase(offered_, "cluster");
+    if (usual_functions_ || layer_.cell == Cell::rnn) resident_ = plan_residence(device(), layer_, deterministic());
+    if (!resident_) std::erase(offered_, "resident");
     if (!options_.variant.empty()) return check_variant(options_.variant, offered_), options_.variant;
 
     const auto has = [&](const char* name) { return std::ranges::count(offered_, name) != 0; };
-    if (has("cluster")) return "cluster";
+    // Tensor cores repay a cluster's exchange once a layer needs several groups anyway.
+    if (has("cluster") && !(has("resident") && resident_->grid.x == 1)) return "cluster";
+    // Narrower subgroups come with fewer registers.
+    if (has("resident") && device().limits.subgroup_width >= 32 &&
+        (resident_->at_once || deterministic() || resident_->waves <= (layer_.type == DType::f32 ? 2 : 1)))
+      return "resident";
     // Each four sequences read all the weights in each round. One multiprocessor reads 64 KB in the time of a launch.
     const uint64_t readers = layer_.directions * (deterministic() ? 1 : parts(layer_.batch, step_items));
     const uint64_t bytes = uint64_t{layer_.hidden} * layer_.hidden * slots * sizeof(float);
     const uint32_t units = device().limits.compute_units;
     if (has("group") && (on_cpu() || bytes <= 64 << 10 || readers >= units / 4)) return "group";
     // Past 128 KB for each multiprocessor a GEMM, which reads narrow weights and reads them once, repays its launch.
-    // Rows that are not aligned would be copied for each round.
-    return !on_cpu() && readers * bytes >= units * (uint64_t{128} << 10) && layer_.hidden % 8 == 0 ? "gemm" : "steps";
+    return !on_cpu() && readers * bytes >= units * (uint64_t{128} << 10) ? "gemm" : "steps";
   }
 
   Tensor pack(const Tensor& r, uint32_t depth, bool fragments) const {
@@ -182,9 +196,32 @@ class LayerCall : ops::Call {
                         lengths_.elements(), carried_.elements(), y.elements());
   }
 
+  void record_resident(const Tensor& r, const Tensor& y) const {
+    Residence plan = resident_->plan;
+    const Grid weights(plan.chunks * slots * resident_threads * chunk_depth, resident_->grid.x, layer_.directions);
+    const Tensor packed = scratch(DType::f32, {weights.z, weights.y, weights.x});
+    commands().launch(AnyKernel(kernels::treadle_recurrent_pack_resident), weights, layer_, plan, dense(r).elements(),
+                      packed.elements());
+    for (; plan.first < layer_.rounds(); plan.first = plan.last) {
+      plan.last = resident_->at_once ? layer_.rounds() : plan.first + 1;
+      commands().dispatch(AnyKernel(kernels::treadle_recurrent_resident[resident_->kernel]), resident_->grid, layer_,
+                          plan, packed.elements(), projections_.elements(), constants_.elements(), lengths_.elements(),
+                          carried_.elements(), passed_.elements(), y.elements());
+    }
+  }
+
+  /// `r` with aligned rows, which a GEMM would otherwise make in each round.
+  Tensor with_aligned_rows(const Tensor& r) const {
+    if (r.is_dense() && r.extent(2) == layer_.passed_pitch && r.elements().alignment() >= 16) return r;
+    Tensor aligned = scratch(r.type(), {r.extent(0), r.extent(1), layer_.passed_pitch}).slice(2, 0, layer_.hidden);
+    copy(r, aligned);
+    return aligned;
+  }
+
   void record_steps(const std::string& variant, const Tensor& r, const Tensor& y) const {
     const bool by_gemm = variant == "gemm";
     const Tensor packed = by_gemm ? Tensor() : pack(r, layer_.hidden, false);
+    const Tensor weights = by_gemm ? with_aligned_rows(r).transposed() : Tensor();
     const Tensor products = by_gemm ? scratch(DType::f32, {layer_.directions, layer_.batch, r.extent(1)}) : Tensor();
     // After a GEMM there is no depth to share out, so a thread takes one unit of one sequence.
     const uint32_t tile = tile_units(on_cpu());
@@ -194,7 +231,7 @@ class LayerCall : ops::Call {
     const Grid grid(parts(layer_.hidden, width), parts(layer_.batch, step_items), layer_.directions);
     const uint32_t at_once = variant == "group" ? layer_.rounds() : 1;
     for (uint32_t round = 0; round < layer_.rounds(); round += at_once) {
-      if (by_gemm) gemm_.matmul(commands(), {}, passed_.select(0, round % 2), r.transposed(), products);
+      if (by_gemm) gemm_.matmul(commands(), {}, passed_.select(0, round % 2).slice(2, 0, layer_.hidden), weights, products);
       const Rounds rounds{round, round + at_once, static_cast<uint32_t>(std::countr_zero(width)), passed_.type()};
       commands().dispatch(AnyKernel(kernels::treadle_recurrent_steps), grid, layer_, rounds, packed.elements(),
                           products.elements(), projections_.elements(), constants_.elements(), lengths_.elements(),
@@ -207,6 +244,7 @@ class LayerCall : ops::Call {
   std::vector<std::string> offered_;
   Layer layer_{};
   bool usual_functions_ = true;
+  std::optional<ResidentLaunch> resident_;
   Tensor constants_, carried_, passed_, projections_, lengths_;
 };
 
@@ -230,6 +268,7 @@ RecurrentOutputs Recurrent::lstm(Commands& commands, const RecurrentOptions& opt
 
 std::vector<std::string> Recurrent::variants() const {
   std::vector<std::string> names{"group", "steps", "gemm"};
+  if (has_resident_kernel(device().info())) names.emplace_back("resident");
   if (device().info().features.has(Feature::sm_90a)) names.emplace_back("cluster");
   return names;
 }

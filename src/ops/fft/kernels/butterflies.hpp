@@ -1,6 +1,8 @@
 // Short transforms in a thread's registers.
 #pragma once
 
+#include <numeric>
+
 #include <treadle/ops/vectors.hpp>
 
 #include "ops/fft/kernels/plan.hpp"
@@ -17,30 +19,30 @@ inline constexpr Points<N> root_table = [] {
   return table;
 }();
 
-/// The transform of `N` points, where `N` is a power of two or an odd prime.
+/// The transform of `N` points.
 template <size_t N>
 Points<N> butterfly(const Points<N>& x) {
   Points<N> y;
   if constexpr (N == 2) {
     y = {x[0] + x[1], x[0] - x[1]};
-  } else if constexpr (N % 2 == 0) {
-    constexpr uint32_t rows = N == 4 ? 2 : 4, columns = N / rows;
+  } else if constexpr (N % 2 == 0 || N == 9) {
+    constexpr uint32_t rows = N == 9 ? 3 : N % 4 == 0 && N > 4 ? 4 : 2, columns = N / rows;
+    // By Good and Thomas's numbering, factors with no common divisor need no twiddles.
+    constexpr bool coprime = std::gcd(rows, columns) == 1;
     std::array<Points<columns>, rows> middle;
     unrolled<columns>([&](uint32_t column) {
       Points<rows> part;
-      unrolled<rows>([&](uint32_t row) { part[row] = x[row * columns + column]; });
+      unrolled<rows>([&](uint32_t row) { part[row] = x[(row * columns + column * (coprime ? rows : 1)) % N]; });
       part = butterfly(part);
       unrolled<rows>([&](uint32_t row) {
-        const uint32_t k = row * column;
+        const uint32_t k = coprime ? 0 : row * column;
         middle[row][column] = k == 0       ? part[row]
                               : 4 * k == N ? times_minus_i(part[row])
                                            : times(part[row], root_table<N>[k]);
       });
     });
-    unrolled<rows>([&](uint32_t row) {
-      const Points<columns> part = butterfly(middle[row]);
-      unrolled<columns>([&](uint32_t column) { y[column * rows + row] = part[column]; });
-    });
+    unrolled<rows>([&](uint32_t row) { middle[row] = butterfly(middle[row]); });
+    unrolled<N>([&](uint32_t k) { y[k] = middle[k % rows][coprime ? k % columns : k / rows]; });
   } else {
     // Opposite points share their cosines, and their sines but for the sign.
     y[0] = x[0];

@@ -1,152 +1,89 @@
-// The kernels of a Fourier transform: a pass over memory, an edge alone, and Bluestein's chirp.
-#include "ops/fft/kernels/butterflies.hpp"
+// The kernels of a Fourier transform: a pass over memory, and an edge alone.
 #include "ops/fft/kernels/edges.hpp"
-#include "ops/fft/kernels/tiles.hpp"
+#include "ops/fft/kernels/primes.hpp"
 
 namespace treadle::ops::fft {
 
-/// A pass's buffers. The weights are those of its edges.
-struct Buffers {
-  std::span<const float> x;
-  std::span<float> y;
-  std::span<const Complex> in_weights, out_weights;
-};
-
-/// The lines that this workgroup takes.
-struct Block {
-  explicit Block(const Plan& plan) {
-    const auto [rest, block] = plan.blocks.divide(group_id().x);
-    const auto [outer, middle] = plan.middle.divide(rest);
-    first = {block * plan.lines, middle, outer};
-    held = std::min(plan.lines, plan.line_count - first.x);
-  }
-  /// The element at which one of them starts.
-  uint32_t origin(const Side& side, uint32_t line) const {
-    return (first.x + line) * side.strides[0] + first.y * side.strides[1] + first.z * side.strides[2];
-  }
-
-  Index3 first;
-  uint32_t held;
-};
-
-/// Where in a line's tile the transform numbered `index` starts, once `stages` have run: its digits, reversed.
-inline uint32_t position_of(const Plan& plan, uint32_t stages, uint32_t index) {
-  uint32_t position = 0;
-  for (uint32_t stage = 0; stage < stages; ++stage) {
-    const Division digit = plan.stages[stage].radix.divide(index);
-    position += digit.remainder * plan.stages[stage].leg;
-    index = digit.quotient;
-  }
-  return position;
-}
-
-/// Runs stage number `index`. Neighbouring threads take the same butterfly of neighbouring transforms, which lie a
-/// pitch apart in the tile, and whose results are neighbours in the output.
 template <uint32_t Radix>
-void run_stage(const Plan& plan, uint32_t index, const Block& block, const Buffers& buffers, const auto& tile) {
-  const Stage& stage = plan.stages[index];
-  const bool last = index + 1 == plan.stage_count, may_be_direct = !target::has(Feature::cpu);
-  tile.for_each(stage.deal, [&](uint32_t line, uint32_t item) {
-    const auto [offset, transform] = stage.done.divide(item);
-    const uint32_t at = tile.start_of(line) + position_of(plan, index, transform) + offset;
+void run_stage(const Plan& plan, uint32_t index, const Block& block, const float* x, float* y, const auto& tile) {
+  const bool may_be_direct = !target::has(Feature::cpu);
+  tile.for_each(plan.stages[index].deal, [&](uint32_t line, uint32_t item) {
+    const Site site(plan, index, block, tile, line, item);
     Points<Radix> points;
-    if (may_be_direct && index == 0 && plan.reads_directly) {
-      const auto* x = reinterpret_cast<const Complex*>(buffers.x.data());
-      const uint32_t first = block.origin(plan.in, line) + item * plan.in.step, apart = stage.deal.count * plan.in.step;
-      unrolled<Radix>([&](uint32_t j) { points[j] = x[first + j * apart]; });
-      if (plan.in.scale.y < 0) unrolled<Radix>([&](uint32_t j) { points[j] = conjugate(points[j]); });
-    } else {
-      unrolled<Radix>([&](uint32_t j) { points[j] = tile.get(at + j * stage.leg); });
-    }
+    if (may_be_direct && index == 0 && plan.reads_directly)
+      points = load_all<Radix>(plan.in, x, site.in_buffer(plan.in));
+    else
+      points = site.get<Radix>(tile);
     points = butterfly(points);
-
-    const bool twists = last && plan.twist.order != 1;
-    const uint32_t m = plan.twist_axis == 0 ? block.first.x + line : block.first.y;
-    if (target::has(Feature::cpu)) {
-      // Apart, since only the twist differs between lanes.
-      if (!last) twiddle(points, stage.roots, offset);
-      if (twists) twiddle(points, plan.twist, m * stage.deal.count);
-    } else if (!last || twists) {
-      twiddle(points, last ? Roots(plan.twist) : Roots(stage.roots), last ? m * stage.deal.count : offset);
-    }
-    if (twists) {
-      const Complex common = plan.twist(m * item);
-      unrolled<Radix>([&](uint32_t j) { points[j] = times(points[j], common); });
-    }
-
-    if (may_be_direct && last && plan.writes_directly) {
-      auto* y = reinterpret_cast<Complex*>(buffers.y.data());
-      const uint32_t first = block.origin(plan.out, line) + item * plan.out.step,
-                     apart = stage.deal.count * plan.out.step;
-      unrolled<Radix>([&](uint32_t j) { y[first + j * apart] = points[j] * plan.out.scale; });
-    } else {
-      unrolled<Radix>([&](uint32_t j) { tile.set(at + j * stage.leg, points[j]); });
-    }
+    site.turn(points);
+    if (may_be_direct && index + 1 == plan.stage_count && plan.writes_directly)
+      unrolled<Radix>([&, at = site.in_buffer(plan.out)](uint32_t j) {
+        reinterpret_cast<Complex*>(y)[at(j)] = points[j] * plan.out.scale;
+      });
+    else
+      site.set(tile, points);
   });
 }
 
-void run_pass(const Plan& plan, const Block& block, const Buffers& buffers, const auto& tile) {
-  const Side &in = plan.in, &out = plan.out;
-  if (!plan.reads_directly)
-    tile.for_each(
-        plan.reading,
-        [&](uint32_t line, uint32_t k) {
-          return Operands::fetch(in.edge, k, buffers.in_weights.data(), [&](uint32_t i) {
-            return load(in, buffers.x.data(), block.origin(in, line) + i * in.step);
-          });
-        },
-        [&](uint32_t line, uint32_t k, const Operands& operands) {
-          const auto [part, offset] = plan.part.divide(k);
-          tile.set(tile.start_of(line) + part * plan.pitch + offset, operands.combine(in.edge, k, in.scale));
-        });
-  for (uint32_t index = 0; index < plan.stage_count; ++index) {
-    if (index != 0 || !plan.reads_directly) tile.meet();
-    [&]<size_t... I>(std::index_sequence<I...>) {
-      const uint32_t radix = plan.stages[index].radix.divisor;
-      (void)((radix == radices[I] && (run_stage<radices[I]>(plan, index, block, buffers, tile), true)) || ...);
-    }(std::make_index_sequence<radices.size()>{});
-  }
-  if (plan.writes_directly) return;
-  tile.meet();
-  tile.for_each(plan.writing, [&](uint32_t line, uint32_t k) {
-    const Operands operands = Operands::fetch(out.edge, k, buffers.out_weights.data(), [&](uint32_t i) {
-      return tile.get(tile.start_of(line) + position_of(plan, plan.stage_count, i));
+void read_lines(const Plan& plan, const Block& block, const float* x, const auto& tile) {
+  const Side& in = plan.in;
+  tile.for_each(
+      plan.reading,
+      [&](uint32_t line, uint32_t k) {
+        return Operands::fetch(in.edge, k, [&](uint32_t i) { return load(in, x, block.origin(in, line) + i * in.step); });
+      },
+      [&](uint32_t line, uint32_t k, const Operands& operands) {
+        const auto [part, offset] = plan.part.divide(k);
+        tile.set(tile.start_of(line) + part * plan.pitch + offset, operands.combine(in.edge, k, in.scale));
+      });
+}
+
+/// The only edge on the way out is one that splits.
+void write_lines(const Plan& plan, const Block& block, float* y, const auto& tile) {
+  const Side& out = plan.out;
+  const auto get = [&](uint32_t line, uint32_t k) { return tile.get(tile.start_of(line) + position_of(plan, k)); };
+  const auto put = [&](uint32_t line, uint32_t k, Complex value) {
+    store(out, y, block.origin(out, line) + k * out.step, value);
+  };
+  if (out.edge.kind == Edge::Kind::none)
+    return tile.for_each(plan.writing, [&](uint32_t line, uint32_t k) {
+      if (k * plan.cuts + block.cut(line) < out.count) put(line, k, get(line, k));
     });
-    store(out, buffers.y.data(), block.origin(out, line) + k * out.step, operands.combine(out.edge, k, {1, 1}));
+  tile.for_each(plan.writing, [&](uint32_t line, uint32_t k) {
+    const auto [own, opposite] = untangle(out.edge, k, get(line, k), get(line, k == 0 ? 0 : plan.length - k));
+    put(line, plan.length - k, opposite);
+    put(line, k, own);
   });
 }
 
-TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(threads)
-    TREADLE_RESIDENT(3) void treadle_fft_by_groups(const Plan& plan, Buffers buffers) {
-  if (target::has(Feature::cpu)) return;
-  const Block block(plan);
-  run_pass(plan, block, buffers, GroupTile(plan, block.held));
-}
-
-TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(lanes) void treadle_fft_by_lanes(const Plan& plan, Buffers buffers) {
-  target::require(Feature::cpu);
-  const Block block(plan);
-  LaneTile::Memory memory;
-  if (local_id().x < block.held) run_pass(plan, block, buffers, LaneTile(memory));
+template <bool ByLanes>
+TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ByLanes ? lanes : threads)
+    TREADLE_RESIDENT(3) void pass(const Plan& plan, std::span<const float> x, std::span<float> y,
+                                  std::span<const Power> powers) {
+  with_tile<ByLanes>(plan, [&](const Block& block, const auto& tile) {
+    if (!plan.reads_directly) read_lines(plan, block, x.data(), tile);
+    for (uint32_t index = 0; index < plan.stage_count; ++index) {
+      if (index != 0 || !plan.reads_directly) tile.meet();
+      const auto run = [&]<uint32_t Radix>() { run_stage<Radix>(plan, index, block, x.data(), y.data(), tile); };
+      if (!with_radix<false>(plan.stages[index].radix, run)) run_prime_stage(plan, index, block, powers.data(), tile);
+    }
+    if (plan.writes_directly) return;
+    tile.meet();
+    write_lines(plan, block, y.data(), tile);
+  });
 }
 
 /// Takes lines through the edge of `in` with no transform, a thread to each point of `out`. Lines are `inner` apart.
 TREADLE_KERNEL TREADLE_UNCHECKED void treadle_fft_edge(const Side& in, const Side& out, Divider inner, Divider count,
-                                                       Buffers buffers) {
+                                                       std::span<const float> x, std::span<float> y) {
   const auto [rest, column] = inner.divide(thread_id().x);
   const auto [outer, k] = count.divide(rest);
-  const Operands operands = Operands::fetch(in.edge, k, buffers.in_weights.data(), [&](uint32_t i) {
-    return load(in, buffers.x.data(), (outer * in.count + i) * inner.divisor + column);
-  });
-  store(out, buffers.y.data(), thread_id().x, operands.combine(in.edge, k, in.scale));
-}
-
-/// Writes `exp(-pi i j^2 / n)` for `|j| < n`, wrapped round a longer line with zeros between, and after that line its
-/// conjugate. `roots` are of order `2 n`.
-TREADLE_KERNEL TREADLE_UNCHECKED void treadle_fft_chirp(Roots roots, std::span<Complex> chirps) {
-  const uint32_t length = chirps.size() / 2, at = thread_id().x, j = std::min(at, length - at);
-  const Complex chirp = 2 * j < roots.order ? roots(uint64_t{j} * j % roots.order) : Complex{};
-  chirps[at] = chirp, chirps[length + at] = conjugate(chirp);
+  const Operands operands = Operands::fetch(
+      in.edge, k, [&](uint32_t i) { return load(in, x.data(), (outer * in.count + i) * inner.divisor + column); });
+  store(out, y.data(), thread_id().x, operands.combine(in.edge, k, in.scale));
 }
 
 }  // namespace treadle::ops::fft
+
+// Indexed by whether the device is the CPU.
+TREADLE_INSTANTIATE(treadle_fft_pass, std::array{&treadle::ops::fft::pass<false>, &treadle::ops::fft::pass<true>});

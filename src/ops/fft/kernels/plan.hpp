@@ -50,8 +50,6 @@ struct Edge {
     split,
     /// The other way, on conjugates.
     join,
-    /// Multiplies `size` points by weights, and goes on with zeros.
-    weigh,
   };
   Kind kind = Kind::none;
   uint32_t size = 0;
@@ -64,13 +62,22 @@ struct Side {
   /// From one line to the next along each of three axes, and from one point to the next.
   std::array<uint32_t, 3> strides{};
   uint32_t step = 1;
-  /// The points of a line in memory.
+  /// The points in memory of a line or, if a pass cuts it up, of all its parts.
   uint32_t count = 0;
   /// Whether an element is only a real part.
   bool real = false;
   /// Multiplies each part, just after a load or just before a store. An inverse transform conjugates at both ends.
   Complex scale{1, 1};
   Edge edge;
+};
+
+/// A divisor for places in a tile. With both numbers under 2^15, a quotient takes one product.
+struct TileDivider {
+  uint32_t divisor = 1, multiplier = 1U << 31;
+
+  static constexpr TileDivider by(uint32_t divisor) { return {divisor, ((1U << 31) + divisor - 1) / divisor}; }
+  constexpr uint32_t quotient(uint32_t n) const { return static_cast<uint32_t>(uint64_t{n + n} * multiplier >> 32); }
+  constexpr Division divide(uint32_t n) const { return {quotient(n), n - quotient(n) * divisor}; }
 };
 
 /// How a workgroup deals out `count` items of each of its lines, so that neighbouring threads touch neighbouring
@@ -80,23 +87,48 @@ struct Deal {
   /// Whether neighbouring threads take different lines.
   bool across;
   /// The number of lines if so, and otherwise `count`.
-  Divider fastest;
+  TileDivider fastest;
 };
 
 /// A round of butterflies, by decimation in frequency and in place.
 struct Stage {
-  Divider radix;
+  uint32_t radix;
   /// The product of the earlier stages' radices.
-  Divider done;
-  /// The distance in the tile between a butterfly's points.
-  uint32_t leg;
+  TileDivider done;
+  /// The distance in the tile between a butterfly's points, and that less the earlier stage's times its radix.
+  uint32_t leg, carry;
   /// Of the order of the transforms that are left before this stage.
   Roots roots;
   Deal deal;
+  /// For a large prime: where its powers start in their table, and the butterflies that a group takes at once.
+  uint32_t first_power;
+  TileDivider at_once;
 };
 
-/// The radices that have a butterfly.
-inline constexpr std::array<uint32_t, 7> radices{16, 8, 7, 5, 4, 3, 2};
+/// The largest butterfly that fits in a thread's registers.
+inline constexpr uint32_t largest_radix = 16;
+
+/// The radices that a kernel has such a butterfly for, as a bit for each. CUDA's images are a fifth of the size of the
+/// others together, and so have more.
+constexpr uint32_t radices_for(bool convolves, bool cuda) {
+  const auto set = [](auto... radices) { return ((1U << radices) | ...); };
+  if (convolves) return cuda ? set(4, 8, 10, 12, 16) : set(4, 6, 8);
+  return set(2, 3, 4, 5, 7, 8, 16) | (cuda ? set(6, 9, 10, 12) : 0);
+}
+
+/// A larger prime's butterfly is a product with a matrix. Past this one, the three passes of a long convolution cost
+/// less.
+inline constexpr uint32_t largest_prime = 383;
+
+/// Such a butterfly is shared out, this many pairs of results at a time: each load then feeds six products.
+inline constexpr uint32_t share_pairs = 6;
+constexpr uint32_t shares_of(uint32_t prime) { return (prime / 2 + share_pairs - 1) / share_pairs; }
+
+/// A power of a generator of the numbers modulo a prime, and the root of that order with that number.
+struct Power {
+  Complex root;
+  uint32_t number;
+};
 
 /// The most points that a GPU's workgroup holds: 64 KB, so that three share a multiprocessor.
 inline constexpr uint32_t group_points = 8192;
@@ -104,27 +136,38 @@ inline constexpr uint32_t group_points = 8192;
 inline constexpr uint32_t lane_points = 4096;
 /// The threads of a workgroup, on a GPU and on the CPU.
 inline constexpr uint32_t threads = 256, lanes = 16;
+/// No line that fits has more stages than 3^8 or, with CUDA's radices, than 2 x 5^5.
+inline constexpr uint32_t most_stages = 8, most_cuda_stages = 5;
 
-/// One pass over memory. A workgroup transforms a few neighbours along the first axis of the lines.
+/// One pass over memory. Its lines lie along three axes, and a workgroup transforms a box of them in the first two.
 struct Plan {
   Side in, out;
   uint32_t length, lines;
-  /// The lines along the first axis, the groups that take them, and the lines along the second.
-  uint32_t line_count;
-  Divider blocks, middle;
+  /// Along each of those two axes: the lines, those of a box, and the boxes. A box is as wide as the first or is flat.
+  std::array<uint32_t, 2> extents;
+  std::array<TileDivider, 2> box;
+  std::array<Divider, 2> boxes;
   /// In the tile, a line is cut into as many parts as the first radix. These are a part's length, the distance from
   /// one to the next, which is odd to spread them over the banks, and that from one line to the next.
-  Divider part;
+  TileDivider part;
   uint32_t pitch, line_pitch;
   /// Whether the first stage reads the buffer itself, and the last writes it. Otherwise whole lines are copied.
   bool reads_directly, writes_directly;
   Deal reading, writing;
-  /// In a long transform, point `k` of the line at `m` along `twist_axis` leaves multiplied by `twist(m * k)`.
-  uint32_t twist_axis;
+  /// A long line is cut into `cuts` lines along one axis, which has a one in `cut_axis`. Point `k` of number `m` is its point `k * cuts + m`, and
+  /// leaves multiplied by `twist(m * k)`.
+  uint32_t cuts;
+  std::array<uint32_t, 3> cut_axis;
   Roots twist;
-  /// No length that fits has more stages than 3^8.
   uint32_t stage_count;
-  std::array<Stage, 8> stages;
+  std::array<Stage, most_stages> stages;
+};
+
+/// What a pass of Bluestein's convolution does. One that goes both ways multiplies by a spectrum in between.
+struct Convolution {
+  bool forward, backward;
+  /// Whether it reads the caller's lines or writes them, and so multiplies by the chirp.
+  bool outermost;
 };
 
 }  // namespace treadle::ops::fft

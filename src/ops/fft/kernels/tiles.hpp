@@ -7,6 +7,35 @@
 
 namespace treadle::ops::fft {
 
+/// The lines that this workgroup takes.
+class Block {
+ public:
+  explicit Block(const Plan& plan) : plan_(plan) {
+    const auto [rest, x] = plan.boxes[0].divide(group_id().x);
+    const auto [z, y] = plan.boxes[1].divide(rest);
+    first_ = {x * plan.box[0].divisor, y * plan.box[1].divisor, z};
+  }
+
+  uint32_t held() const {
+    return std::min(plan_.box[0].divisor, plan_.extents[0] - first_.x) *
+           std::min(plan_.box[1].divisor, plan_.extents[1] - first_.y);
+  }
+  /// The element at which one of them starts.
+  uint32_t origin(const Side& side, uint32_t line) const { return along(side.strides, line); }
+  /// Its number among the cuts of a long line.
+  uint32_t cut(uint32_t line) const { return along(plan_.cut_axis, line); }
+
+ private:
+  uint32_t along(const std::array<uint32_t, 3>& strides, uint32_t line) const {
+    // The CPU's boxes are flat, and its compiler must see that neighbouring lanes have neighbouring lines.
+    const Division inside = target::has(Feature::cpu) ? Division{0, line} : plan_.box[0].divide(line);
+    return (first_.x + inside.remainder) * strides[0] + (first_.y + inside.quotient) * strides[1] + first_.z * strides[2];
+  }
+
+  const Plan& plan_;
+  Index3 first_;
+};
+
 /// On a GPU the lines are in workgroup memory, and all threads share the work on each.
 class GroupTile {
  public:
@@ -38,6 +67,21 @@ class GroupTile {
       unrolled<batch>([&](uint32_t i) {
         if (first + i * threads < tasks) finish(items[i].line, items[i].item, fetched[i]);
       });
+    }
+  }
+
+  /// Calls `finish(line, item, share, compute(line, item, share))` for each share of a large prime's butterflies. All
+  /// shares of one are computed before any is finished.
+  void for_each_share(const Stage& stage, auto compute, auto finish) const {
+    const Division own = stage.at_once.divide(local_id().x);
+    const uint32_t tasks = stage.deal.count * plan_.lines, share = own.quotient;
+    for (uint32_t first = 0; first < tasks; first += stage.at_once.divisor) {
+      const Item item = item_of(stage.deal, first + own.remainder);
+      const bool busy = share < shares_of(stage.radix) && first + own.remainder < tasks && item.line < held_;
+      decltype(compute(0, 0, 0)) computed{};
+      if (busy) computed = compute(item.line, item.item, share);
+      barrier();
+      if (busy) finish(item.line, item.item, share, computed);
     }
   }
 
@@ -74,9 +118,29 @@ class LaneTile {
   void for_each(const Deal& deal, auto fetch, auto finish) const {
     for_each(deal, [&](uint32_t line, uint32_t item) { finish(line, item, fetch(line, item)); });
   }
+  void for_each_share(const Stage& stage, auto compute, auto finish) const {
+    for_each(stage.deal, [&](uint32_t line, uint32_t item) {
+      decltype(compute(0, 0, 0)) computed[shares_of(largest_prime)];
+      for (uint32_t share = 0; share < shares_of(stage.radix); ++share) computed[share] = compute(line, item, share);
+      for (uint32_t share = 0; share < shares_of(stage.radix); ++share) finish(line, item, share, computed[share]);
+    });
+  }
 
  private:
   Memory& memory_;
 };
+
+/// Calls `run(block, tile)` in a kernel for GPUs or, if it is `ByLanes`, in one for the CPU.
+template <bool ByLanes>
+void with_tile(const Plan& plan, auto run) {
+  const Block block(plan);
+  if constexpr (ByLanes) {
+    target::require(Feature::cpu);
+    LaneTile::Memory memory;
+    if (local_id().x < block.held()) run(block, LaneTile(memory));
+  } else if (!target::has(Feature::cpu)) {
+    run(block, GroupTile(plan, block.held()));
+  }
+}
 
 }  // namespace treadle::ops::fft

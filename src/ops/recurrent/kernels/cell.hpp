@@ -1,6 +1,7 @@
 // One unit of one sequence: what the kernels of `Recurrent` share.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include <treadle/ops/vectors.hpp>
@@ -26,6 +27,24 @@ inline void store_real(std::span<std::byte> tensor, DType type, size_t index, fl
     reinterpret_cast<uint16_t*>(tensor.data())[index] = type == DType::f16 ? f16(value).bits : bf16(value).bits;
 }
 
+inline float sigmoid(float x) { return fast::reciprocal(1 + fast::exp(std::min(-x, 87.0F))); }
+
+inline float evaluate(const Curve& curve, float x) {
+  using Shape = Curve::Shape;
+  if (curve.shape == Shape::sigmoid) return sigmoid(x);
+  if (curve.shape == Shape::tanh) return curve.scale * std::tanh(curve.slope * x);
+  if (curve.shape == Shape::elu) return x < 0 ? curve.scale * std::expm1(x) : x;
+  if (curve.shape == Shape::softsign) return x / (1 + std::fabs(x));
+  if (curve.shape == Shape::softplus) return std::max(x, 0.0F) + std::log1p(fast::exp(-std::fabs(x)));
+  const float y = x > curve.threshold ? curve.slope * x + curve.offset : curve.scale * x;
+  return curve.shape == Shape::ramp ? std::clamp(y, 0.0F, 1.0F) : y;
+}
+
+/// A unit's place in the vectors that pass between rounds, [2, directions, batch, pitch], as `round` reads them.
+inline size_t passed_index(const Layer& layer, uint32_t round, uint32_t direction, uint32_t item, size_t unit) {
+  return ((size_t{round % 2} * layer.directions + direction) * layer.batch + item) * layer.passed_pitch + unit;
+}
+
 class Unit {
  public:
   /// `constants` is [directions, 3, hidden]: an LSTM's peepholes, or first the bias that a GRU's reset gate scales.
@@ -41,6 +60,7 @@ class Unit {
 
   /// Its place in a tensor [directions, batch, hidden].
   size_t index() const { return (size_t{direction_} * layer_.batch + item_) * layer_.hidden + unit_; }
+  size_t passed_index(uint32_t round) const { return recurrent::passed_index(layer_, round, direction_, item_, unit_); }
   size_t output_index(uint32_t round) const {
     return step_of(round) * layer_.y_step + direction_ * layer_.y_direction + item_ * layer_.y_item + unit_;
   }

@@ -15,6 +15,13 @@ TREADLE_KERNEL TREADLE_UNCHECKED void treadle_recurrent_start(
   const Index3 id = thread_id();
   const auto index = [&](size_t rows, uint32_t row) { return (id.z * rows + row) * layer.hidden + id.x; };
   const auto bias_of = [&](uint32_t row) { return load_real(bias, layer.type, index(2 * layer.gates, row)); };
+  const auto pass = [&](uint32_t round, float h) {
+    store_real(passed, passed_type, passed_index(layer, round, id.z, id.y, id.x), h);
+  };
+  if (id.x >= layer.hidden) {
+    if (id.y < layer.batch) pass(0, 0), pass(1, 0);
+    return;
+  }
   const bool scaled = layer.cell == Cell::gru;
   if (id.y < layer.gates)
     biases[index(layer.gates, id.y)] = bias_of(id.y) + (scaled && id.y == 2 ? 0 : bias_of(layer.gates + id.y));
@@ -23,7 +30,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED void treadle_recurrent_start(
   const size_t own = index(layer.batch, id.y);
   const float h = load_real(initial_h, layer.type, own);
   carried[own] = {h, load_real(initial_c, layer.type, own)};
-  store_real(passed, passed_type, own, h);
+  pass(0, h);
 }
 
 /// Lays out the weights of each tile of units (y) in each direction (z) in the order that they are read: as floats
@@ -58,17 +65,6 @@ TREADLE_KERNEL TREADLE_UNCHECKED void treadle_recurrent_end(const Layer& layer, 
   if (!c.empty()) store_real(c, layer.type, to * layer.hidden + id.x, last.extra);
 }
 
-inline float evaluate(const Curve& curve, float x) {
-  using Shape = Curve::Shape;
-  if (curve.shape == Shape::sigmoid) return fast::reciprocal(1 + fast::exp(std::min(-x, 87.0F)));
-  if (curve.shape == Shape::tanh) return curve.scale * std::tanh(curve.slope * x);
-  if (curve.shape == Shape::elu) return x < 0 ? curve.scale * std::expm1(x) : x;
-  if (curve.shape == Shape::softsign) return x / (1 + std::fabs(x));
-  if (curve.shape == Shape::softplus) return std::max(x, 0.0F) + std::log1p(fast::exp(-std::fabs(x)));
-  const float y = x > curve.threshold ? curve.slope * x + curve.offset : curve.scale * x;
-  return curve.shape == Shape::ramp ? std::clamp(y, 0.0F, 1.0F) : y;
-}
-
 /// Takes `rounds` for some units (x) of four sequences (y) in one direction (z). It may take several only if it has all
 /// the units. `passed` holds two vectors, which rounds use in turn. If there are `products`, a GEMM has used the
 /// weights.
@@ -83,7 +79,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(step_threads) void treadle_recurr
   const uint32_t slices = cpu ? 1 : step_threads >> rounds.width_bits;
   const uint32_t first_unit = group_id().x * width, first_item = group_id().y * step_items, direction = group_id().z;
   const uint32_t tiles = (layer.hidden + tile - 1) / tile, items = std::min(step_items, layer.batch - first_item);
-  const size_t unit = size_t{first_unit} + own, states = size_t{layer.directions} * layer.batch * layer.hidden;
+  const size_t unit = size_t{first_unit} + own;
   const size_t first_row = size_t{direction} * layer.batch + first_item;
   // The padding puts the sequences of one unit in different banks.
   TREADLE_SHARED float partial[step_items][slots][step_threads + 2];
@@ -91,7 +87,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(step_threads) void treadle_recurr
   for (uint32_t round = rounds.first; round < rounds.last; ++round) {
     if (products.empty() && own < width && unit < tiles * tile) {
       const float* vectors =
-          reinterpret_cast<const float*>(passed.data()) + round % 2 * states + first_row * layer.hidden;
+          reinterpret_cast<const float*>(passed.data()) + passed_index(layer, round, direction, first_item, 0);
       const float* weights =
           &packed[(size_t{direction} * tiles + first_unit / tile + own / tile) * layer.hidden * slots * tile +
                   own % tile];
@@ -100,7 +96,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(step_threads) void treadle_recurr
       for (size_t k = slice; k < layer.hidden; k += slices) {
         const Gates factors = make_vec<float, slots>([&](size_t slot) { return weights[(k * slots + slot) * tile]; });
         ops::unrolled<step_items>(
-            [&](uint32_t i) { sums[i] += factors * vectors[size_t{std::min(i, items - 1)} * layer.hidden + k]; });
+            [&](uint32_t i) { sums[i] += factors * vectors[size_t{std::min(i, items - 1)} * layer.passed_pitch + k]; });
       }
       ops::unrolled<step_items * slots>(
           [&](uint32_t i) { partial[i / slots][i % slots][thread] = sums[i / slots][i % slots]; });
@@ -121,7 +117,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(step_threads) void treadle_recurr
       const float next = layer.cell == Cell::lstm ? self.advance<true>(round, kept, inputs, sums, apply)
                                                   : self.advance<false>(round, kept, inputs, sums, apply);
       carried[self.index()] = kept;
-      store_real(passed, rounds.passed_type, (round + 1) % 2 * states + self.index(), next);
+      store_real(passed, rounds.passed_type, self.passed_index(round + 1), next);
       if (self.ends_step(round)) store_real(y, layer.type, self.output_index(round), self.runs(round) ? next : 0);
     }
     barrier();

@@ -1,0 +1,112 @@
+// The kernels of Bluestein's convolution. The way back is the way forward transposed, on conjugates: the same stages
+// in the other order, each turning its points before their butterfly. So nothing is reordered in between.
+#include "ops/fft/kernels/edges.hpp"
+#include "ops/fft/kernels/stages.hpp"
+
+namespace treadle::ops::fft {
+
+/// A pass's buffers.
+struct Convolved {
+  std::span<const float> x;
+  std::span<float> y;
+  std::span<const Complex> chirp, spectrum;
+};
+
+/// The first stage's points of the signal times the chirp. The signal takes under 70% of the convolution's length.
+template <uint32_t Radix>
+Points<Radix> read_signal(const Side& in, const Convolved& buffers, const Legs& in_buffer, const Legs& in_signal) {
+  constexpr uint32_t legs = (7 * Radix + 9) / 10;
+  // Past the signal's end any element will do, and takes no branch.
+  const uint32_t last = buffers.x.size() / (in.real ? 1 : 2) - 1;
+  const Points<legs> read = load_all<legs>(in, buffers.x.data(), [&](uint32_t j) { return std::min(in_buffer(j), last); });
+  Points<Radix> points{};
+  unrolled<legs>([&](uint32_t j) {
+    const Complex product = times(read[j], buffers.chirp[std::min(in_signal(j), in.count - 1)]);
+    const bool exists = in_signal(j) < in.count;
+    points[j] = {exists ? product.x : 0, exists ? product.y : 0};
+  });
+  return points;
+}
+
+/// Writes its results times the chirp, which take at most half of that length.
+template <size_t Radix>
+void write_results(const Side& out, const Convolved& buffers, const Legs& in_buffer, const Legs& in_signal,
+                   Points<Radix> points) {
+  unrolled<Radix / 2>([&](uint32_t j) {
+    points[j] = times(conjugate(points[j]), buffers.chirp[std::min(in_signal(j), out.count - 1)]);
+  });
+  unrolled<Radix / 2>([&](uint32_t j) {
+    if (in_signal(j) < out.count) store(out, buffers.y.data(), in_buffer(j), points[j]);
+  });
+}
+
+template <uint32_t Radix>
+void run_stage(const Plan& plan, const Convolution& what, uint32_t index, bool back, const Block& block,
+               const Convolved& buffers, const auto& tile) {
+  const bool first = index == 0, last = index + 1 == plan.stage_count;
+  tile.for_each(plan.stages[index].deal, [&](uint32_t line, uint32_t item) {
+    const Site site(plan, index, block, tile, line, item);
+    const auto in_signal = [&] { return site.in_line(block.cut(line), plan.cuts); };
+    Points<Radix> points;
+    if (!back && first && what.outermost) {
+      points = read_signal<Radix>(plan.in, buffers, site.in_buffer(plan.in), in_signal());
+    } else if (back ? last && !what.forward : first) {
+      const auto* x = reinterpret_cast<const Complex*>(buffers.x.data());
+      unrolled<Radix>([&, at = site.in_buffer(plan.in)](uint32_t j) { points[j] = x[at(j)]; });
+    } else {
+      points = site.get<Radix>(tile);
+    }
+
+    if (back) site.turn(points);
+    points = butterfly(points);
+    if (!back) site.turn(points);
+    if (!back && last && what.backward)
+      unrolled<Radix>([&, at = site.in_line(block.cut(line) * plan.length, 1)](uint32_t j) {
+        points[j] = conjugate(times(points[j], buffers.spectrum[at(j)]));
+      });
+
+    if (back && first && what.outermost) {
+      write_results(plan.out, buffers, site.in_buffer(plan.out), in_signal(), points);
+    } else if (back ? first : last && !what.backward) {
+      auto* y = reinterpret_cast<Complex*>(buffers.y.data());
+      unrolled<Radix>([&, at = site.in_buffer(plan.out)](uint32_t j) { y[at(j)] = points[j]; });
+    } else {
+      site.set(tile, points);
+    }
+  });
+}
+
+template <bool ByLanes>
+TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ByLanes ? lanes : threads)
+    TREADLE_RESIDENT(3) void convolve(const Plan& plan, const Convolution& what, std::span<const float> x,
+                                      std::span<float> y, std::span<const Complex> chirp,
+                                      std::span<const Complex> spectrum) {
+  const Convolved buffers{x, y, chirp, spectrum};
+  with_tile<ByLanes>(plan, [&](const Block& block, const auto& tile) {
+    const uint32_t count = plan.stage_count, start = what.forward ? 0 : count, end = what.backward ? 2 * count : count;
+    for (uint32_t turn = start; turn < end; ++turn) {
+      // At the turning point, each thread takes back its own points.
+      if (turn != start && turn != count) tile.meet();
+      const uint32_t index = std::min(turn, 2 * count - 1 - turn);
+      with_radix<true>(plan.stages[index].radix, [&]<uint32_t Radix>() {
+        run_stage<Radix>(plan, what, index, turn >= count, block, buffers, tile);
+      });
+    }
+  });
+}
+
+/// Writes `exp(-pi i j^2 / n)` to `chirp`, where `roots` are of order `2 n`. `filter` gets its conjugate over its own
+/// length, for `j` from `1 - n` up to `results`, wrapped round with zeros between.
+TREADLE_KERNEL TREADLE_UNCHECKED void treadle_fft_chirp(Roots roots, uint32_t results, std::span<Complex> chirp,
+                                                        std::span<Complex> filter) {
+  const uint32_t length = filter.size(), at = thread_id().x;
+  const auto value = [&](uint64_t j) { return j < chirp.size() ? roots(j * j % roots.order) : Complex{}; };
+  if (at < chirp.size()) chirp[at] = value(at);
+  filter[at] = conjugate(value(at < results ? at : length - at)) / static_cast<float>(length);
+}
+
+}  // namespace treadle::ops::fft
+
+// Indexed by whether the device is the CPU.
+TREADLE_INSTANTIATE(treadle_fft_convolve,
+                    std::array{&treadle::ops::fft::convolve<false>, &treadle::ops::fft::convolve<true>});
