@@ -72,9 +72,10 @@ def reference(name, tensors, options):
     return (y, h, c)[: 3 if name == "lstm" else 2]
 
 
-def draw(rng, name, dtype, hidden, steps=None):
+def draw(rng, name, dtype, hidden, steps=None, batch=None):
     """The tensors and options of a layer."""
-    steps, batch, size = steps or int(rng.integers(1, 7)), int(rng.choice([1, 3, 8, 11])), int(rng.integers(1, 40))
+    steps, batch = steps or int(rng.integers(1, 7)), batch or int(rng.choice([1, 3, 8, 11]))
+    size = int(rng.integers(1, 40))
     options = {"direction": str(rng.choice(["forward", "reverse", "bidirectional"]))}
     directions, rows = 1 + (options["direction"] == "bidirectional"), GATES[name] * hidden
     tensors = {
@@ -109,7 +110,8 @@ def check(device, rng, name, tensors, options, **rest):
 
 
 def variants(device, dtype, hidden):
-    most = {"group": 128, "cluster": 0 if dtype == f32 else 512, "resident": 48 * device.limits.subgroup_width}
+    most = {"group": 128, "resident": 48 * device.limits.subgroup_width}
+    most |= {"cluster": 0, "mma": 0} if dtype == f32 else {"cluster": 512, "mma": 1024}
     return [name for name in treadle.variants("lstm", device=device) if hidden <= most.get(name, hidden)]
 
 
@@ -125,6 +127,16 @@ def test_layers(device, rng, name, dtype):
 def test_wide_and_long(device, rng, name):
     for hidden, steps in ((24, 60), (256, 9), (330, 2), (512, 3)):
         check(device, rng, name, *draw(rng, name, f16, hidden, steps))
+
+
+@pytest.mark.devices("cuda", "cuda_sm_80")
+@pytest.mark.parametrize("name", GATES)
+def test_layers_that_fill_the_registers(device, rng, name):
+    """Around the widths at which a layer needs a larger cluster, or a launch for each round."""
+    for hidden in (96, 97, 192, 193, 256, 385, 515, 1024):
+        for dtype, variant in (f32, "resident"), (f16, "mma"):
+            batch = int(rng.choice([2, 19, 70, 150]))
+            check(device, rng, name, *draw(rng, name, dtype, hidden, 5, batch), variant=variant)
 
 
 def test_every_function(device, rng):

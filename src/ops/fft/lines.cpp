@@ -49,8 +49,7 @@ void Lines::run_passes(std::span<const uint32_t> lengths, uint32_t length, End f
     }
     const Pass pass = plan_pass(call.device(), shape);
     call.commands().dispatch(::kernels::treadle_fft_pass[call.device().features.has(Feature::cpu)], pass.grid,
-                             pass.plan, from.data.elements().as<float>(), next.data.elements().as<float>(),
-                             tables.powers());
+                             pass.plan, from.data.elements().as<float>(), next.data.elements().as<float>());
     from = next;
     done *= n;
   }
@@ -60,9 +59,9 @@ void Lines::transform(uint32_t length, End from, const End& to) const {
   uint32_t most = longest_pass(length), rest = length, products = 0;
   if (variant == "passes") most = std::min(most, std::max(length / 2, largest_radix));
   const std::vector<uint32_t> primes = take_primes(rest);
-  // A prime costs each point about as many products. A convolution costs 200 if it takes one pass.
-  for (uint32_t prime : primes) products += prime > largest_radix ? prime : 0;
-  const bool cheap = products <= (2 * length <= longest_pass(2 * length) ? knob("FC", 200) : knob("FD", largest_prime));
+  // A prime costs each point about as many products. A convolution costs 160 if it takes one pass.
+  for (uint32_t prime : primes) products += prime > 7 ? prime : 0;
+  const bool cheap = products <= (2 * length <= longest_pass(2 * length) ? knob("FC", 160) : knob("FD", largest_prime));
   const bool convolves = variant == "bluestein" || rest != 1 || !cheap || (length > 1 && primes.front() > most);
   const std::vector<uint32_t> lengths = convolves ? std::vector<uint32_t>() : pass_lengths(primes, most);
   if (lengths.size() == 1) return run_passes(lengths, length, std::move(from), to);

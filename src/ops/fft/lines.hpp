@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "ops/fft/kernels/plan.hpp"
 #include "ops/fft/tables.hpp"
 
 namespace treadle::ops::fft {

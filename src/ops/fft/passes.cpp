@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <ranges>
 
 #include "ops/common/call.hpp"
@@ -22,12 +21,15 @@ constexpr bool is_prime(uint32_t number) {
 
 constexpr bool is_large_prime(uint32_t number) { return is_prime(number) && number > 7; }
 
-/// Where each number's powers start in their table. A prime has those that its last share reaches.
-constexpr auto first_powers = [] {
-  std::array<uint32_t, largest_prime + 2> firsts{};
-  for (uint32_t n = 0; n <= largest_prime; ++n)
-    firsts[n + 1] = firsts[n] + (is_large_prime(n) ? n / 2 + shares_of(n) * share_pairs : 0);
-  return firsts;
+/// The least generator for each large prime.
+constexpr auto generators = [] {
+  std::array<uint8_t, largest_prime + 1> found{};
+  for (uint32_t prime = 0; prime <= largest_prime; ++prime)
+    for (uint32_t order = 0, candidate = 2; is_large_prime(prime) && order != prime - 1; found[prime] = candidate++) {
+      order = 1;
+      for (uint32_t power = candidate; power != 1; power = power * candidate % prime) ++order;
+    }
+  return found;
 }();
 
 /// Appends `count` of the set `allowed` whose product is `length`, if there are such: the most even, the largest
@@ -59,7 +61,8 @@ std::vector<uint32_t> radices_of(uint32_t length, uint32_t allowed) {
 
 /// The points in a GPU's tile, padding included.
 uint32_t tile_points(const DeviceInfo& device) {
-  return std::min<uint32_t>(device.limits.shared_bytes / sizeof(Complex), group_points + group_points / 8);
+  constexpr uint32_t table_bytes = parts(most_powers * (sizeof(Complex) + sizeof(uint32_t)), 256) * 256;
+  return std::min<uint32_t>((device.limits.shared_bytes - table_bytes) / sizeof(Complex), group_points + group_points / 8);
 }
 
 /// How many lines a GPU's workgroup should take, of `all` in the pass.
@@ -99,7 +102,7 @@ Deal deal_of(const Plan& plan, uint32_t count, bool across) {
 bool is_across(const Side& side) { return side.strides[0] < side.step; }
 
 void add_stages(Plan& plan, std::span<const uint32_t> stage_radices) {
-  uint32_t done = 1, earlier_reach = 0;
+  uint32_t done = 1, earlier_reach = 0, powers = 0;
   for (uint32_t radix : stage_radices) {
     const bool first = plan.stage_count == 0;
     const uint32_t leg = first ? plan.pitch : plan.length / done / radix;
@@ -110,10 +113,13 @@ void add_stages(Plan& plan, std::span<const uint32_t> stage_radices) {
              .carry = leg - earlier_reach,
              .roots = Roots::of(plan.length / done),
              .deal = deal_of(plan, plan.length / radix, is_across(first ? plan.in : plan.out)),
-             .first_power = first_powers[radix]};
+             .first_power = powers};
+    done *= radix, earlier_reach = leg * radix;
+    if (!is_large_prime(radix)) continue;
+    plan.primes[plan.prime_count++] = {TileDivider::by(radix), generators[radix], Roots::of(radix)};
+    powers += powers_of(radix);
     const uint32_t butterflies = stage.deal.count * plan.lines;
     stage.at_once = TileDivider::by(parts(butterflies, parts(butterflies, threads / shares_of(radix))));
-    done *= radix, earlier_reach = leg * radix;
   }
 }
 
@@ -141,21 +147,6 @@ uint32_t longest_line(const DeviceInfo& device, bool strided) {
   if (device.features.has(Feature::cpu)) return strided ? lane_points / 4 : lane_points;
   return std::min(tile_points(device) / (strided ? sector_points : 1) - 2 * bank_points,
                   group_points / (strided ? sector_points : 1));
-}
-
-std::vector<Power> prime_powers() {
-  std::vector<Power> table;
-  for (uint32_t prime : std::views::iota(0U, largest_prime + 1) | std::views::filter(is_large_prime)) {
-    const auto generates = [&](uint32_t candidate) {
-      uint32_t order = 1;
-      for (uint32_t power = candidate; power != 1; power = power * candidate % prime) ++order;
-      return order == prime - 1;
-    };
-    const uint32_t generator = *std::ranges::find_if(std::views::iota(2U, prime), generates);
-    for (uint32_t power = 1; table.size() < first_powers[prime + 1]; power = power * generator % prime)
-      table.push_back({Roots::of(prime)(power), power});
-  }
-  return table;
 }
 
 Pass plan_pass(const DeviceInfo& device, PassShape shape) {

@@ -20,9 +20,6 @@ std::vector<uint32_t> pass_lengths(std::span<const uint32_t> primes, uint32_t mo
 /// The longest line that one pass takes on `device`, where its points are adjacent in memory or else `strided`.
 uint32_t longest_line(const DeviceInfo& device, bool strided);
 
-/// The table of every large prime's powers that plans refer to.
-std::vector<Power> prime_powers();
-
 /// A pass, before it is shared out.
 struct PassShape {
   uint32_t length;

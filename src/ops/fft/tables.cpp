@@ -1,13 +1,6 @@
 #include "ops/fft/tables.hpp"
 
-#include "ops/fft/passes.hpp"
-
 namespace treadle::ops::fft {
-
-const Buffer<Power>& Tables::powers() {
-  std::call_once(has_powers_, [&] { powers_ = family_.device().upload(prime_powers()); });
-  return powers_;
-}
 
 Chirps Tables::chirps(const std::vector<uint32_t>& key, const std::function<Chirps(const Call&)>& make) {
   // Room for every axis of a few shapes, and for two lengths of a million.

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "ops/common/call.hpp"
-#include "ops/fft/kernels/plan.hpp"
 
 namespace treadle::ops::fft {
 
@@ -16,20 +15,16 @@ struct Chirps {
   Tensor chirp, spectrum;
 };
 
-/// Each table is made on first use. Any number of threads may ask at once.
+/// The chirps of recent lengths. Any number of threads may ask at once.
 class Tables {
  public:
   explicit Tables(Device device) : family_(std::move(device)) {}
-
-  const Buffer<Power>& powers();
 
   /// The chirps for `key`. If they are not kept, `make` records their making, and that is submitted at once.
   Chirps chirps(const std::vector<uint32_t>& key, const std::function<Chirps(const Call&)>& make);
 
  private:
   Family family_;
-  std::once_flag has_powers_;
-  Buffer<Power> powers_;
   std::mutex mutex_;
   /// The latest used comes first.
   std::list<std::pair<std::vector<uint32_t>, Chirps>> kept_;

@@ -4,6 +4,7 @@
 #include "ops/common/broadcast.hpp"
 #include "ops/common/dealer.hpp"
 #include "ops/layout/checks.hpp"
+#include "ops/layout/join.hpp"
 
 namespace treadle {
 namespace {
@@ -130,13 +131,7 @@ Tensor Layout::concat(Commands& commands, int64_t axis, std::span<const Tensor> 
     call.require(!__builtin_add_overflow(total, shape[index], &total), "parts", "are too long together");
   }
   shape[index] = total;
-  return ops::write_apart(call, call.output("out", out, parts[0].type(), shape), parts, [&](const Tensor& target) {
-    int64_t first = 0;
-    for (const Tensor& part : parts) {
-      call.copy(part, target.slice(axis, first, part.extent(axis)));
-      first += part.extent(axis);
-    }
-  });
+  return ops::write_apart(call, call.output("out", out, parts[0].type(), shape), parts, [&](const Tensor& target) { ops::join(call, index, parts, target); });
 }
 
 std::vector<Tensor> Layout::split(Commands& commands, const SplitOptions& options, const Tensor& x,

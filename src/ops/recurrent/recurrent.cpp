@@ -6,6 +6,7 @@
 #include "ops/common/knob.hpp"
 #include "ops/recurrent/residence.hpp"
 #include "recurrent_cluster.treadle.hpp"
+#include "recurrent_mma.treadle.hpp"
 #include "recurrent_resident.treadle.hpp"
 #include "recurrent_steps.treadle.hpp"
 
@@ -67,7 +68,7 @@ class LayerCall : ops::Call {
     constants_ = scratch(DType::f32, {layer_.directions, 3, layer_.hidden});
     carried_ = scratch(DType::f32, {states.product(), 2});
     layer_.passed_pitch = variant == "resident" ? resident_->pitch() : aligned_row(layer_.hidden);
-    passed_ = scratch(variant == "gemm" ? layer_.type : DType::f32, {2, states[0], states[1], layer_.passed_pitch});
+    passed_ = scratch(variant == "gemm" || variant == "mma" ? layer_.type : DType::f32, {2, states[0], states[1], layer_.passed_pitch});
     commands().launch(AnyKernel(kernels::treadle_recurrent_start),
                       {layer_.passed_pitch, std::max(layer_.batch, slots), layer_.directions}, layer_, passed_.type(),
                       dense(options_.bias).elements(), dense(options_.peepholes).elements(),
@@ -86,6 +87,7 @@ class LayerCall : ops::Call {
       layer_.y_item = strides[swapped ? 0 : 2];
       lengths_ = dense(options_.lengths);
       if (variant == "resident") return record_resident(r, y);
+      if (variant == "mma") return record_mma(r, y);
       variant == "cluster" ? record_cluster(r, y) : record_steps(variant, r, y);
     });
 
@@ -154,19 +156,20 @@ class LayerCall : ops::Call {
 
   std::string choose() {
     if (layer_.hidden > step_threads) std::erase(offered_, "group");
-    if (layer_.hidden > cluster_max_hidden || layer_.type == DType::f32 || !usual_functions_)
-      std::erase(offered_, "cluster");
+    const bool suits_tensor_cores = layer_.type != DType::f32 && usual_functions_;
+    if (layer_.hidden > cluster_max_hidden || !suits_tensor_cores) std::erase(offered_, "cluster");
+    if (layer_.hidden > mma_max_hidden || !suits_tensor_cores) std::erase(offered_, "mma");
     if (usual_functions_ || layer_.cell == Cell::rnn) resident_ = plan_residence(device(), layer_, deterministic());
     if (!resident_) std::erase(offered_, "resident");
     if (!options_.variant.empty()) return check_variant(options_.variant, offered_), options_.variant;
 
     const auto has = [&](const char* name) { return std::ranges::count(offered_, name) != 0; };
-    // Tensor cores repay a cluster's exchange once a layer needs several groups anyway.
-    if (has("cluster") && !(has("resident") && resident_->grid.x == 1)) return "cluster";
+    if (has("cluster")) return "cluster";
     // Narrower subgroups come with fewer registers.
-    if (has("resident") && device().limits.subgroup_width >= 32 &&
-        (resident_->at_once || deterministic() || resident_->waves <= (layer_.type == DType::f32 ? 2 : 1)))
-      return "resident";
+    const bool resides = has("resident") && device().limits.subgroup_width >= 32;
+    if (resides && resident_->at_once) return "resident";
+    if (has("mma")) return "mma";
+    if (resides && (deterministic() || resident_->waves <= (layer_.type == DType::f32 ? 2 : 1))) return "resident";
     // Each four sequences read all the weights in each round. One multiprocessor reads 64 KB in the time of a launch.
     const uint64_t readers = layer_.directions * (deterministic() ? 1 : parts(layer_.batch, step_items));
     const uint64_t bytes = uint64_t{layer_.hidden} * layer_.hidden * slots * sizeof(float);
@@ -210,18 +213,32 @@ class LayerCall : ops::Call {
     }
   }
 
-  /// `r` with aligned rows, which a GEMM would otherwise make in each round.
+  void record_mma(const Tensor& r, const Tensor& y) const {
+    const AnyKernel kernel = layer_.type == DType::f16 ? AnyKernel(kernels::treadle_recurrent_mma_f16)
+                                                       : AnyKernel(kernels::treadle_recurrent_mma_bf16);
+    // Each group along y reads the weights again, so there are only as many as fill the device.
+    const uint64_t tiles = parts(layer_.hidden, warp_units);
+    const uint64_t sharers = std::max<uint64_t>(knob("RM", 2) * device().limits.compute_units / (tiles * layer_.directions), 1);
+    const Grid grid(tiles, std::min(parts(layer_.batch, mma_items), sharers), layer_.directions);
+    const Tensor weights = with_aligned_rows(r);
+    for (uint32_t round = 0; round < layer_.rounds(); ++round)
+      commands().dispatch(kernel, grid, layer_, round, weights.elements(), projections_.elements(), constants_.elements(),
+                          lengths_.elements(), carried_.elements(), passed_.elements(), y.elements());
+  }
+
+  /// `r` with its rows aligned by zeros, which a GEMM would otherwise do in each round.
   Tensor with_aligned_rows(const Tensor& r) const {
     if (r.is_dense() && r.extent(2) == layer_.passed_pitch && r.elements().alignment() >= 16) return r;
-    Tensor aligned = scratch(r.type(), {r.extent(0), r.extent(1), layer_.passed_pitch}).slice(2, 0, layer_.hidden);
-    copy(r, aligned);
+    Tensor aligned = scratch(r.type(), {r.extent(0), r.extent(1), layer_.passed_pitch});
+    commands().fill(aligned.elements().as<uint32_t>(), 0);
+    copy(r, aligned.slice(2, 0, layer_.hidden));
     return aligned;
   }
 
   void record_steps(const std::string& variant, const Tensor& r, const Tensor& y) const {
     const bool by_gemm = variant == "gemm";
     const Tensor packed = by_gemm ? Tensor() : pack(r, layer_.hidden, false);
-    const Tensor weights = by_gemm ? with_aligned_rows(r).transposed() : Tensor();
+    const Tensor weights = by_gemm ? with_aligned_rows(r).slice(2, 0, layer_.hidden).transposed() : Tensor();
     const Tensor products = by_gemm ? scratch(DType::f32, {layer_.directions, layer_.batch, r.extent(1)}) : Tensor();
     // After a GEMM there is no depth to share out, so a thread takes one unit of one sequence.
     const uint32_t tile = tile_units(on_cpu());
@@ -269,6 +286,7 @@ RecurrentOutputs Recurrent::lstm(Commands& commands, const RecurrentOptions& opt
 std::vector<std::string> Recurrent::variants() const {
   std::vector<std::string> names{"group", "steps", "gemm"};
   if (has_resident_kernel(device().info())) names.emplace_back("resident");
+  if (device().info().features.has(Feature::sm_80)) names.emplace_back("mma");
   if (device().info().features.has(Feature::sm_90a)) names.emplace_back("cluster");
   return names;
 }

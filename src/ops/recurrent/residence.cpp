@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "ops/common/call.hpp"
-#include "ops/common/knob.hpp"
 
 namespace treadle::recurrent {
 
@@ -21,7 +20,7 @@ std::optional<ResidentLaunch> plan_residence(const DeviceInfo& device, const Lay
 
   // A group or a cluster that holds every unit takes all rounds, and the smallest has the quickest exchange.
   const size_t kernels = device.features.has(Feature::sm_90a) ? resident_clusters.size() : 1;
-  size_t kernel = knob("RK", 0);
+  size_t kernel = 0;
   while (kernel < kernels && parts(teams, resident_clusters[kernel]) * least_slices > resident_threads) ++kernel;
   const bool at_once = kernel < kernels;
   const auto groups_for = [&](uint32_t slices) {
@@ -32,8 +31,7 @@ std::optional<ResidentLaunch> plan_residence(const DeviceInfo& device, const Lay
   const auto can_double = [&](uint32_t slices) {
     if (slices == widest || slices * chunk_step * chunk_depth >= layer.hidden) return false;
     return at_once ? parts(teams, groups_for(slices)) * slices * 2 <= resident_threads
-                   : groups_for(slices) * parts(sequences * team_units, slices) * 2 <= units * knob("RS", 0) ||
-                         groups_for(slices) * sequences * 2 <= units;
+                   : groups_for(slices) * sequences * 2 <= units;
   };
   uint32_t slices = least_slices;
   while (can_double(slices)) slices *= 2;

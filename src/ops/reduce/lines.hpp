@@ -55,6 +55,8 @@ class LineLaunch {
   }
 
  private:
+  /// The reads that a GPU's thread holds.
+  uint32_t held() const;
   /// Each gives the number of parts that it wants.
   uint64_t deal_on_gpu(const std::string& variant);
   uint64_t deal_on_cpu();

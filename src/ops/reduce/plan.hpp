@@ -19,8 +19,11 @@ inline constexpr uint32_t cluster_groups = 8;
 enum class Form : uint32_t { vectors, elements, cluster_vectors, cluster_elements };
 
 /// The reads that a GPU's thread has in flight, and then keeps in registers. Memory needs 16 KB in flight from each
-/// multiprocessor, and 1024 threads of 32 bytes give that even if half of them are computing.
-constexpr uint32_t held_reads(uint32_t read_bytes) { return read_bytes == 16 ? 4 : read_bytes <= 2 ? 16 : 8; }
+/// multiprocessor, and 1024 threads of 32 bytes give that even if half of them are computing. A transform's threads
+/// also write and meet, so where they are `deep` they hold 64 bytes, as those that read vectors do.
+constexpr uint32_t held_reads(uint32_t read_bytes, bool deep) {
+  return read_bytes == 16 ? 4 : (read_bytes <= 2 ? 16 : 8) * (deep ? 2 : 1);
+}
 
 /// The vectors that the CPU keeps: with 16 lanes they fill the smallest first-level cache.
 inline constexpr uint32_t cpu_held_reads = 512;
@@ -40,6 +43,10 @@ struct Lines {
   /// The lines of a group or, on the CPU, its busy subgroups.
   uint32_t per_group;
   uint32_t parts, part_length;
+  /// The most reads of a stretch that any thread needs.
+  uint32_t reads;
+  /// How many groups further on a group prefetches; zero for none.
+  uint32_t ahead;
 };
 
 /// What a launch does with lines whose every result depends on a summary of the whole line.

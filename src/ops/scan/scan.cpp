@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "ops/common/knob.hpp"
 #include "prefix_sums.treadle.hpp"
 
 namespace treadle {
@@ -61,14 +62,20 @@ void record_as(const auto& kernels, const Call& call, const ScanOptions& options
   if (tiles == 1) return launch(Step::alone, {}, {});
   // The order in which chained tiles meet changes the last bits of floats.
   const bool may_chain = std::is_integral_v<S> || !call.deterministic();
-  if (by_groups && sizeof(S) == 4 && can_chain(device) &&
-      (options.variant.empty() ? may_chain : options.variant == "chained")) {
-    const auto statuses = call.commands().scratch<uint64_t>(tasks + 1);
+  // A second reading costs less than a chain's waits while it finds the tiles in the cache.
+  const bool few = by_groups && tiles <= summed_tiles_per_lane * device.limits.subgroup_width;
+  const bool cached = tasks <= knob("SC", 2) * device.limits.compute_units;
+  if (by_groups && can_chain(device) &&
+      (options.variant.empty() ? may_chain && !(few && cached) : options.variant == "chained")) {
+    const auto statuses = call.commands().scratch<uint64_t>((tasks + 1) * status_words);
     call.commands().fill(statuses, 0);
+    if (plan.aligned && !plan.reverse) plan.ahead = knob("SA", 0);
+    plan.hack = knob("SH", 0);
     return launch(Step::chained, {}, statuses);
   }
   const Tensor carries = call.scratch(dtype_of<S>, {outer, tiles, inner});
   launch(Step::totals, carries.as<S>(), {});
+  if (few) return launch(Step::summed, carries.as<S>(), {});
   record(call, {.axis = 1, .exclusive = true, .variant = options.variant}, carries, carries);
   launch(Step::carried, carries.as<S>(), {});
 }

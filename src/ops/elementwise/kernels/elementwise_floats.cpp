@@ -117,6 +117,16 @@ inline float long_function(const Task& task, float x, float y) {
 
 /// The long functions have a kernel of their own, so that the others need not spare registers for them.
 inline void long_functions(const Task& task, const Operands<uint32_t, 2>& operands) {
+  // Angles that need no long reduction let a GPU take its sines and cosines side by side.
+  namespace math = detail::math;
+  const bool cosine = task.code == code(Unary::cos);
+  bool small_angles = !target::has(Feature::cpu) && (cosine || task.code == code(Unary::sin));
+  operands.elements.each([&](uint32_t i) { small_angles &= std::fabs(as_float(operands.a[i])) <= math::small_angle_limit<float>(); });
+  if (small_angles)
+    return operands.map([&](uint32_t word, uint32_t, uint32_t) {
+      const float x = as_float(word), value = math::sine_of(math::reduce_small_angle(std::fabs(x)), cosine ? 1 : 0);
+      return as_word(cosine ? value : math::times_sign(value, x));
+    });
   operands.loop([&](uint32_t x, uint32_t y) { return as_word(long_function(task, as_float(x), as_float(y))); });
 }
 

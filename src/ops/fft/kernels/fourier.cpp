@@ -27,15 +27,26 @@ void run_stage(const Plan& plan, uint32_t index, const Block& block, const float
 
 void read_lines(const Plan& plan, const Block& block, const float* x, const auto& tile) {
   const Side& in = plan.in;
-  tile.for_each(
-      plan.reading,
-      [&](uint32_t line, uint32_t k) {
-        return Operands::fetch(in.edge, k, [&](uint32_t i) { return load(in, x, block.origin(in, line) + i * in.step); });
-      },
-      [&](uint32_t line, uint32_t k, const Operands& operands) {
-        const auto [part, offset] = plan.part.divide(k);
-        tile.set(tile.start_of(line) + part * plan.pitch + offset, operands.combine(in.edge, k, in.scale));
-      });
+  // Calls `fetch(k, index)`, where `index(i)` is that of the line's element `i`, and keeps `combine(k, fetched)`.
+  const auto copy = [&](auto fetch, auto combine) {
+    tile.for_each(
+        plan.reading,
+        [&](uint32_t line, uint32_t k) {
+          return fetch(k, [&](uint32_t i) { return block.origin(in, line) + i * in.step; });
+        },
+        [&](uint32_t line, uint32_t k, const auto& fetched) {
+          const auto [part, offset] = plan.part.divide(k);
+          tile.set(tile.start_of(line) + part * plan.pitch + offset, combine(k, fetched));
+        });
+  };
+  if (in.real)
+    copy([&](uint32_t k, auto index) { return x[index(k)]; }, [](uint32_t, float value) { return Complex{value, 0}; });
+  else if (in.edge.kind == Edge::Kind::none)
+    copy([&](uint32_t k, auto index) { return load(x, index(k)); },
+         [&](uint32_t, Complex value) { return value * in.scale; });
+  else
+    copy([&](uint32_t k, auto index) { return Operands::fetch(in.edge, k, [&](uint32_t i) { return load(x, index(i)); }); },
+         [&](uint32_t k, const Operands& operands) { return operands.combine(in.edge, k, in.scale); });
 }
 
 /// The only edge on the way out is one that splits.
@@ -58,14 +69,16 @@ void write_lines(const Plan& plan, const Block& block, float* y, const auto& til
 
 template <bool ByLanes>
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ByLanes ? lanes : threads)
-    TREADLE_RESIDENT(3) void pass(const Plan& plan, std::span<const float> x, std::span<float> y,
-                                  std::span<const Power> powers) {
+    TREADLE_RESIDENT(3) void pass(const Plan& plan, std::span<const float> x, std::span<float> y) {
+  TREADLE_SHARED Powers powers;
+  find_powers(plan, powers);
+  if (ByLanes) barrier();
   with_tile<ByLanes>(plan, [&](const Block& block, const auto& tile) {
     if (!plan.reads_directly) read_lines(plan, block, x.data(), tile);
     for (uint32_t index = 0; index < plan.stage_count; ++index) {
       if (index != 0 || !plan.reads_directly) tile.meet();
       const auto run = [&]<uint32_t Radix>() { run_stage<Radix>(plan, index, block, x.data(), y.data(), tile); };
-      if (!with_radix<false>(plan.stages[index].radix, run)) run_prime_stage(plan, index, block, powers.data(), tile);
+      if (!with_radix<false>(plan.stages[index].radix, run)) run_prime_stage(plan, index, block, powers, tile);
     }
     if (plan.writes_directly) return;
     tile.meet();
@@ -79,7 +92,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED void treadle_fft_edge(const Side& in, const Sid
   const auto [rest, column] = inner.divide(thread_id().x);
   const auto [outer, k] = count.divide(rest);
   const Operands operands = Operands::fetch(
-      in.edge, k, [&](uint32_t i) { return load(in, x.data(), (outer * in.count + i) * inner.divisor + column); });
+      in.edge, k, [&](uint32_t i) { return load(x.data(), (outer * in.count + i) * inner.divisor + column); });
   store(out, y.data(), thread_id().x, operands.combine(in.edge, k, in.scale));
 }
 

@@ -1,5 +1,7 @@
 // The kernels of Bluestein's convolution. The way back is the way forward transposed, on conjugates: the same stages
 // in the other order, each turning its points before their butterfly. So nothing is reordered in between.
+#include <functional>
+
 #include "ops/fft/kernels/edges.hpp"
 #include "ops/fft/kernels/stages.hpp"
 
@@ -18,10 +20,12 @@ Points<Radix> read_signal(const Side& in, const Convolved& buffers, const Legs& 
   constexpr uint32_t legs = (7 * Radix + 9) / 10;
   // Past the signal's end any element will do, and takes no branch.
   const uint32_t last = buffers.x.size() / (in.real ? 1 : 2) - 1;
+  Points<legs> chirp;
+  unrolled<legs>([&](uint32_t j) { chirp[j] = buffers.chirp[std::min(in_signal(j), in.count - 1)]; });
   const Points<legs> read = load_all<legs>(in, buffers.x.data(), [&](uint32_t j) { return std::min(in_buffer(j), last); });
   Points<Radix> points{};
   unrolled<legs>([&](uint32_t j) {
-    const Complex product = times(read[j], buffers.chirp[std::min(in_signal(j), in.count - 1)]);
+    const Complex product = times(read[j], chirp[j]);
     const bool exists = in_signal(j) < in.count;
     points[j] = {exists ? product.x : 0, exists ? product.y : 0};
   });
@@ -35,9 +39,13 @@ void write_results(const Side& out, const Convolved& buffers, const Legs& in_buf
   unrolled<Radix / 2>([&](uint32_t j) {
     points[j] = times(conjugate(points[j]), buffers.chirp[std::min(in_signal(j), out.count - 1)]);
   });
-  unrolled<Radix / 2>([&](uint32_t j) {
-    if (in_signal(j) < out.count) store(out, buffers.y.data(), in_buffer(j), points[j]);
-  });
+  const auto put = [&](auto* y, auto element) {
+    unrolled<Radix / 2>([&](uint32_t j) {
+      if (in_signal(j) < out.count) y[in_buffer(j)] = element(points[j] * out.scale);
+    });
+  };
+  if (out.real) return put(buffers.y.data(), [](Complex result) { return result.x; });
+  put(reinterpret_cast<Complex*>(buffers.y.data()), std::identity{});
 }
 
 template <uint32_t Radix>
@@ -51,8 +59,7 @@ void run_stage(const Plan& plan, const Convolution& what, uint32_t index, bool b
     if (!back && first && what.outermost) {
       points = read_signal<Radix>(plan.in, buffers, site.in_buffer(plan.in), in_signal());
     } else if (back ? last && !what.forward : first) {
-      const auto* x = reinterpret_cast<const Complex*>(buffers.x.data());
-      unrolled<Radix>([&, at = site.in_buffer(plan.in)](uint32_t j) { points[j] = x[at(j)]; });
+      unrolled<Radix>([&, at = site.in_buffer(plan.in)](uint32_t j) { points[j] = load(buffers.x.data(), at(j)); });
     } else {
       points = site.get<Radix>(tile);
     }
@@ -76,11 +83,12 @@ void run_stage(const Plan& plan, const Convolution& what, uint32_t index, bool b
   });
 }
 
-template <bool ByLanes>
+template <bool ByLanes, uint32_t R = 3>
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ByLanes ? lanes : threads)
-    TREADLE_RESIDENT(3) void convolve(const Plan& plan, const Convolution& what, std::span<const float> x,
+    TREADLE_RESIDENT(R) void convolve(const Plan& plan, const Convolution& what, std::span<const float> x,
                                       std::span<float> y, std::span<const Complex> chirp,
                                       std::span<const Complex> spectrum) {
+  if (R == 2) target::require(Feature::cuda);
   const Convolved buffers{x, y, chirp, spectrum};
   with_tile<ByLanes>(plan, [&](const Block& block, const auto& tile) {
     const uint32_t count = plan.stage_count, start = what.forward ? 0 : count, end = what.backward ? 2 * count : count;
@@ -109,4 +117,4 @@ TREADLE_KERNEL TREADLE_UNCHECKED void treadle_fft_chirp(Roots roots, uint32_t re
 
 // Indexed by whether the device is the CPU.
 TREADLE_INSTANTIATE(treadle_fft_convolve,
-                    std::array{&treadle::ops::fft::convolve<false>, &treadle::ops::fft::convolve<true>});
+                    std::array{&treadle::ops::fft::convolve<false>, &treadle::ops::fft::convolve<true>, &treadle::ops::fft::convolve<false, 2>});

@@ -71,7 +71,7 @@ struct Side {
   Edge edge;
 };
 
-/// A divisor for places in a tile. With both numbers under 2^15, a quotient takes one product.
+/// A divisor for places in a tile. While its product with the dividend is under 2^31, a quotient takes one product.
 struct TileDivider {
   uint32_t divisor = 1, multiplier = 1U << 31;
 
@@ -90,6 +90,13 @@ struct Deal {
   TileDivider fastest;
 };
 
+/// A large prime, a number whose powers give every other modulo that, and the roots of its order.
+struct Prime {
+  TileDivider modulus;
+  uint32_t generator;
+  Roots roots;
+};
+
 /// A round of butterflies, by decimation in frequency and in place.
 struct Stage {
   uint32_t radix;
@@ -100,7 +107,7 @@ struct Stage {
   /// Of the order of the transforms that are left before this stage.
   Roots roots;
   Deal deal;
-  /// For a large prime: where its powers start in their table, and the butterflies that a group takes at once.
+  /// For a large prime: where its powers start in the group's table, and the butterflies that a group takes at once.
   uint32_t first_power;
   TileDivider at_once;
 };
@@ -124,11 +131,10 @@ inline constexpr uint32_t largest_prime = 383;
 inline constexpr uint32_t share_pairs = 6;
 constexpr uint32_t shares_of(uint32_t prime) { return (prime / 2 + share_pairs - 1) / share_pairs; }
 
-/// A power of a generator of the numbers modulo a prime, and the root of that order with that number.
-struct Power {
-  Complex root;
-  uint32_t number;
-};
+/// The powers of its generator that a prime's last share reaches. The large primes of a pass add up to no more than the
+/// largest, and are at most three.
+constexpr uint32_t powers_of(uint32_t prime) { return prime / 2 + shares_of(prime) * share_pairs; }
+inline constexpr uint32_t most_powers = largest_prime + 3 * share_pairs;
 
 /// The most points that a GPU's workgroup holds: 64 KB, so that three share a multiprocessor.
 inline constexpr uint32_t group_points = 8192;
@@ -159,7 +165,9 @@ struct Plan {
   uint32_t cuts;
   std::array<uint32_t, 3> cut_axis;
   Roots twist;
-  uint32_t stage_count;
+  /// The large primes' stages are the last.
+  uint32_t stage_count, prime_count;
+  std::array<Prime, 3> primes;
   std::array<Stage, most_stages> stages;
 };
 

@@ -2,7 +2,7 @@
 // round a warp sends its units' states to every group, and waits only until its own group has them all.
 #include <treadle/kernel/cuda/cluster.hpp>
 
-#include "ops/recurrent/kernels/cell.hpp"
+#include "ops/recurrent/kernels/products.hpp"
 
 using namespace treadle;
 using namespace treadle::recurrent;
@@ -10,15 +10,6 @@ using sm80::Fragment, sm80::SharedAddress, sm80::warp_size;
 
 /// A warp's part of the vector is [units, sequences] of 16 bits.
 inline constexpr uint32_t block_bytes = warp_units * cluster_items * 2;
-
-/// Adds the product of 16 x 16 weights and two words of states, 16 x 8: the first half of `sm80::mma`.
-template <class T>
-void add_product(std::array<float, 4>& sums, const Fragment& weights, const uint32_t* states) {
-  using native::Text, sm80::type_name;
-  native::emit<Text("mma.sync.aligned.m16n8k16.row.col.f32.") + type_name<T> + Text(".") + type_name<T> +
-               Text(".f32 {$0}, {$1}, {$2}, {$0};")>(native::inout(sums), native::in(weights),
-                                                     native::Operand<'<', uint32_t, 2>{states});
-}
 
 /// `Depth` is the number of units, rounded up. The layer's functions are the usual ones.
 template <class T, uint32_t Depth>
@@ -96,13 +87,8 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(cluster_warps* warp_size)
           [&](size_t slot) { return sums[slot / 2][slot % 2 * 2 + i] + sums[2 + slot / 2][slot % 2 * 2 + i]; });
     };
     const auto advance = [&]<bool Lstm>() {
-      const auto apply = [&](uint32_t function, float x) {
-        // tanh(x) is 2 sigmoid(2 x) - 1.
-        const float scale = function != 0 || (!Lstm && layer.cell == Cell::rnn) ? 2 : 1;
-        return scale * fast::reciprocal(1 + fast::exp2(x * (-scale * std::numbers::log2e_v<float>))) - (scale - 1);
-      };
       return make_vec<float, 2>(
-          [&](uint32_t i) { return units[i].template advance<Lstm>(round, kept[i], inputs[i], products(i), apply); });
+          [&](uint32_t i) { return advance_quickly<Lstm>(layer, units[i], round, kept[i], inputs[i], products(i)); });
     };
     const vec<float, 2> next =
         layer.cell == Cell::lstm ? advance.template operator()<true>() : advance.template operator()<false>();

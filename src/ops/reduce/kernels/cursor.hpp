@@ -8,6 +8,7 @@
 #include <treadle/kernel/native.hpp>
 #include <treadle/ops/vectors.hpp>
 
+#include "ops/common/kernels/prefetch.hpp"
 #include "ops/reduce/plan.hpp"
 
 namespace treadle::reduce {
@@ -79,8 +80,8 @@ class Place {
   uint64_t outer_ = 0, column_ = 0;
 };
 
-/// Holds elements of `T` as `Value`s, in registers.
-template <class T, class Value, Form F>
+/// Holds elements of `T` as `Value`s, in registers. One that `Transforms` is deep on CUDA.
+template <class T, class Value, Form F, bool Transforms>
 class GpuCursor : public Place {
  public:
   static constexpr bool clustered = F == Form::cluster_vectors || F == Form::cluster_elements;
@@ -104,30 +105,38 @@ class GpuCursor : public Place {
   /// Whether this thread is the one that stores its team's results.
   bool leads() const { return busy_ && member == 0; }
 
-  uint32_t stretches() const { return ((end() - begin()) / width + (reads << team_bits()) - 1) / reads >> team_bits(); }
-  void seek(uint32_t stretch) { first_ = begin() + ((stretch * reads << team_bits()) + member) * width; }
+  uint32_t stretches() const {
+    return ((end() - begin()) / width + (reads() << team_bits()) - 1) / reads() >> team_bits();
+  }
+  void seek(uint32_t stretch) { first_ = begin() + ((stretch * reads() << team_bits()) + member) * width; }
   /// How many elements the thread holds.
   uint32_t held() const {
-    return first_ < limit() ? std::min((((limit() - first_) / width - 1) >> team_bits()) + 1, reads) * width : 0;
+    return first_ < limit() ? std::min((((limit() - first_) / width - 1) >> team_bits()) + 1, reads()) * width : 0;
   }
 
   /// Holds `convert` of the elements of each line. Past its part a thread reads the last ones again, since a branch
   /// would have it wait for each read in turn.
   void load(auto convert, auto... sources) {
     const auto fetch = [&](Line<const T> source) {
-      std::array<vec<T, width>, reads> raw;
-      ops::unrolled<reads>([&](uint32_t k) { raw[k] = read(source, std::min(index(k), end() - width)); });
+      std::array<vec<T, width>, most_reads> raw;
+      for_each_read([&](uint32_t k) { raw[k] = read(source, std::min(index(k), end() - width)); });
       return raw;
     };
     [&](const auto&... raw) {
-      ops::unrolled<reads>(
+      for_each_read(
           [&](uint32_t k) { values_[k] = make_vec<Value, width>([&](size_t i) { return convert(raw[k][i]...); }); });
     }(fetch(sources)...);
   }
 
+  /// Asks for the lines of a later group, which follow each other in `tensor`.
+  void prefetch_later(std::span<const T> tensor) const {
+    const uint32_t count = lines_.per_group * lines_.length;
+    if (!clustered && lines_.ahead != 0) ops::prefetch(tensor, uint64_t{group_id().x + lines_.ahead} * count, count);
+  }
+
   /// Calls `visit(values, index)` with each read that the thread holds.
   void each(auto visit) {
-    ops::unrolled<reads>([&](uint32_t k) {
+    for_each_read([&](uint32_t k) {
       if (index(k) < limit()) visit(values_[k], index(k));
     });
   }
@@ -136,7 +145,7 @@ class GpuCursor : public Place {
   /// step is `Costly` there is no branch, behind which a compiler would put the reads.
   template <bool Costly = false, class Result>
   Result fold(Result start, auto step, auto /*merge*/) {
-    ops::unrolled<reads>([&](uint32_t k) {
+    for_each_read([&](uint32_t k) {
       const bool inside = index(k) < limit();
       if (Costly && !inside) return;
       Result next = start;
@@ -156,8 +165,18 @@ class GpuCursor : public Place {
   static auto in_run(uint32_t index, const ops::Divider& run, auto use) { return use(run.quotient(index)); }
 
  private:
-  static constexpr uint32_t reads = held_reads(width * sizeof(T));
+  static constexpr uint32_t most_reads = held_reads(width * sizeof(T), Transforms);
   static constexpr bool contiguous = F != Form::elements;
+
+  static uint32_t reads() { return held_reads(width * sizeof(T), Transforms && target::has(Feature::cuda)); }
+  /// Calls `visit(k)` for each read, but on CUDA leaves out most of the single elements that no thread needs.
+  template <uint32_t First = 0>
+  void for_each_read(auto visit) const {
+    constexpr uint32_t next = First + (First < 4 ? 2 : 4);
+    ops::unrolled<next - First>([&](uint32_t i) { visit(First + i); });
+    if constexpr (next < most_reads)
+      if (next < (width == 1 && target::has(Feature::cuda) ? lines_.reads : reads())) for_each_read<next>(visit);
+  }
 
   template <class Element>
   static Element* address(Line<Element> line, uint32_t index) {
@@ -170,7 +189,7 @@ class GpuCursor : public Place {
 
   bool busy_;
   uint32_t first_ = 0;
-  std::array<vec<Value, width>, reads> values_;
+  std::array<vec<Value, width>, most_reads> values_;
 };
 
 /// The lanes of the CPU's subgroups, as a constant.
@@ -229,6 +248,8 @@ class CpuCursor : public Place {
     });
   }
 
+  void prefetch_later(std::span<const T> /*tensor*/) const {}
+
   void each(auto visit) {
     for_each_read([&](size_t k) { visit(vec<Value, 1>{values_[k]}, index(k)); });
   }
@@ -277,9 +298,9 @@ class CpuCursor : public Place {
 };
 
 /// Calls `work` with the cursor that suits the device.
-template <class T, class Value, Form F>
+template <class T, class Value, Form F, bool Transforms = false>
 void with_cursor(const Lines& lines, auto work) {
-  if constexpr (GpuCursor<T, Value, F>::clustered) {
+  if constexpr (GpuCursor<T, Value, F, Transforms>::clustered) {
     target::require(Feature::sm_90a);
   } else if (target::has(Feature::cpu)) {
     Value values[cpu_held_reads];
@@ -287,7 +308,7 @@ void with_cursor(const Lines& lines, auto work) {
     if (!cursor.idle()) work(cursor);
     return;
   }
-  GpuCursor<T, Value, F> cursor(lines);
+  GpuCursor<T, Value, F, Transforms> cursor(lines);
   work(cursor);
 }
 

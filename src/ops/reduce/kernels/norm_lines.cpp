@@ -95,8 +95,11 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(group_threads)
                                                             std::span<float> inverse_deviation) {
   const NormTensors<T> tensors{x,   residual, weight,           bias, given_mean, given_variance, out,
                                sum, mean,     inverse_deviation};
-  with_cursor<T, float, F>(
-      lines, [&](auto& cursor) { transform(lines, phase, parts, cursor, NormLine<T>{lines, norm, tensors}); });
+  with_cursor<T, float, F, true>(lines, [&](auto& cursor) {
+    cursor.prefetch_later(x);
+    cursor.prefetch_later(residual);
+    transform(lines, phase, parts, cursor, NormLine<T>{lines, norm, tensors});
+  });
 }
 
 TREADLE_INSTANTIATE(treadle_norm_f32, TREADLE_FORMS(normalize, float));

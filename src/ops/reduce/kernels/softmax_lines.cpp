@@ -49,7 +49,8 @@ template <class T, Form F>
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(group_threads)
     TREADLE_RESIDENT(4) void softmax(const Lines& lines, Phase phase, std::span<Words> parts, bool logarithm,
                                      std::span<const T> x, std::span<T> out) {
-  with_cursor<T, float, F>(lines, [&](auto& cursor) {
+  with_cursor<T, float, F, true>(lines, [&](auto& cursor) {
+    cursor.prefetch_later(x);
     transform(lines, phase, parts, cursor, SoftmaxLine<T>{cursor.input(x), cursor.dense(out), logarithm});
   });
 }

@@ -1,6 +1,7 @@
 // Prefix sums along rows, whose elements are adjacent, and along columns, whose neighbours' are.
 #include <treadle/ops/vectors.hpp>
 
+#include "ops/common/kernels/prefetch.hpp"
 #include "ops/scan/kernels/chain.hpp"
 #include "ops/scan/kernels/group_scan.hpp"
 #include "ops/scan/kernels/plan.hpp"
@@ -24,41 +25,67 @@ struct Running {
   }
 };
 
+/// Each word has half of a sum, with flags of its own. The halves belong together if those agree.
+struct Status {
+  std::array<uint64_t, 2> words;
+
+  static Status of(auto sum, uint32_t flag) {
+    const auto bits = std::bit_cast<uint64_t>(sum);
+    return {{bits << 32 | flag, bits >> 32 << 32 | flag}};
+  }
+  static Status peek(const uint64_t* place) {
+    Status status;
+    native::emit<"ld.volatile.global.v2.u64 {$0}, [$1];">(native::out(status.words), native::in(place));
+    return status;
+  }
+  void publish(uint64_t* place) const {
+    native::emit<"st.volatile.global.v2.u64 [$0], {$1};">(native::in(place), native::in(words));
+  }
+  uint32_t flag() const { return words[0] & words[1] & chain::flags; }
+  uint64_t bits() const { return words[0] >> 32 | words[1] >> 32 << 32; }
+};
+
+template <class S>
+S subgroup_total(S value) {
+  for (uint32_t bit = 1; bit < subgroup::size(); bit *= 2) value += subgroup::shuffle_xor(value, bit);
+  return value;
+}
+
 /// Publishes the `total` of a row's tile number `tile`, and returns the sum of the tiles before it. One warp calls it.
 /// Floats are chained as doubles, since thousands of tiles follow each other.
 template <class S>
 S look_back(uint64_t* statuses, uint32_t tile, S total) {
   using Wide = std::conditional_t<std::is_integral_v<S>, uint64_t, double>;
-  constexpr Wide unit = std::is_integral_v<S> ? chain::flags + 1 : 1;
   const uint32_t lane = subgroup::lane();
-  const Wide own = total * unit;
-  if (lane == 0) chain::publish(statuses[tile], std::bit_cast<uint64_t>(own), chain::own_sum);
+  const auto place = [&](uint32_t number) { return statuses + size_t{number} * status_words; };
+  if (lane == 0) Status::of(Wide{total}, chain::own_sum).publish(place(tile));
   Wide before = 0;
   for (uint32_t left = tile, whole = 0; whole == 0; left -= subgroup::size()) {
-    uint64_t status = 0;
+    Status status = Status::of(Wide{}, chain::whole_sum);
     do {
-      status = lane < left ? chain::peek(statuses[left - 1 - lane]) : chain::whole_sum;
-    } while (subgroup::any((status & chain::flags) == 0));
-    whole = subgroup::ballot((status & chain::whole_sum) != 0);
-    if (lane <= static_cast<uint32_t>(std::countr_zero(whole)))
-      before += std::bit_cast<Wide>(status & ~uint64_t{chain::flags});
+      if (lane < left) status = Status::peek(place(left - 1 - lane));
+    } while (subgroup::any(status.flag() == 0));
+    whole = subgroup::ballot(status.flag() == chain::whole_sum);
+    if (lane <= static_cast<uint32_t>(std::countr_zero(whole))) before += std::bit_cast<Wide>(status.bits());
   }
-  for (uint32_t bit = 1; bit < subgroup::size(); bit *= 2) before += subgroup::shuffle_xor(before, bit);
-  if (lane == 0) chain::publish(statuses[tile], std::bit_cast<uint64_t>(before + own), chain::whole_sum);
-  return static_cast<S>(before / unit);
+  before = subgroup_total(before);
+  if (lane == 0) Status::of(before + total, chain::whole_sum).publish(place(tile));
+  return static_cast<S>(before);
 }
 
 /// A group holds a tile, or several short rows, in registers. A subgroup's vectors follow each other in memory.
 template <class T>
-void rows_by_groups(const Plan& plan, const T* x, T* y, Sum<T>* carries, uint64_t* statuses) {
+void rows_by_groups(const Plan& plan, std::span<const T> input, T* y, Sum<T>* carries, uint64_t* statuses) {
   using S = Sum<T>;
   constexpr uint32_t size = vector_size<T>, vectors = vectors_held(sizeof(T));
-  const bool chained = sizeof(S) == 4 && target::has(Feature::cuda) && plan.step == Step::chained;
-  const uint32_t group = chained ? chain::take_ticket(statuses[0]) : group_id().x;
+  const bool chained = target::has(Feature::cuda) && plan.step == Step::chained;
+  const uint32_t group = chained && plan.hack == 0 ? chain::take_ticket(statuses[0]) : group_id().x;
   const Division place = plan.tiles.divide(group);
   const uint32_t width = subgroup::size(), lane = subgroup::lane(), mask = (1U << plan.slot_bits) - 1;
   const uint32_t first_row = place.quotient * (threads * vectors >> plan.slot_bits);
-  x += uint64_t{first_row} * plan.length, y += uint64_t{first_row} * plan.length;
+  const uint64_t origin = uint64_t{first_row} * plan.length;
+  const T* x = input.data() + origin;
+  y += origin;
   // Calls `visit(v, offset, strip, whole)` for each vector that exists. Most tiles have only whole ones.
   const auto for_each_strip = [&](auto visit) {
     const auto each = [&](bool whole) {
@@ -80,6 +107,16 @@ void rows_by_groups(const Plan& plan, const T* x, T* y, Sum<T>* carries, uint64_
   std::array<vec<S, size>, vectors> values{};
   for_each_strip(
       [&](uint32_t v, uint32_t at, auto strip, bool whole) { values[v] = strip.template load<S>(x + at, whole); });
+  if (plan.ahead != 0) prefetch(input, origin + uint64_t{place.remainder + plan.ahead} * plan.tile, plan.tile);
+  S carry = plan.step == Step::carried ? carries[group] : S{};
+  if (plan.step == Step::summed) {
+    unrolled<summed_tiles_per_lane>([&](uint32_t i) {
+      const uint32_t back = std::min(i * width + lane + 1, place.remainder);
+      const S earlier = carries[group - back];
+      carry += i * width + lane < place.remainder ? earlier : S{};
+    });
+    carry = subgroup_total(carry);
+  }
   S total{};
   unrolled<vectors>([&](uint32_t v) {
     const vec<S, size> terms = in_order(values[v]);
@@ -103,14 +140,15 @@ void rows_by_groups(const Plan& plan, const T* x, T* y, Sum<T>* carries, uint64_
     if (local_id().x == 0) carries[group] = sums.total;
     return;
   }
-  if (plan.step == Step::carried) sums.before += carries[group];
-  if constexpr (sizeof(S) == 4)
-    if (chained) {
-      TREADLE_SHARED S carry;
-      if (subgroup::id() == 0) carry = look_back(statuses + 1 + group - place.remainder, place.remainder, sums.total);
-      barrier();
-      sums.before += carry;
-    }
+  if (chained) {
+    TREADLE_SHARED S found;
+    // The tickets' counter has the first status.
+    uint64_t* row = statuses + size_t{1 + group - place.remainder} * status_words;
+    if (subgroup::id() == 0) found = look_back(row, place.remainder, sums.total);
+    barrier();
+    carry = found;
+  }
+  sums.before += carry;
   for_each_strip([&](uint32_t v, uint32_t at, auto strip, bool whole) {
     strip.store(y + at, whole, in_order(values[v] + sums.before));
   });
@@ -141,7 +179,7 @@ template <class T>
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(threads)
     TREADLE_RESIDENT(4) void rows(const Plan& plan, std::span<const T> x, std::span<T> y, std::span<Sum<T>> carries,
                                   std::span<uint64_t> statuses) {
-  if (!target::has(Feature::cpu)) return rows_by_groups(plan, x.data(), y.data(), carries.data(), statuses.data());
+  if (!target::has(Feature::cpu)) return rows_by_groups(plan, x, y.data(), carries.data(), statuses.data());
   if (plan.reverse) return rows_by_subgroups<true>(plan, x.data(), y.data(), carries.data());
   rows_by_subgroups<false>(plan, x.data(), y.data(), carries.data());
 }
