@@ -40,6 +40,35 @@ def test_long_smooth_and_prime_lengths(device, rng, name):
 
 
 @pytest.mark.parametrize("name", KINDS)
+def test_large_prime_factors(device, rng, name):
+    """Alone, together, in either of two passes, and on both sides of each limit."""
+    for n in 127, 157, 163, 4 * 9 * 23, 11 * 13 * 17, 2 * 61 * 67, 383 * 32, 389 * 32, 113 * 127, 101 * 103 * 3, 10007:
+        check_length(device, rng, name, (int(rng.choice([1, 7, 40])),), n)
+    for n, after in (53, (5,)), (211, (17,)), (31 * 75, (2,)), (1031, (3,)):
+        check_length(device, rng, name, (3,), n, after)
+
+
+@pytest.mark.newest
+def test_many_short_columns(device, rng):
+    """Enough for a group to take those of several matrices."""
+    for name, n, width in ("fft", 12, 5), ("rfft", 22, 3), ("irfft", 9, 17):
+        check_length(device, rng, name, (1001,), n, (width,))
+
+
+@pytest.mark.newest
+def test_chirps_outlive_their_keeping(device, rng):
+    """A recording still has the tables that later lengths have pushed out."""
+    signals = [signal(rng, "fft", n) for n in range(20, 60)]
+    arrays = [place(x, device) for x in signals]
+    with device.record() as commands:
+        spectra = [treadle.fft.fft(array, variant="bluestein") for array in arrays]
+    device.submit(commands).wait()
+    for x, array, spectrum in zip(signals, arrays, spectra, strict=True):
+        assert_close(spectrum, np.fft.fft(wide(x)))
+        assert_same_bits(treadle.fft.fft(array, variant="bluestein"), spectrum)
+
+
+@pytest.mark.parametrize("name", KINDS)
 def test_inner_axes(device, rng, name):
     for before, n, after in ((), 16, (33,)), ((9,), 60, (2,)), ((2,), 1024, (9,)), ((), 4096, (3,)), ((2,), 37, (3, 4)):
         check_length(device, rng, name, before, n, after)

@@ -82,6 +82,18 @@ def test_split_and_concat(device, rng, dtype):
 
 
 @each_size
+def test_concat_of_many_dense_parts(device, rng, dtype):
+    for count in (2, 3, 4, 5, 11):
+        axis, unit = int(rng.integers(3)), int(rng.choice([1, 2, 16]))
+        extents = rng.choice([0, 1, 2, 3, 5, 9], count) * unit
+        parts = [random(rng, np.insert([37, 3], axis, extent), dtype) for extent in extents]
+        expected = np.concatenate(parts, axis)
+        out = Output(expected.shape, dtype, device)
+        treadle.concat([place(part, device) for part in parts], axis, out=out.array)
+        assert_same_bits(out, expected)
+
+
+@each_size
 @pytest.mark.parametrize("mode", ["constant", "reflect", "edge", "wrap"])
 def test_pad(device, rng, dtype, mode):
     for _ in range(8):

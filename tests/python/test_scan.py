@@ -58,8 +58,9 @@ def test_aligned_tiles_in_every_direction(device, rng, length):
 
 
 @pytest.mark.newest
-def test_many_tiles(device, rng):
-    x = random(rng, 1 << (24 if device.backend == "cuda" else 20), np.int32)
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_many_tiles(device, rng, dtype):
+    x = random(rng, 1 << (24 if device.backend == "cuda" else 20), dtype)
     for variant in treadle.variants("cumulative_sum", device=device):
         check(device, None, x, 0, variant)
 

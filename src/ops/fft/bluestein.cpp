@@ -54,7 +54,7 @@ struct ConvolutionPasses {
     if (rest == 1) shape.extents = {inner, rows, lines.outer}, shape.twist = 1;
     const Call& call = lines.call;
     const Pass pass = plan_pass(call.device(), shape);
-    call.commands().dispatch(::kernels::treadle_fft_convolve[knob("FR", call.device().features.has(Feature::cpu))], pass.grid,
+    call.commands().dispatch(::kernels::treadle_fft_convolve[call.device().features.has(Feature::cpu)], pass.grid,
                              pass.plan, what, from.data.elements().as<float>(), to.data.elements().as<float>(),
                              chirps.chirp.elements().as<Complex>(), chirps.spectrum.elements().as<Complex>());
   }

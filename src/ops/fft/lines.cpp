@@ -30,11 +30,20 @@ void Lines::cross_edge(const End& from, const End& to) const {
 
 /// Stockham's scheme: a pass of `n` points reads `n` x `rest` x `done` and writes `rest` x `n` x `done`, after which
 /// `done` is `n` times as large. The last leaves the points in order.
-void Lines::run_passes(std::span<const uint32_t> lengths, uint32_t length, End from, const End& to) const {
+void Lines::run_passes(std::span<const uint32_t> lengths, uint32_t length, End from, const End& to, const End& work) const {
+  if (const uint32_t chunk = knob("FB", 0); chunk != 0 && !work.data && lengths.size() == 2) {
+    const End shared = Lines{call, tables, variant, chunk, inner}.scratch(length);
+    for (uint32_t first = 0; first < outer; first += chunk) {
+      const uint32_t count = std::min(chunk, outer - first);
+      const auto part = [&](const End& end) { return End{end.data.reshaped({outer, -1}).slice(0, first, count), end.side}; };
+      Lines{call, tables, variant, count, inner}.run_passes(lengths, length, part(from), part(to), shared);
+    }
+    return;
+  }
   uint32_t rest = length, done = 1;
   for (uint32_t n : lengths) {
     rest /= n;
-    const End next = rest == 1 ? to : scratch(length);
+    const End next = rest == 1 ? to : work.data ? work : scratch(length);
     const uint32_t width = done * inner;
     PassShape shape{n, {width, rest, outer}, from.side, next.side, n * rest};
     shape.in.strides = {1, width, from.side.count * inner}, shape.in.step = rest * width;
@@ -63,7 +72,8 @@ void Lines::transform(uint32_t length, End from, const End& to) const {
   for (uint32_t prime : primes) products += prime > 7 ? prime : 0;
   const bool cheap = products <= (2 * length <= longest_pass(2 * length) ? knob("FC", 160) : knob("FD", largest_prime));
   const bool convolves = variant == "bluestein" || rest != 1 || !cheap || (length > 1 && primes.front() > most);
-  const std::vector<uint32_t> lengths = convolves ? std::vector<uint32_t>() : pass_lengths(primes, most);
+  std::vector<uint32_t> lengths = convolves ? std::vector<uint32_t>() : pass_lengths(primes, most);
+  if (knob("FX", 0)) lengths = {knob("FX", 0), length / knob("FX", 0)};
   if (lengths.size() == 1) return run_passes(lengths, length, std::move(from), to);
 
   // Only a lone pass sees whole lines, and so takes them through edges itself.

@@ -74,7 +74,10 @@ uint32_t lines_for(const DeviceInfo& device, const Plan& plan, uint64_t all, boo
   const uint64_t spread = std::max(parts(all, knob("FS", 2) * device.limits.compute_units), least);
   const uint32_t lines =
       std::min<uint64_t>({full, spread, tile_points(device) / (plan.line_pitch + (across ? bank_points : 0))});
-  return across ? std::bit_floor(lines) : lines;
+  if (across) return std::bit_floor(lines);
+  // Groups that compute for long come in whole waves, so that the last does not leave each multiprocessor just one.
+  const uint64_t wave = resident_groups * device.limits.compute_units, groups = parts(all, lines);
+  return groups > wave && knob("FE", 1) ? parts(all, parts(groups, wave) * wave) : lines;
 }
 
 /// Puts the axis along which groups take their lines first, and returns a one for where the cuts' axis went.
@@ -154,8 +157,10 @@ Pass plan_pass(const DeviceInfo& device, PassShape shape) {
   const uint32_t length = shape.length, cuts = shape.extents[1];
   const std::array cut_axis = order_axes(shape, cpu);
   const auto& [_, extents, in, out, twist, convolves] = shape;
-  const std::vector<uint32_t> stages =
+  std::vector<uint32_t> stages =
       radices_of(length, radices_for(convolves, device.features.has(Feature::cuda)));
+  if (knob("F4", 0) && length == 512) stages = {16, 8, 4};
+  if (knob("F4", 0) && length == 1024) stages = {16, 16, 4};
   const uint32_t first_radix = stages.empty() ? 1 : stages[0], part = length / first_radix;
   Plan plan{.in = in,
             .out = out,

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "ops/common/knob.hpp"
+#include "ops/common/lookahead.hpp"
 
 namespace treadle::reduce {
 namespace {
@@ -63,8 +63,8 @@ LineLaunch::LineLaunch(const ops::Call& call, const Tensor& x, size_t first, siz
   lines_.part_length = std::max<uint64_t>(parts(parts(lines_.length, wanted), unit), 1) * unit;
   lines_.parts = std::max<uint64_t>(parts(lines_.length, lines_.part_length), 1);
   lines_.reads = std::min<uint64_t>(parts(lines_.part_length / width_, 1U << lines_.team_bits), held());
-  if (shape[2] == 1 && lines_.parts == 1 && x_.is_dense() && x_.elements().alignment() >= 16)
-    lines_.ahead = knob("NA", 0);
+  if (shape[2] == 1 && (lines_.parts == 1 || clustered) && x_.is_dense())
+    lines_.ahead = ops::groups_ahead(call.device(), uint64_t{lines_.per_group} * lines_.part_length * size_of(x.type()));
   clustered ? grid_.x *= cluster_groups : grid_.y = lines_.parts;
 }
 

@@ -19,10 +19,10 @@ inline constexpr uint32_t cluster_groups = 8;
 enum class Form : uint32_t { vectors, elements, cluster_vectors, cluster_elements };
 
 /// The reads that a GPU's thread has in flight, and then keeps in registers. Memory needs 16 KB in flight from each
-/// multiprocessor, and 1024 threads of 32 bytes give that even if half of them are computing. A transform's threads
-/// also write and meet, so where they are `deep` they hold 64 bytes, as those that read vectors do.
+/// multiprocessor, and 1024 threads of 32 bytes give that even if half of them are computing. A transform's
+/// threads also write and meet, so where they are `deep` they hold as many elements of 32 bits as of 16.
 constexpr uint32_t held_reads(uint32_t read_bytes, bool deep) {
-  return read_bytes == 16 ? 4 : (read_bytes <= 2 ? 16 : 8) * (deep ? 2 : 1);
+  return read_bytes == 16 ? 4 : read_bytes <= 2 || deep ? 16 : 8;
 }
 
 /// The vectors that the CPU keeps: with 16 lanes they fill the smallest first-level cache.

@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "ops/common/knob.hpp"
+#include "ops/common/lookahead.hpp"
 #include "prefix_sums.treadle.hpp"
 
 namespace treadle {
@@ -51,6 +51,7 @@ void record_as(const auto& kernels, const Call& call, const ScanOptions& options
             .reverse = options.reverse,
             .aligned =
                 (outer == 1 || length % size == 0) && x.elements().alignment() >= 16 && y.elements().alignment() >= 16};
+  if (by_groups && (tiles == 1 || !plan.reverse)) plan.ahead = groups_ahead(device, tile * sizeof(T));
   const uint64_t launched = by_groups ? parts(tasks, slots >> plan.slot_bits) * threads
                             : by_rows ? tasks * device.limits.subgroup_width
                                       : tasks;
@@ -62,15 +63,14 @@ void record_as(const auto& kernels, const Call& call, const ScanOptions& options
   if (tiles == 1) return launch(Step::alone, {}, {});
   // The order in which chained tiles meet changes the last bits of floats.
   const bool may_chain = std::is_integral_v<S> || !call.deterministic();
-  // A second reading costs less than a chain's waits while it finds the tiles in the cache.
-  const bool few = by_groups && tiles <= summed_tiles_per_lane * device.limits.subgroup_width;
+  // A second reading costs less than a chain's waits while it finds the tiles in the cache, and each lane can add up
+  // eight earlier totals while that is under way.
+  const bool few = by_groups && tiles <= 8 * device.limits.subgroup_width;
   const bool cached = tasks <= knob("SC", 2) * device.limits.compute_units;
   if (by_groups && can_chain(device) &&
       (options.variant.empty() ? may_chain && !(few && cached) : options.variant == "chained")) {
     const auto statuses = call.commands().scratch<uint64_t>((tasks + 1) * status_words);
     call.commands().fill(statuses, 0);
-    if (plan.aligned && !plan.reverse) plan.ahead = knob("SA", 0);
-    plan.hack = knob("SH", 0);
     return launch(Step::chained, {}, statuses);
   }
   const Tensor carries = call.scratch(dtype_of<S>, {outer, tiles, inner});

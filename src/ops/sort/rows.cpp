@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "ops/common/lookahead.hpp"
 #include "ops/scan/scan.hpp"
 #include "sort_rows.treadle.hpp"
 
@@ -72,6 +73,7 @@ void record_passes(const Call& call, Plan plan, std::string_view variant, Sorted
   const uint64_t tile = serial ? std::max<uint64_t>(parts(keys, 4 * units), 64 * shape.bins())
                                : shape.bins() * shape.items(word_bytes(plan));
   const uint64_t tiles = cut(plan, tile), status_count = plan.chained ? (tiles + 1) * shape.bins() : 0;
+  plan.ahead = groups_ahead(call.device(), tile * (plan.order.bytes + 4));
   const Dims count_shape =
       plan.chained ? Dims{plan.rows * digits, shape.bins()} : Dims{plan.rows, shape.bins() * plan.tiles.divisor};
   const auto memory = commands.scratch<uint32_t>(count_shape.product() + digits * status_count);

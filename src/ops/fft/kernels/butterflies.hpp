@@ -61,14 +61,14 @@ Points<N> butterfly(const Points<N>& x) {
   return y;
 }
 
-/// Multiplies point `j` by `roots(j * step)`. No factor is more than four products from one of two computed roots.
+/// Multiplies point `j` by `roots(j * step)`. No factor is more than seven powers of computed roots.
 template <size_t N>
 void twiddle(Points<N>& points, const Roots& roots, uint32_t step) {
   const auto powers = [](Complex root) {
     const Complex square = times(root, root);
     return Points<4>{Complex{1, 0}, root, square, times(square, root)};
   };
-  const Points<4> low = powers(roots(step)), high = powers(roots(4 * step));
+  const Points<4> low = powers(roots(step)), high = powers(N > 8 ? roots(4 * step) : times(low[2], low[2]));
   unrolled<N>([&](uint32_t j) {
     if (j != 0)
       points[j] = times(points[j], j < 4 ? low[j] : j % 4 == 0 ? high[j / 4] : times(high[j / 4], low[j % 4]));

@@ -69,7 +69,7 @@ void write_lines(const Plan& plan, const Block& block, float* y, const auto& til
 
 template <bool ByLanes>
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ByLanes ? lanes : threads)
-    TREADLE_RESIDENT(3) void pass(const Plan& plan, std::span<const float> x, std::span<float> y) {
+    TREADLE_RESIDENT(resident_groups) void pass(const Plan& plan, std::span<const float> x, std::span<float> y) {
   TREADLE_SHARED Powers powers;
   find_powers(plan, powers);
   if (ByLanes) barrier();

@@ -67,10 +67,13 @@ void run_stage(const Plan& plan, const Convolution& what, uint32_t index, bool b
     if (back) site.turn(points);
     points = butterfly(points);
     if (!back) site.turn(points);
-    if (!back && last && what.backward)
+    // The turning point, whose stage is never the first, goes both ways at once.
+    if (last && what.forward && what.backward) {
       unrolled<Radix>([&, at = site.in_line(block.cut(line) * plan.length, 1)](uint32_t j) {
         points[j] = conjugate(times(points[j], buffers.spectrum[at(j)]));
       });
+      points = butterfly(points);
+    }
 
     if (back && first && what.outermost) {
       write_results(plan.out, buffers, site.in_buffer(plan.out), in_signal(), points);
@@ -83,18 +86,17 @@ void run_stage(const Plan& plan, const Convolution& what, uint32_t index, bool b
   });
 }
 
-template <bool ByLanes, uint32_t R = 3>
+template <bool ByLanes>
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ByLanes ? lanes : threads)
-    TREADLE_RESIDENT(R) void convolve(const Plan& plan, const Convolution& what, std::span<const float> x,
+    TREADLE_RESIDENT(resident_groups) void convolve(const Plan& plan, const Convolution& what, std::span<const float> x,
                                       std::span<float> y, std::span<const Complex> chirp,
                                       std::span<const Complex> spectrum) {
-  if (R == 2) target::require(Feature::cuda);
   const Convolved buffers{x, y, chirp, spectrum};
   with_tile<ByLanes>(plan, [&](const Block& block, const auto& tile) {
     const uint32_t count = plan.stage_count, start = what.forward ? 0 : count, end = what.backward ? 2 * count : count;
     for (uint32_t turn = start; turn < end; ++turn) {
-      // At the turning point, each thread takes back its own points.
-      if (turn != start && turn != count) tile.meet();
+      if (turn == count && what.forward) continue;
+      if (turn != start) tile.meet();
       const uint32_t index = std::min(turn, 2 * count - 1 - turn);
       with_radix<true>(plan.stages[index].radix, [&]<uint32_t Radix>() {
         run_stage<Radix>(plan, what, index, turn >= count, block, buffers, tile);
@@ -117,4 +119,4 @@ TREADLE_KERNEL TREADLE_UNCHECKED void treadle_fft_chirp(Roots roots, uint32_t re
 
 // Indexed by whether the device is the CPU.
 TREADLE_INSTANTIATE(treadle_fft_convolve,
-                    std::array{&treadle::ops::fft::convolve<false>, &treadle::ops::fft::convolve<true>, &treadle::ops::fft::convolve<false, 2>});
+                    std::array{&treadle::ops::fft::convolve<false>, &treadle::ops::fft::convolve<true>});

@@ -8,6 +8,10 @@
 #include <treadle/ops/divider.hpp>
 #include <treadle/vec.hpp>
 
+#ifdef TREADLE_COMPILER
+#include <treadle/kernel/native.hpp>
+#endif
+
 namespace treadle::ops::fft {
 
 /// Real and imaginary parts. Its operators act on each; `times` is the complex product.
@@ -76,8 +80,19 @@ struct TileDivider {
   uint32_t divisor = 1, multiplier = 1U << 31;
 
   static constexpr TileDivider by(uint32_t divisor) { return {divisor, ((1U << 31) + divisor - 1) / divisor}; }
-  constexpr uint32_t quotient(uint32_t n) const { return static_cast<uint32_t>(uint64_t{n + n} * multiplier >> 32); }
-  constexpr Division divide(uint32_t n) const { return {quotient(n), n - quotient(n) * divisor}; }
+  uint32_t quotient(uint32_t n) const {
+    auto high = static_cast<uint32_t>(uint64_t{n + n} * multiplier >> 32);
+#ifdef TREADLE_COMPILER
+    // In a loop, ptxas 13.0 can move a later factor into a product of 64 bits whose high word is taken.
+    if (target::has(Feature::cuda))
+      native::emit<"mul.hi.u32 $0, $1, $2;">(native::out(high), native::in(n + n), native::in(multiplier));
+#endif
+    return high;
+  }
+  Division divide(uint32_t n) const {
+    const uint32_t whole = quotient(n);
+    return {whole, n - whole * divisor};
+  }
 };
 
 /// How a workgroup deals out `count` items of each of its lines, so that neighbouring threads touch neighbouring
@@ -137,7 +152,7 @@ constexpr uint32_t powers_of(uint32_t prime) { return prime / 2 + shares_of(prim
 inline constexpr uint32_t most_powers = largest_prime + 3 * share_pairs;
 
 /// The most points that a GPU's workgroup holds: 64 KB, so that three share a multiprocessor.
-inline constexpr uint32_t group_points = 8192;
+inline constexpr uint32_t group_points = 8192, resident_groups = 3;
 /// The most that a CPU's lane holds: 16 such lines fill half of a second-level cache.
 inline constexpr uint32_t lane_points = 4096;
 /// The threads of a workgroup, on a GPU and on the CPU.

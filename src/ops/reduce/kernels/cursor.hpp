@@ -130,8 +130,11 @@ class GpuCursor : public Place {
 
   /// Asks for the lines of a later group, which follow each other in `tensor`.
   void prefetch_later(std::span<const T> tensor) const {
-    const uint32_t count = lines_.per_group * lines_.length;
-    if (!clustered && lines_.ahead != 0) ops::prefetch(tensor, uint64_t{group_id().x + lines_.ahead} * count, count);
+    const uint32_t later = group_id().x + lines_.ahead, count = lines_.per_group * lines_.length;
+    if (lines_.ahead == 0) return;
+    if (!clustered) return ops::prefetch(tensor, uint64_t{later} * count, count);
+    const uint64_t start = uint64_t{later / cluster_groups} * lines_.length;
+    ops::prefetch(tensor, start + later % cluster_groups * lines_.part_length, lines_.part_length);
   }
 
   /// Calls `visit(values, index)` with each read that the thread holds.

@@ -14,8 +14,8 @@ inline constexpr uint32_t threads = 256;
 /// The vectors of 16 bytes that a GPU's thread holds: 32 registers of sums, so that four groups share a multiprocessor.
 constexpr uint32_t vectors_held(size_t element_bytes) { return element_bytes == 2 ? 4 : 8; }
 
-/// The totals of earlier tiles that a lane may add up itself, and the 64-bit words of a chained tile's status.
-inline constexpr uint32_t summed_tiles_per_lane = 8, status_words = 2;
+/// The 64-bit words of a chained tile's status.
+inline constexpr uint32_t status_words = 2;
 
 /// How a tile learns the sum of the tiles before it.
 enum class Step : uint32_t {
@@ -42,8 +42,8 @@ struct Plan {
   /// A row's tile takes `1 << slot_bits` of a group's vectors, so short rows share a group.
   uint32_t slot_bits;
   Step step;
-  /// How many tiles further on a chained tile prefetches; zero for none.
-  uint32_t ahead, hack;
+  /// How many groups further on a group prefetches; zero for none.
+  uint32_t ahead;
   bool exclusive, reverse, aligned;
 };
 

@@ -79,7 +79,7 @@ void rows_by_groups(const Plan& plan, std::span<const T> input, T* y, Sum<T>* ca
   using S = Sum<T>;
   constexpr uint32_t size = vector_size<T>, vectors = vectors_held(sizeof(T));
   const bool chained = target::has(Feature::cuda) && plan.step == Step::chained;
-  const uint32_t group = chained && plan.hack == 0 ? chain::take_ticket(statuses[0]) : group_id().x;
+  const uint32_t group = chained ? chain::take_ticket(statuses[0]) : group_id().x;
   const Division place = plan.tiles.divide(group);
   const uint32_t width = subgroup::size(), lane = subgroup::lane(), mask = (1U << plan.slot_bits) - 1;
   const uint32_t first_row = place.quotient * (threads * vectors >> plan.slot_bits);
@@ -107,14 +107,15 @@ void rows_by_groups(const Plan& plan, std::span<const T> input, T* y, Sum<T>* ca
   std::array<vec<S, size>, vectors> values{};
   for_each_strip(
       [&](uint32_t v, uint32_t at, auto strip, bool whole) { values[v] = strip.template load<S>(x + at, whole); });
-  if (plan.ahead != 0) prefetch(input, origin + uint64_t{place.remainder + plan.ahead} * plan.tile, plan.tile);
+  if (plan.ahead != 0) {
+    const uint32_t rows = threads * vectors >> plan.slot_bits;
+    const Division later = plan.tiles.divide(group + plan.ahead);
+    prefetch(input, uint64_t{later.quotient} * rows * plan.length + uint64_t{later.remainder} * plan.tile,
+             std::min(plan.tile, rows * plan.length));
+  }
   S carry = plan.step == Step::carried ? carries[group] : S{};
   if (plan.step == Step::summed) {
-    unrolled<summed_tiles_per_lane>([&](uint32_t i) {
-      const uint32_t back = std::min(i * width + lane + 1, place.remainder);
-      const S earlier = carries[group - back];
-      carry += i * width + lane < place.remainder ? earlier : S{};
-    });
+    for (uint32_t back = lane; back < place.remainder; back += width) carry += carries[group - 1 - back];
     carry = subgroup_total(carry);
   }
   S total{};

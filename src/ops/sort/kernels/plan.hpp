@@ -45,6 +45,8 @@ struct Plan {
   /// The keys that a workgroup takes, and how many take a row.
   uint32_t tile;
   Divider tiles;
+  /// How many tiles further on a pass prefetches; zero for none.
+  uint32_t ahead;
 };
 
 /// The threads of most workgroups: the most that every device has.

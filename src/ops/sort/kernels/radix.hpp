@@ -3,6 +3,7 @@
 
 #include <treadle/kernel/native.hpp>
 
+#include "ops/common/kernels/prefetch.hpp"
 #include "ops/scan/kernels/chain.hpp"
 #include "ops/scan/kernels/group_scan.hpp"
 #include "ops/sort/kernels/keys.hpp"
@@ -116,6 +117,13 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP((Wide ? wide : narrow).bins())
   const uint32_t origin = place.quotient * plan.length, first = place.remainder * bins * items;
   const Positions own{origin, plan.length, first + team * items * team_size + lane, team_size};
   const auto keys = from.load<Word, items>(plan, own);
+  if (chained && plan.ahead != 0) {
+    const Division later = plan.tiles.divide(group + plan.ahead);
+    const uint64_t start = uint64_t{later.quotient} * plan.length + uint64_t{later.remainder} * bins * items;
+    prefetch(from.keys, start * plan.order.bytes, bins * items * plan.order.bytes);
+    // Its own cargo is read only once the keys are ranked.
+    prefetch(from.values, origin + first, bins * items);
+  }
 
   // Each key's digit, above its rank among the team's keys with that digit. What is past the row's end comes last.
   vec<uint32_t, items> ranks;
