@@ -82,6 +82,7 @@ def test_split_and_concat(device, rng, dtype):
 
 
 @each_size
+@pytest.mark.devices("cpu", "cuda")
 def test_concat_of_many_dense_parts(device, rng, dtype):
     for count in (2, 3, 4, 5, 11):
         axis, unit = int(rng.integers(3)), int(rng.choice([1, 2, 16]))

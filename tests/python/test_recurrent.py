@@ -110,7 +110,7 @@ def check(device, rng, name, tensors, options, **rest):
 
 
 def variants(device, dtype, hidden):
-    most = {"group": 128, "resident": 48 * device.limits.subgroup_width}
+    most = {"group": 128, "resident": 1536}
     most |= {"cluster": 0, "mma": 0} if dtype == f32 else {"cluster": 512, "mma": 1024}
     return [name for name in treadle.variants("lstm", device=device) if hidden <= most.get(name, hidden)]
 

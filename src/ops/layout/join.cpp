@@ -30,7 +30,7 @@ void join_at_once(const Call& call, size_t axis, std::span<const Tensor> few, co
 
 void join(const Call& call, size_t axis, std::span<const Tensor> parts, const Tensor& out) {
   // Words are counted in 32 bits.
-  const bool may_join = !call.device().features.has(Feature::cpu) && out.is_dense() && out.size() <= INT32_MAX;
+  const bool may_join = call.device().features.has(Feature::cuda) && out.is_dense() && out.size() <= INT32_MAX;
   const auto along = static_cast<int64_t>(axis);
   int64_t first = 0;
   for (size_t done = 0; done < parts.size();) {

@@ -165,11 +165,9 @@ class LayerCall : ops::Call {
 
     const auto has = [&](const char* name) { return std::ranges::count(offered_, name) != 0; };
     if (has("cluster")) return "cluster";
-    // Narrower subgroups come with fewer registers.
-    const bool resides = has("resident") && device().limits.subgroup_width >= 32;
-    if (resides && resident_->at_once) return "resident";
+    if (has("resident") && resident_->at_once) return "resident";
     if (has("mma")) return "mma";
-    if (resides && (deterministic() || resident_->waves <= (layer_.type == DType::f32 ? 2 : 1))) return "resident";
+    if (has("resident") && (deterministic() || resident_->waves <= (layer_.type == DType::f32 ? 2 : 1))) return "resident";
     // Each four sequences read all the weights in each round. One multiprocessor reads 64 KB in the time of a launch.
     const uint64_t readers = layer_.directions * (deterministic() ? 1 : parts(layer_.batch, step_items));
     const uint64_t bytes = uint64_t{layer_.hidden} * layer_.hidden * slots * sizeof(float);
@@ -285,7 +283,7 @@ RecurrentOutputs Recurrent::lstm(Commands& commands, const RecurrentOptions& opt
 
 std::vector<std::string> Recurrent::variants() const {
   std::vector<std::string> names{"group", "steps", "gemm"};
-  if (has_resident_kernel(device().info())) names.emplace_back("resident");
+  if (device().info().features.has(Feature::cuda)) names.emplace_back("resident");
   if (device().info().features.has(Feature::sm_80)) names.emplace_back("mma");
   if (device().info().features.has(Feature::sm_90a)) names.emplace_back("cluster");
   return names;

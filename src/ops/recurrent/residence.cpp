@@ -6,17 +6,12 @@
 
 namespace treadle::recurrent {
 
-bool has_resident_kernel(const DeviceInfo& device) {
-  return (device.features.has(Feature::cuda) || device.features.has(Feature::vulkan)) &&
-         device.limits.subgroup_width >= slots;
-}
-
 std::optional<ResidentLaunch> plan_residence(const DeviceInfo& device, const Layer& layer, bool deterministic) {
   using ops::parts;
   const uint32_t team_units = layer.cell == Cell::rnn ? slots : 1, teams = parts(layer.hidden, team_units);
   const uint32_t least_slices = std::max<uint64_t>(std::bit_ceil(parts(layer.hidden, resident_chunks * chunk_depth)), team_units);
-  const uint32_t widest = std::min(device.limits.subgroup_width, 32U), units = device.limits.compute_units;
-  if (!has_resident_kernel(device) || least_slices > widest || layer.hidden == 0 || layer.batch == 0) return {};
+  const uint32_t widest = device.limits.subgroup_width, units = device.limits.compute_units;
+  if (!device.features.has(Feature::cuda) || least_slices > widest || layer.hidden == 0 || layer.batch == 0) return {};
 
   // A group or a cluster that holds every unit takes all rounds, and the smallest has the quickest exchange.
   const size_t kernels = device.features.has(Feature::sm_90a) ? resident_clusters.size() : 1;
@@ -52,9 +47,7 @@ std::optional<ResidentLaunch> plan_residence(const DeviceInfo& device, const Lay
       {parts(layer.batch, side_by_side), slices / team_units, device.limits.shared_bytes / item_bytes});
   launch.grid.y = parts(layer.batch, launch.plan.items);
   launch.waves = parts(uint64_t{groups} * launch.grid.y * layer.directions, units);
-  // Other drivers than CUDA's compile the kernel again for each size of workgroup memory.
-  launch.grid = launch.grid.with_shared(device.features.has(Feature::cuda) ? launch.plan.items * item_bytes
-                                                                           : device.limits.shared_bytes);
+  launch.grid = launch.grid.with_shared(size_t{launch.plan.items} * item_bytes);
   return launch;
 }
 

@@ -24,10 +24,7 @@ struct ResidentLaunch {
   uint32_t pitch() const { return plan.chunks * chunk_depth << plan.slice_bits; }
 };
 
-/// Whether `device` has that kernel, which needs subgroups of a known width.
-bool has_resident_kernel(const DeviceInfo& device);
-
-/// None if a subgroup's registers cannot hold a unit's weights. If `deterministic`, the order of sums does not depend
+/// None unless the device is CUDA's, or if a subgroup's registers cannot hold a unit's weights. If `deterministic`, the order of sums does not depend
 /// on the batch.
 std::optional<ResidentLaunch> plan_residence(const DeviceInfo& device, const Layer& layer, bool deterministic);
 

@@ -1,12 +1,18 @@
 // A transform's dealings with buffers: real and complex elements, and what an `Edge` does to them.
 #pragma once
 
-#include <treadle/kernel/native.hpp>
+#include <treadle/kernel/cuda/sm90.hpp>
 #include <treadle/ops/vectors.hpp>
 
 #include "ops/fft/kernels/plan.hpp"
 
 namespace treadle::ops::fft {
+
+/// Comes just before a pass's first loads, so that all that leads up to them overlaps the kernel before. Every write
+/// follows from such a load.
+inline void wait_for_input() {
+  if (target::has(Feature::sm_90a)) sm90::wait_for_earlier_kernel(), sm90::admit_next_kernel();
+}
 
 inline Complex load(const float* data, uint32_t index) { return reinterpret_cast<const Complex*>(data)[index]; }
 

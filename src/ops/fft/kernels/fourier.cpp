@@ -10,10 +10,13 @@ void run_stage(const Plan& plan, uint32_t index, const Block& block, const float
   tile.for_each(plan.stages[index].deal, [&](uint32_t line, uint32_t item) {
     const Site site(plan, index, block, tile, line, item);
     Points<Radix> points;
-    if (may_be_direct && index == 0 && plan.reads_directly)
-      points = load_all<Radix>(plan.in, x, site.in_buffer(plan.in));
-    else
+    if (may_be_direct && index == 0 && plan.reads_directly) {
+      const Legs at = site.in_buffer(plan.in);
+      wait_for_input();
+      points = load_all<Radix>(plan.in, x, at);
+    } else {
       points = site.get<Radix>(tile);
+    }
     points = butterfly(points);
     site.turn(points);
     if (may_be_direct && index + 1 == plan.stage_count && plan.writes_directly)
@@ -39,13 +42,15 @@ void read_lines(const Plan& plan, const Block& block, const float* x, const auto
           tile.set(tile.start_of(line) + part * plan.pitch + offset, combine(k, fetched));
         });
   };
+  wait_for_input();
   if (in.real)
     copy([&](uint32_t k, auto index) { return x[index(k)]; }, [](uint32_t, float value) { return Complex{value, 0}; });
   else if (in.edge.kind == Edge::Kind::none)
     copy([&](uint32_t k, auto index) { return load(x, index(k)); },
          [&](uint32_t, Complex value) { return value * in.scale; });
   else
-    copy([&](uint32_t k, auto index) { return Operands::fetch(in.edge, k, [&](uint32_t i) { return load(x, index(i)); }); },
+    copy([&](uint32_t k,
+             auto index) { return Operands::fetch(in.edge, k, [&](uint32_t i) { return load(x, index(i)); }); },
          [&](uint32_t k, const Operands& operands) { return operands.combine(in.edge, k, in.scale); });
 }
 

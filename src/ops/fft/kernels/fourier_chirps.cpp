@@ -21,8 +21,10 @@ Points<Radix> read_signal(const Side& in, const Convolved& buffers, const Legs& 
   // Past the signal's end any element will do, and takes no branch.
   const uint32_t last = buffers.x.size() / (in.real ? 1 : 2) - 1;
   Points<legs> chirp;
+  wait_for_input();
   unrolled<legs>([&](uint32_t j) { chirp[j] = buffers.chirp[std::min(in_signal(j), in.count - 1)]; });
-  const Points<legs> read = load_all<legs>(in, buffers.x.data(), [&](uint32_t j) { return std::min(in_buffer(j), last); });
+  const Points<legs> read =
+      load_all<legs>(in, buffers.x.data(), [&](uint32_t j) { return std::min(in_buffer(j), last); });
   Points<Radix> points{};
   unrolled<legs>([&](uint32_t j) {
     const Complex product = times(read[j], chirp[j]);
@@ -59,7 +61,9 @@ void run_stage(const Plan& plan, const Convolution& what, uint32_t index, bool b
     if (!back && first && what.outermost) {
       points = read_signal<Radix>(plan.in, buffers, site.in_buffer(plan.in), in_signal());
     } else if (back ? last && !what.forward : first) {
-      unrolled<Radix>([&, at = site.in_buffer(plan.in)](uint32_t j) { points[j] = load(buffers.x.data(), at(j)); });
+      const Legs at = site.in_buffer(plan.in);
+      wait_for_input();
+      unrolled<Radix>([&](uint32_t j) { points[j] = load(buffers.x.data(), at(j)); });
     } else {
       points = site.get<Radix>(tile);
     }
@@ -89,8 +93,8 @@ void run_stage(const Plan& plan, const Convolution& what, uint32_t index, bool b
 template <bool ByLanes>
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ByLanes ? lanes : threads)
     TREADLE_RESIDENT(resident_groups) void convolve(const Plan& plan, const Convolution& what, std::span<const float> x,
-                                      std::span<float> y, std::span<const Complex> chirp,
-                                      std::span<const Complex> spectrum) {
+                                                    std::span<float> y, std::span<const Complex> chirp,
+                                                    std::span<const Complex> spectrum) {
   const Convolved buffers{x, y, chirp, spectrum};
   with_tile<ByLanes>(plan, [&](const Block& block, const auto& tile) {
     const uint32_t count = plan.stage_count, start = what.forward ? 0 : count, end = what.backward ? 2 * count : count;

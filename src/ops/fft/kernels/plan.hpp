@@ -175,8 +175,8 @@ struct Plan {
   /// Whether the first stage reads the buffer itself, and the last writes it. Otherwise whole lines are copied.
   bool reads_directly, writes_directly;
   Deal reading, writing;
-  /// A long line is cut into `cuts` lines along one axis, which has a one in `cut_axis`. Point `k` of number `m` is its point `k * cuts + m`, and
-  /// leaves multiplied by `twist(m * k)`.
+  /// A long line is cut into `cuts` lines along one axis, which has a one in `cut_axis`. Point `k` of number `m` is its
+  /// point `k * cuts + m`, and leaves multiplied by `twist(m * k)`.
   uint32_t cuts;
   std::array<uint32_t, 3> cut_axis;
   Roots twist;

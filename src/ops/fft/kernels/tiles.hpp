@@ -29,7 +29,8 @@ class Block {
   uint32_t along(const std::array<uint32_t, 3>& strides, uint32_t line) const {
     // The CPU's boxes are flat, and its compiler must see that neighbouring lanes have neighbouring lines.
     const Division inside = target::has(Feature::cpu) ? Division{0, line} : plan_.box[0].divide(line);
-    return (first_.x + inside.remainder) * strides[0] + (first_.y + inside.quotient) * strides[1] + first_.z * strides[2];
+    return (first_.x + inside.remainder) * strides[0] + (first_.y + inside.quotient) * strides[1] +
+           first_.z * strides[2];
   }
 
   const Plan& plan_;

@@ -1,4 +1,4 @@
-// Joins several parts in one launch on a GPU, which then writes whole lines of its cache however narrow they are.
+// Joins several parts in one launch on CUDA, which then writes whole lines of its cache however narrow they are.
 #include <treadle/ops/vectors.hpp>
 
 #include "ops/common/kernels/words.hpp"
@@ -10,7 +10,7 @@ using namespace treadle::ops;
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(join_threads) void treadle_join(
     const Joining& plan, std::span<const std::byte> first, std::span<const std::byte> second,
     std::span<const std::byte> third, std::span<const std::byte> fourth, std::span<std::byte> out) {
-  if (target::has(Feature::cpu)) return;
+  target::require(Feature::cuda);
   const uint32_t own = group_id().x * join_threads * copy_slots + local_id().x;
   std::array<const std::byte*, copy_slots> parts;
   std::array<uint32_t, copy_slots> sources, destinations;
@@ -27,7 +27,8 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(join_threads) void treadle_join(
   });
   with_word(plan.word_bytes, [&]<class Word>(Word) {
     std::array<Word, copy_slots> words;
-    unrolled<copy_slots>([&](uint32_t slot) { words[slot] = reinterpret_cast<const Word*>(parts[slot])[sources[slot]]; });
+    unrolled<copy_slots>(
+        [&](uint32_t slot) { words[slot] = reinterpret_cast<const Word*>(parts[slot])[sources[slot]]; });
     unrolled<copy_slots>([&](uint32_t slot) {
       if (own + slot * join_threads < plan.count) reinterpret_cast<Word*>(out.data())[destinations[slot]] = words[slot];
     });

@@ -19,10 +19,12 @@ inline uint32_t unit_in(const Layer& layer, const Residence& plan, uint32_t thre
 TREADLE_KERNEL TREADLE_UNCHECKED void treadle_recurrent_pack_resident(const Layer& layer, const Residence& plan,
                                                                       std::span<const std::byte> r,
                                                                       std::span<float> packed) {
+  target::require(Feature::cuda);
   const Index3 id = thread_id(), count = thread_count();
   const uint32_t place = id.x / chunk_depth, thread = place % resident_threads, slot = place / resident_threads % slots;
   const uint32_t chunk = place / resident_threads / slots << plan.slice_bits | thread % (1U << plan.slice_bits);
-  const uint32_t unit = id.y * plan.units + unit_in(layer, plan, thread, slot), k = chunk * chunk_depth + id.x % chunk_depth;
+  const uint32_t unit = id.y * plan.units + unit_in(layer, plan, thread, slot),
+                 k = chunk * chunk_depth + id.x % chunk_depth;
   const size_t row = (size_t{id.z} * layer.gates + layer.gate_in(slot)) * layer.hidden + unit;
   packed[(size_t{id.z} * count.y + id.y) * count.x + id.x] =
       unit < layer.hidden && k < layer.hidden ? load_real(r, layer.type, row * layer.hidden + k) : 0;
@@ -113,7 +115,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(resident_threads)
                                             std::span<const float> projections, std::span<const float> constants,
                                             std::span<const int32_t> lengths, std::span<Carried> carried,
                                             std::span<float> passed, std::span<std::byte> y) {
-  if (!target::has(Feature::cuda) && !target::has(Feature::vulkan)) return;
+  target::require(Feature::cuda);
   // The weights are older than the launch of the round before, so they can load while that runs.
   const bool overlaps = target::has(Feature::sm_90a);
   if (overlaps && plan.first == 0) sm90::wait_for_earlier_kernel();
@@ -125,7 +127,8 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(resident_threads)
   // Past the edges a thread repeats the last unit or sequence, and stores nothing.
   const uint32_t first_unit = group_id().x * plan.units, units = std::min(plan.units, layer.hidden - first_unit);
   const uint32_t first_item = group_id().y * plan.items, items = std::min(plan.items, layer.batch - first_item);
-  const uint32_t unit = unit_in(layer, plan, thread, slice % slots), item = layer.cell == Cell::rnn ? slice / slots : slice;
+  const uint32_t unit = unit_in(layer, plan, thread, slice % slots),
+                 item = layer.cell == Cell::rnn ? slice / slots : slice;
   const bool exists = unit < units && item < items;
   const Unit self(layer, direction, first_item + std::min(item, items - 1), first_unit + std::min(unit, units - 1),
                   lengths, constants);
@@ -167,7 +170,8 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(resident_threads)
     }
     float* coming = reinterpret_cast<float*>(vectors + (turn + 1) % 2 * set + item * pitch);
     if (exists && !last) exchange.send(turn, coming[first_unit + unit], next);
-    if (exists && self.ends_step(round)) store_real(y, layer.type, self.output_index(round), self.runs(round) ? next : 0);
+    if (exists && self.ends_step(round))
+      store_real(y, layer.type, self.output_index(round), self.runs(round) ? next : 0);
     if (last) {
       if (exists) carried[self.index()] = kept, passed[self.passed_index(plan.last)] = next;
       return;
