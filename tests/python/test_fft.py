@@ -42,10 +42,16 @@ def test_long_smooth_and_prime_lengths(device, rng, name):
 @pytest.mark.parametrize("name", KINDS)
 def test_large_prime_factors(device, rng, name):
     """Alone, together, in either of two passes, and on both sides of each limit."""
-    for n in 127, 157, 163, 4 * 9 * 23, 11 * 13 * 17, 2 * 61 * 67, 383 * 32, 389 * 32, 113 * 127, 101 * 103 * 3, 10007:
+    for n in 109, 113, 2 * 127, 4 * 9 * 23, 11 * 13 * 17, 2 * 61 * 67, 383 * 32, 389 * 32, 113 * 127, 101 * 103 * 3, 10007:
         check_length(device, rng, name, (int(rng.choice([1, 7, 40])),), n)
     for n, after in (53, (5,)), (211, (17,)), (31 * 75, (2,)), (1031, (3,)):
         check_length(device, rng, name, (3,), n, after)
+
+
+@pytest.mark.newest
+def test_long_lines_that_are_many_enough_to_stay_whole(device, rng):
+    for name, n in ("fft", 8192), ("ifft", 3**5 * 31), ("rfft", 2 * 6250), ("fft", 4093):
+        check_length(device, rng, name, (40,), n)
 
 
 @pytest.mark.newest

@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "fourier_chirps.treadle.hpp"
-#include "ops/common/knob.hpp"
 #include "ops/fft/passes.hpp"
 
 namespace treadle::ops::fft {
@@ -23,10 +22,10 @@ uint32_t padded_length(const DeviceInfo& device, uint32_t points) {
 std::vector<uint32_t> convolution_lengths(const Lines& lines, uint32_t padded) {
   // Sixteen lines of 256 points give each thread 16, and 160 is the shortest line that each odd factor makes in two
   // stages.
-  const uint32_t longest_cut = knob("FW", 256), shortest_middle = knob("FM", 160);
+  constexpr uint32_t longest_cut = 256, shortest_middle = 160;
   const uint32_t most = longest_line(lines.call.device(), lines.inner > 1);
   std::vector<uint32_t> lengths;
-  for (uint32_t limit = std::min<uint32_t>(lines.longest_pass(padded), knob("FO", 8192)); padded > limit; limit = most) {
+  for (uint32_t limit = lines.longest_pass(padded); padded > limit; limit = most) {
     lengths.push_back(std::clamp(std::bit_floor(padded / shortest_middle), 4U, longest_cut));
     padded /= lengths.back();
   }
@@ -63,7 +62,8 @@ struct ConvolutionPasses {
 }  // namespace
 
 void convolve(const Lines& lines, const End& from, const End& to) {
-  const uint32_t length = from.side.count, results = to.side.count, padded = padded_length(lines.call.device(), length + results - 1);
+  const uint32_t length = from.side.count, results = to.side.count,
+                 padded = padded_length(lines.call.device(), length + results - 1);
   const std::vector<uint32_t> lengths = convolution_lengths(lines, padded);
   const auto make_chirps = [&](const Call& call) {
     const auto complex = [&](uint32_t count) { return call.output("chirp", {}, DType::f32, {count, 2}); };

@@ -116,8 +116,8 @@ class Job {
   Dims axes_, signal_;
 };
 
-Tensor run(const char* name, const Fft& fft, Tables& tables, Commands& commands, const FftOptions& options, bool real, const Tensor& x,
-           const Tensor& out) {
+Tensor run(const char* name, const Fft& fft, Tables& tables, Commands& commands, const FftOptions& options, bool real,
+           const Tensor& x, const Tensor& out) {
   const ops::Call call(name, fft, commands);
   if (!options.variant.empty()) call.check_variant(options.variant, fft.variants());
   return Job(call, tables, options, real).run(x, out);

@@ -33,7 +33,7 @@ struct Lines {
 
  private:
   void cross_edge(const End& from, const End& to) const;
-  void run_passes(std::span<const uint32_t> lengths, uint32_t length, End from, const End& to, const End& work = {}) const;
+  void run_passes(std::span<const uint32_t> lengths, uint32_t length, End from, const End& to) const;
 };
 
 }  // namespace treadle::ops::fft

@@ -5,7 +5,6 @@
 #include <ranges>
 
 #include "ops/common/call.hpp"
-#include "ops/common/knob.hpp"
 
 namespace treadle::ops::fft {
 namespace {
@@ -62,22 +61,20 @@ std::vector<uint32_t> radices_of(uint32_t length, uint32_t allowed) {
 /// The points in a GPU's tile, padding included.
 uint32_t tile_points(const DeviceInfo& device) {
   constexpr uint32_t table_bytes = parts(most_powers * (sizeof(Complex) + sizeof(uint32_t)), 256) * 256;
-  return std::min<uint32_t>((device.limits.shared_bytes - table_bytes) / sizeof(Complex), group_points + group_points / 8);
+  return std::min<uint32_t>((device.limits.shared_bytes - table_bytes) / sizeof(Complex),
+                            group_points + group_points / 8);
 }
 
 /// How many lines a GPU's workgroup should take, of `all` in the pass.
 uint32_t lines_for(const DeviceInfo& device, const Plan& plan, uint64_t all, bool across) {
-  // Each thread has 16 points, unless that leaves multiprocessors idle. Lines that run across memory go 16 at a time
-  // if they fit, which makes a cache line, and never under a sector.
-  const uint64_t full = std::max<uint32_t>(threads * knob("FP", 16) / plan.length, across ? knob("FA", 16) : 1);
-  const uint64_t least = std::max<uint32_t>(knob("FL", threads) / plan.length, across ? sector_points : 1);
-  const uint64_t spread = std::max(parts(all, knob("FS", 2) * device.limits.compute_units), least);
+  // Each thread has 16 points or, if that leaves multiprocessors idle, as few as two. Lines that run across memory go
+  // 16 at a time if they fit, which makes a cache line, and never under a sector.
+  const uint64_t full = std::max<uint32_t>(threads * largest_radix / plan.length, across ? bank_points : 1);
+  const uint64_t least = std::max<uint32_t>(2 * threads / plan.length, across ? sector_points : 1);
+  const uint64_t spread = std::max(parts(all, device.limits.compute_units), least);
   const uint32_t lines =
       std::min<uint64_t>({full, spread, tile_points(device) / (plan.line_pitch + (across ? bank_points : 0))});
-  if (across) return std::bit_floor(lines);
-  // Groups that compute for long come in whole waves, so that the last does not leave each multiprocessor just one.
-  const uint64_t wave = resident_groups * device.limits.compute_units, groups = parts(all, lines);
-  return groups > wave && knob("FE", 1) ? parts(all, parts(groups, wave) * wave) : lines;
+  return across ? std::bit_floor(lines) : lines;
 }
 
 /// Puts the axis along which groups take their lines first, and returns a one for where the cuts' axis went.
@@ -157,10 +154,7 @@ Pass plan_pass(const DeviceInfo& device, PassShape shape) {
   const uint32_t length = shape.length, cuts = shape.extents[1];
   const std::array cut_axis = order_axes(shape, cpu);
   const auto& [_, extents, in, out, twist, convolves] = shape;
-  std::vector<uint32_t> stages =
-      radices_of(length, radices_for(convolves, device.features.has(Feature::cuda)));
-  if (knob("F4", 0) && length == 512) stages = {16, 8, 4};
-  if (knob("F4", 0) && length == 1024) stages = {16, 16, 4};
+  const std::vector<uint32_t> stages = radices_of(length, radices_for(convolves, device.features.has(Feature::cuda)));
   const uint32_t first_radix = stages.empty() ? 1 : stages[0], part = length / first_radix;
   Plan plan{.in = in,
             .out = out,

@@ -19,7 +19,8 @@ Chirps Tables::chirps(const std::vector<uint32_t>& key, const std::function<Chir
   if (bytes_of(made) > most_bytes) return made;
   kept_.emplace_front(key, made);
   size_t count = 0, bytes = 0;
-  kept_.remove_if([&](const auto& entry) { return ++count > most_kept || (bytes += bytes_of(entry.second)) > most_bytes; });
+  kept_.remove_if(
+      [&](const auto& entry) { return ++count > most_kept || (bytes += bytes_of(entry.second)) > most_bytes; });
   return made;
 }
 

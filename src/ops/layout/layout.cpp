@@ -131,7 +131,8 @@ Tensor Layout::concat(Commands& commands, int64_t axis, std::span<const Tensor> 
     call.require(!__builtin_add_overflow(total, shape[index], &total), "parts", "are too long together");
   }
   shape[index] = total;
-  return ops::write_apart(call, call.output("out", out, parts[0].type(), shape), parts, [&](const Tensor& target) { ops::join(call, index, parts, target); });
+  return ops::write_apart(call, call.output("out", out, parts[0].type(), shape), parts,
+                          [&](const Tensor& target) { ops::join(call, index, parts, target); });
 }
 
 std::vector<Tensor> Layout::split(Commands& commands, const SplitOptions& options, const Tensor& x,

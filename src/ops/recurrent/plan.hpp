@@ -90,8 +90,8 @@ inline constexpr uint32_t cluster_groups = 8, cluster_warps = 8, cluster_items =
 /// Its kernels are for up to 128, 256, 384 and 512 units.
 inline constexpr uint32_t cluster_depth_step = 128, cluster_max_hidden = cluster_groups * cluster_warps * warp_units;
 
-/// A group that takes one round by `mma` has eight units too, and a thread for each of them in 32 sequences. Its weights
-/// take 64 registers of each thread.
+/// A group that takes one round by `mma` has eight units too, and a thread for each of them in 32 sequences. Its
+/// weights take 64 registers of each thread.
 inline constexpr uint32_t mma_warps = 8, mma_items = 32, mma_max_hidden = 1024;
 
 /// The weights for this many units take 160 of a thread's 255 registers. The rest are in workgroup memory.

@@ -3,7 +3,6 @@
 #include <treadle/recurrent.hpp>
 
 #include "ops/common/call.hpp"
-#include "ops/common/knob.hpp"
 #include "ops/recurrent/residence.hpp"
 #include "recurrent_cluster.treadle.hpp"
 #include "recurrent_mma.treadle.hpp"
@@ -68,7 +67,8 @@ class LayerCall : ops::Call {
     constants_ = scratch(DType::f32, {layer_.directions, 3, layer_.hidden});
     carried_ = scratch(DType::f32, {states.product(), 2});
     layer_.passed_pitch = variant == "resident" ? resident_->pitch() : aligned_row(layer_.hidden);
-    passed_ = scratch(variant == "gemm" || variant == "mma" ? layer_.type : DType::f32, {2, states[0], states[1], layer_.passed_pitch});
+    passed_ = scratch(variant == "gemm" || variant == "mma" ? layer_.type : DType::f32,
+                      {2, states[0], states[1], layer_.passed_pitch});
     commands().launch(AnyKernel(kernels::treadle_recurrent_start),
                       {layer_.passed_pitch, std::max(layer_.batch, slots), layer_.directions}, layer_, passed_.type(),
                       dense(options_.bias).elements(), dense(options_.peepholes).elements(),
@@ -167,7 +167,8 @@ class LayerCall : ops::Call {
     if (has("cluster")) return "cluster";
     if (has("resident") && resident_->at_once) return "resident";
     if (has("mma")) return "mma";
-    if (has("resident") && (deterministic() || resident_->waves <= (layer_.type == DType::f32 ? 2 : 1))) return "resident";
+    if (has("resident") && (deterministic() || resident_->waves <= (layer_.type == DType::f32 ? 2 : 1)))
+      return "resident";
     // Each four sequences read all the weights in each round. One multiprocessor reads 64 KB in the time of a launch.
     const uint64_t readers = layer_.directions * (deterministic() ? 1 : parts(layer_.batch, step_items));
     const uint64_t bytes = uint64_t{layer_.hidden} * layer_.hidden * slots * sizeof(float);
@@ -214,14 +215,15 @@ class LayerCall : ops::Call {
   void record_mma(const Tensor& r, const Tensor& y) const {
     const AnyKernel kernel = layer_.type == DType::f16 ? AnyKernel(kernels::treadle_recurrent_mma_f16)
                                                        : AnyKernel(kernels::treadle_recurrent_mma_bf16);
-    // Each group along y reads the weights again, so there are only as many as fill the device.
+    // Each group along y reads the weights again, so there are only as many as fill each multiprocessor with two.
     const uint64_t tiles = parts(layer_.hidden, warp_units);
-    const uint64_t sharers = std::max<uint64_t>(knob("RM", 2) * device().limits.compute_units / (tiles * layer_.directions), 1);
+    const uint64_t sharers = std::max<uint64_t>(2 * device().limits.compute_units / (tiles * layer_.directions), 1);
     const Grid grid(tiles, std::min(parts(layer_.batch, mma_items), sharers), layer_.directions);
     const Tensor weights = with_aligned_rows(r);
     for (uint32_t round = 0; round < layer_.rounds(); ++round)
-      commands().dispatch(kernel, grid, layer_, round, weights.elements(), projections_.elements(), constants_.elements(),
-                          lengths_.elements(), carried_.elements(), passed_.elements(), y.elements());
+      commands().dispatch(kernel, grid, layer_, round, weights.elements(), projections_.elements(),
+                          constants_.elements(), lengths_.elements(), carried_.elements(), passed_.elements(),
+                          y.elements());
   }
 
   /// `r` with its rows aligned by zeros, which a GEMM would otherwise do in each round.
@@ -246,7 +248,8 @@ class LayerCall : ops::Call {
     const Grid grid(parts(layer_.hidden, width), parts(layer_.batch, step_items), layer_.directions);
     const uint32_t at_once = variant == "group" ? layer_.rounds() : 1;
     for (uint32_t round = 0; round < layer_.rounds(); round += at_once) {
-      if (by_gemm) gemm_.matmul(commands(), {}, passed_.select(0, round % 2).slice(2, 0, layer_.hidden), weights, products);
+      if (by_gemm)
+        gemm_.matmul(commands(), {}, passed_.select(0, round % 2).slice(2, 0, layer_.hidden), weights, products);
       const Rounds rounds{round, round + at_once, static_cast<uint32_t>(std::countr_zero(width)), passed_.type()};
       commands().dispatch(AnyKernel(kernels::treadle_recurrent_steps), grid, layer_, rounds, packed.elements(),
                           products.elements(), projections_.elements(), constants_.elements(), lengths_.elements(),

@@ -9,7 +9,8 @@ namespace treadle::recurrent {
 std::optional<ResidentLaunch> plan_residence(const DeviceInfo& device, const Layer& layer, bool deterministic) {
   using ops::parts;
   const uint32_t team_units = layer.cell == Cell::rnn ? slots : 1, teams = parts(layer.hidden, team_units);
-  const uint32_t least_slices = std::max<uint64_t>(std::bit_ceil(parts(layer.hidden, resident_chunks * chunk_depth)), team_units);
+  const uint32_t least_slices =
+      std::max<uint64_t>(std::bit_ceil(parts(layer.hidden, resident_chunks * chunk_depth)), team_units);
   const uint32_t widest = device.limits.subgroup_width, units = device.limits.compute_units;
   if (!device.features.has(Feature::cuda) || least_slices > widest || layer.hidden == 0 || layer.batch == 0) return {};
 

@@ -24,8 +24,8 @@ struct ResidentLaunch {
   uint32_t pitch() const { return plan.chunks * chunk_depth << plan.slice_bits; }
 };
 
-/// None unless the device is CUDA's, or if a subgroup's registers cannot hold a unit's weights. If `deterministic`, the order of sums does not depend
-/// on the batch.
+/// None unless the device is CUDA's, or if a subgroup's registers cannot hold a unit's weights. If `deterministic`, the
+/// order of sums does not depend on the batch.
 std::optional<ResidentLaunch> plan_residence(const DeviceInfo& device, const Layer& layer, bool deterministic);
 
 }  // namespace treadle::recurrent

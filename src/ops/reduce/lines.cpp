@@ -64,7 +64,8 @@ LineLaunch::LineLaunch(const ops::Call& call, const Tensor& x, size_t first, siz
   lines_.parts = std::max<uint64_t>(parts(lines_.length, lines_.part_length), 1);
   lines_.reads = std::min<uint64_t>(parts(lines_.part_length / width_, 1U << lines_.team_bits), held());
   if (shape[2] == 1 && (lines_.parts == 1 || clustered) && x_.is_dense())
-    lines_.ahead = ops::groups_ahead(call.device(), uint64_t{lines_.per_group} * lines_.part_length * size_of(x.type()));
+    lines_.ahead =
+        ops::groups_ahead(call.device(), uint64_t{lines_.per_group} * lines_.part_length * size_of(x.type()));
   clustered ? grid_.x *= cluster_groups : grid_.y = lines_.parts;
 }
 
@@ -78,19 +79,20 @@ uint64_t LineLaunch::deal_on_gpu(const std::string& variant) {
   const uint64_t reads = lines_.length / width_;
 
   // Where lines lie side by side, so do their threads, up to a subgroup of 32. Otherwise a team's threads do, and cover
-  // at least a sector of 32 bytes.
+  // at least a sector of 32 bytes, unless that leaves them under eight single elements each.
   const uint64_t largest = group_threads / std::min<uint64_t>(std::bit_ceil(inner), 32);
-  const uint64_t smallest =
-      inner != 1 ? 1 : std::min<uint64_t>(width_ > 1 ? reads : parts(reads, work_ == Work::reduce ? knob("NR", 16) : knob("NT", 4)), 32 / read_bytes);
+  const uint64_t pieces = width_ > 1 ? reads : parts(reads, 8);
+  const uint64_t smallest = inner != 1 ? 1 : std::min<uint64_t>(pieces, 32 / read_bytes);
   uint64_t team = std::min(std::bit_ceil(std::max(parts(reads, held), smallest)), largest);
   // With few lines, the shortest chain of instructions finishes first. 512 threads keep a multiprocessor busy.
   // Past a subgroup it gains barriers, which take as long as eight reads of an element.
   const uint64_t subgroup = call_.device().limits.subgroup_width;
-  const uint64_t widest = inner == 1 && width_ == 1 && reads <= knob("NB", 8) * subgroup ? subgroup : largest;
-  while (!call_.deterministic() && lines_.count * team < units * knob("NF", 512) && team < std::min(reads, widest)) team *= 2;
+  const uint64_t widest = inner == 1 && width_ == 1 && reads <= 8 * subgroup ? subgroup : largest;
+  while (!call_.deterministic() && lines_.count * team < units * 512 && team < std::min(reads, widest)) team *= 2;
   // A reduction keeps nothing, so with lines enough for every thread a team need be no more than a subgroup.
-  if (work_ == Work::reduce && !call_.deterministic() && inner == 1 && width_ <= knob("NW", 1))
-    while (team > subgroup && lines_.count * team >= units * knob("NS", 2048) && 2 * reads <= team * held * most_stretches) team /= 2;
+  if (work_ == Work::reduce && !call_.deterministic() && inner == 1)
+    while (team > subgroup && lines_.count * team >= units * 2048 && 2 * reads <= team * held * most_stretches)
+      team /= 2;
   const bool can_cluster = work_ == Work::transform && inner == 1 && call_.device().features.has(Feature::sm_90a);
   if (variant == "split" || (variant == "cluster" && can_cluster)) team = largest;
   lines_.team_bits = std::countr_zero(team);

@@ -66,7 +66,7 @@ void record_as(const auto& kernels, const Call& call, const ScanOptions& options
   // A second reading costs less than a chain's waits while it finds the tiles in the cache, and each lane can add up
   // eight earlier totals while that is under way.
   const bool few = by_groups && tiles <= 8 * device.limits.subgroup_width;
-  const bool cached = tasks <= knob("SC", 2) * device.limits.compute_units;
+  const bool cached = tasks <= uint64_t{2} * device.limits.compute_units;
   if (by_groups && can_chain(device) &&
       (options.variant.empty() ? may_chain && !(few && cached) : options.variant == "chained")) {
     const auto statuses = call.commands().scratch<uint64_t>((tasks + 1) * status_words);

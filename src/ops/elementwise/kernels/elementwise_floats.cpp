@@ -121,7 +121,8 @@ inline void long_functions(const Task& task, const Operands<uint32_t, 2>& operan
   namespace math = detail::math;
   const bool cosine = task.code == code(Unary::cos);
   bool small_angles = !target::has(Feature::cpu) && (cosine || task.code == code(Unary::sin));
-  operands.elements.each([&](uint32_t i) { small_angles &= std::fabs(as_float(operands.a[i])) <= math::small_angle_limit<float>(); });
+  operands.elements.each(
+      [&](uint32_t i) { small_angles &= std::fabs(as_float(operands.a[i])) <= math::small_angle_limit<float>(); });
   if (small_angles)
     return operands.map([&](uint32_t word, uint32_t, uint32_t) {
       const float x = as_float(word), value = math::sine_of(math::reduce_small_angle(std::fabs(x)), cosine ? 1 : 0);

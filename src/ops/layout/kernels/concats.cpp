@@ -12,25 +12,23 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(join_threads) void treadle_join(
     std::span<const std::byte> third, std::span<const std::byte> fourth, std::span<std::byte> out) {
   target::require(Feature::cuda);
   const uint32_t own = group_id().x * join_threads * copy_slots + local_id().x;
-  std::array<const std::byte*, copy_slots> parts;
-  std::array<uint32_t, copy_slots> sources, destinations;
-  unrolled<copy_slots>([&](uint32_t slot) {
-    const auto [row, column] = plan.width.divide(std::min(own + slot * join_threads, plan.count - 1));
-    const auto pick = [&](auto a, auto b, auto c, auto d) {
-      const auto low = column < plan.ends[0] ? a : b, high = column < plan.ends[2] ? c : d;
-      return column < plan.ends[1] ? low : high;
-    };
-    const auto [a, b, c, d] = plan.ends;
-    parts[slot] = pick(first.data(), second.data(), third.data(), fourth.data());
-    sources[slot] = row * pick(a, b - a, c - b, d - c) + column - pick(0U, a, b, c);
-    destinations[slot] = row * plan.pitch + column;
-  });
+  const std::array parts{first.data(), second.data(), third.data(), fourth.data()};
+  std::array<Division, copy_slots> places;
+  unrolled<copy_slots>(
+      [&](uint32_t slot) { places[slot] = plan.width.divide(std::min(own + slot * join_threads, plan.count - 1)); });
   with_word(plan.word_bytes, [&]<class Word>(Word) {
-    std::array<Word, copy_slots> words;
-    unrolled<copy_slots>(
-        [&](uint32_t slot) { words[slot] = reinterpret_cast<const Word*>(parts[slot])[sources[slot]]; });
+    std::array<Word, copy_slots> words{};
+    // Each part has loads of its own under predicates, since a choice of buffers would be a branch.
+    unrolled<joined_parts * copy_slots>([&](uint32_t i) {
+      const uint32_t part = i / copy_slots, start = part == 0 ? 0 : plan.ends[part - 1];
+      const Division place = places[i % copy_slots];
+      const uint32_t width = plan.ends[part] - start, column = place.remainder - start;
+      if (column < width)
+        words[i % copy_slots] = reinterpret_cast<const Word*>(parts[part])[place.quotient * width + column];
+    });
     unrolled<copy_slots>([&](uint32_t slot) {
-      if (own + slot * join_threads < plan.count) reinterpret_cast<Word*>(out.data())[destinations[slot]] = words[slot];
+      const uint32_t destination = places[slot].quotient * plan.pitch + places[slot].remainder;
+      if (own + slot * join_threads < plan.count) reinterpret_cast<Word*>(out.data())[destination] = words[slot];
     });
   });
 }

@@ -38,7 +38,8 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(mma_warps* warp_size)
   for (uint32_t first = group_id().y * mma_items; first < layer.batch; first += group_count().y * mma_items) {
     // Past the edges a thread repeats the last unit or sequence, and stores nothing.
     const uint32_t unit = first_unit + thread % warp_units, item = first + thread / warp_units;
-    const Unit self(layer, direction, std::min(item, layer.batch - 1), std::min(unit, layer.hidden - 1), lengths, constants);
+    const Unit self(layer, direction, std::min(item, layer.batch - 1), std::min(unit, layer.hidden - 1), lengths,
+                    constants);
     const Gates inputs = self.inputs(projections, round);
     Carried kept = carried[self.index()];
 
@@ -59,7 +60,8 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(mma_warps* warp_size)
           add_product<T>(sums[slot / 2], {upper[word], lower[word], upper[word + 1], lower[word + 1]}, own.data());
         });
         ops::unrolled<2>([&](uint32_t i) {
-          partial[warp][(pair + tile) * 8 + lane % 4 * 2 + i][lane / 4] = {sums[0][i], sums[0][2 + i], sums[1][i], sums[1][2 + i]};
+          partial[warp][(pair + tile) * 8 + lane % 4 * 2 + i][lane / 4] = {sums[0][i], sums[0][2 + i], sums[1][i],
+                                                                           sums[1][2 + i]};
         });
       });
     }

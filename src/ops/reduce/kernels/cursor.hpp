@@ -117,15 +117,20 @@ class GpuCursor : public Place {
   /// Holds `convert` of the elements of each line. Past its part a thread reads the last ones again, since a branch
   /// would have it wait for each read in turn.
   void load(auto convert, auto... sources) {
-    const auto fetch = [&](Line<const T> source) {
-      std::array<vec<T, width>, most_reads> raw;
-      for_each_read([&](uint32_t k) { raw[k] = read(source, std::min(index(k), end() - width)); });
-      return raw;
+    const auto take = [&]<uint32_t Count>() {
+      const auto fetch = [&](Line<const T> source) {
+        std::array<vec<T, width>, Count> raw;
+        ops::unrolled<Count>([&](uint32_t k) { raw[k] = read(source, std::min(index(k), end() - width)); });
+        return raw;
+      };
+      [&](const auto&... raw) {
+        ops::unrolled<Count>(
+            [&](uint32_t k) { values_[k] = make_vec<Value, width>([&](size_t i) { return convert(raw[k][i]...); }); });
+      }(fetch(sources)...);
     };
-    [&](const auto&... raw) {
-      for_each_read(
-          [&](uint32_t k) { values_[k] = make_vec<Value, width>([&](size_t i) { return convert(raw[k][i]...); }); });
-    }(fetch(sources)...);
+    if constexpr (most_reads == 16)
+      if (needed() <= most_reads / 2) return take.template operator()<most_reads / 2>();
+    take.template operator()<most_reads>();
   }
 
   /// Asks for the lines of a later group, which follow each other in `tensor`.
@@ -172,13 +177,15 @@ class GpuCursor : public Place {
   static constexpr bool contiguous = F != Form::elements;
 
   static uint32_t reads() { return held_reads(width * sizeof(T), Transforms && target::has(Feature::cuda)); }
-  /// Calls `visit(k)` for each read, but on CUDA leaves out most of the single elements that no thread needs.
+  /// On CUDA, most reads of single elements that no thread needs are left out.
+  uint32_t needed() const { return width == 1 && target::has(Feature::cuda) ? lines_.reads : reads(); }
+  /// Calls `visit(k)` for each of the others.
   template <uint32_t First = 0>
   void for_each_read(auto visit) const {
     constexpr uint32_t next = First + (First < 4 ? 2 : 4);
     ops::unrolled<next - First>([&](uint32_t i) { visit(First + i); });
     if constexpr (next < most_reads)
-      if (next < (width == 1 && target::has(Feature::cuda) ? lines_.reads : reads())) for_each_read<next>(visit);
+      if (next < needed()) for_each_read<next>(visit);
   }
 
   template <class Element>

@@ -83,16 +83,15 @@ struct NormLine {
   }
 };
 
-/// The 32 values that come of 16-bit elements, with their parameters, need more than 64 registers.
+/// The 32 values that come of 16-bit elements, with their parameters, need more than 64 registers, and so do the
+/// addresses of 16 single elements.
 template <class T, Form F>
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(group_threads)
-    TREADLE_RESIDENT(sizeof(T) == 2 ? 3 : 4) void normalize(const Lines& lines, Phase phase, std::span<Words> parts,
-                                                            const Normalization& norm, std::span<const T> x,
-                                                            std::span<const T> residual, std::span<const T> weight,
-                                                            std::span<const T> bias, std::span<const T> given_mean,
-                                                            std::span<const T> given_variance, std::span<T> out,
-                                                            std::span<T> sum, std::span<float> mean,
-                                                            std::span<float> inverse_deviation) {
+    TREADLE_RESIDENT(sizeof(T) == 2 || F == Form::elements || F == Form::cluster_elements ? 3 : 4) void normalize(
+        const Lines& lines, Phase phase, std::span<Words> parts, const Normalization& norm, std::span<const T> x,
+        std::span<const T> residual, std::span<const T> weight, std::span<const T> bias, std::span<const T> given_mean,
+        std::span<const T> given_variance, std::span<T> out, std::span<T> sum, std::span<float> mean,
+        std::span<float> inverse_deviation) {
   const NormTensors<T> tensors{x,   residual, weight,           bias, given_mean, given_variance, out,
                                sum, mean,     inverse_deviation};
   with_cursor<T, float, F, true>(lines, [&](auto& cursor) {

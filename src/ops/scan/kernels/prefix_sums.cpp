@@ -113,6 +113,17 @@ void rows_by_groups(const Plan& plan, std::span<const T> input, T* y, Sum<T>* ca
     prefetch(input, uint64_t{later.quotient} * rows * plan.length + uint64_t{later.remainder} * plan.tile,
              std::min(plan.tile, rows * plan.length));
   }
+  if (plan.step == Step::totals) {
+    S own{};
+    unrolled<vectors>([&](uint32_t v) {
+      S sum{};
+      unrolled<size>([&](uint32_t i) { sum += values[v][i]; });
+      own += sum;
+    });
+    const S whole = scan_subgroups<threads>(subgroup_total(own), threads / width).total;
+    if (local_id().x == 0) carries[group] = whole;
+    return;
+  }
   S carry = plan.step == Step::carried ? carries[group] : S{};
   if (plan.step == Step::summed) {
     for (uint32_t back = lane; back < place.remainder; back += width) carry += carries[group - 1 - back];
@@ -137,10 +148,6 @@ void rows_by_groups(const Plan& plan, std::span<const T> input, T* y, Sum<T>* ca
   });
   Prefix<S> sums = scan_subgroups<threads>(total, std::max((mask + 1) / (width * vectors), 1U));
 
-  if (plan.step == Step::totals) {
-    if (local_id().x == 0) carries[group] = sums.total;
-    return;
-  }
   if (chained) {
     TREADLE_SHARED S found;
     // The tickets' counter has the first status.
