@@ -32,6 +32,8 @@ struct Layer {
   uint32_t reversed;
   /// The strides of the input's projections [steps, batch, directions * gates * hidden], and of the output.
   uint64_t input_step, input_item, y_step, y_direction, y_item;
+  /// The distance between the vectors that pass between rounds, each of which ends in zeros.
+  uint32_t passed_pitch;
   float clip;
   bool input_forget;
   /// Three for each direction.
@@ -65,12 +67,32 @@ struct Rounds {
   DType passed_type;
 };
 
+/// A thread of the resident kernel holds up to 12 chunks of each of four rows, which take 192 of its 255 registers. It
+/// takes them two at a time.
+inline constexpr uint32_t resident_threads = 256, chunk_depth = 4, resident_chunks = 12, chunk_step = 2;
+
+/// The numbers of groups that may share all of a layer's units, and so take every round in one launch.
+inline constexpr std::array<uint32_t, 3> resident_clusters{1, 4, 8};
+
+/// One launch of the resident kernel.
+struct Residence {
+  uint32_t first, last;
+  /// A team of `1 << slice_bits` threads has the gates of one unit, or four units of an RNN.
+  uint32_t slice_bits, chunks;
+  /// The units and sequences of a group.
+  uint32_t units, items;
+};
+
 /// A cluster has eight groups of eight warps, and takes eight sequences: the columns of one `mma`. Each warp has eight
 /// units, whose 32 gates are the rows of two.
 inline constexpr uint32_t cluster_groups = 8, cluster_warps = 8, cluster_items = 8, warp_units = 8;
 
 /// Its kernels are for up to 128, 256, 384 and 512 units.
 inline constexpr uint32_t cluster_depth_step = 128, cluster_max_hidden = cluster_groups * cluster_warps * warp_units;
+
+/// A group that takes one round by `mma` has eight units too, and a thread for each of them in 32 sequences. Its
+/// weights take 64 registers of each thread.
+inline constexpr uint32_t mma_warps = 8, mma_items = 32, mma_max_hidden = 1024;
 
 /// The weights for this many units take 160 of a thread's 255 registers. The rest are in workgroup memory.
 inline constexpr uint32_t register_depth = 320;

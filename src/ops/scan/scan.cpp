@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "ops/common/lookahead.hpp"
 #include "prefix_sums.treadle.hpp"
 
 namespace treadle {
@@ -53,6 +54,7 @@ void record_as(const auto& kernels, const Call& call, const ScanOptions& options
             .reverse = options.reverse,
             .aligned =
                 (outer == 1 || length % size == 0) && x.elements().alignment() >= 16 && y.elements().alignment() >= 16};
+  if (by_groups && (tiles == 1 || !plan.reverse)) plan.ahead = groups_ahead(device, tile * sizeof(T));
   const uint64_t launched = by_groups ? parts(tasks, slots >> plan.slot_bits) * threads
                             : by_rows ? tasks / inner * device.limits.subgroup_width
                                       : tasks;
@@ -64,14 +66,19 @@ void record_as(const auto& kernels, const Call& call, const ScanOptions& options
   if (tiles == 1) return launch(Step::alone, {}, {});
   // The order in which chained tiles meet changes the last bits of floats.
   const bool may_chain = std::is_integral_v<S> || !call.deterministic();
-  if (by_groups && sizeof(S) == 4 && can_chain(device) &&
-      (options.variant.empty() ? may_chain : options.variant == "chained")) {
-    const auto statuses = call.commands().scratch<uint64_t>(tasks + 1);
+  // A second reading costs less than a chain's waits while it finds the tiles in the cache, and each lane can add up
+  // eight earlier totals while that is under way.
+  const bool few = by_groups && tiles <= 8 * device.limits.subgroup_width;
+  const bool cached = tasks <= uint64_t{2} * device.limits.compute_units;
+  if (by_groups && can_chain(device) &&
+      (options.variant.empty() ? may_chain && !(few && cached) : options.variant == "chained")) {
+    const auto statuses = call.commands().scratch<uint64_t>((tasks + 1) * status_words);
     call.commands().fill(statuses, 0);
     return launch(Step::chained, {}, statuses);
   }
   const Tensor carries = call.scratch(dtype_of<S>, {outer, tiles, inner});
   launch(Step::totals, carries.as<S>(), {});
+  if (few) return launch(Step::summed, carries.as<S>(), {});
   record(call, {.axis = 1, .exclusive = true, .variant = options.variant}, carries, carries);
   launch(Step::carried, carries.as<S>(), {});
 }
