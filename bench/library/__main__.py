@@ -9,6 +9,7 @@ import statistics
 import sys
 from pathlib import Path
 
+import ggml
 import torch
 from case import defaults, drawers, find
 from run import Row, run_case
@@ -61,10 +62,10 @@ def chosen(backend: str, filters: list[str]) -> list[str]:
 
 
 def drawn(backend: str, filters: list[str], count: int, seed: int) -> list[str]:
-    """The sweep's cases, from each source in turn."""
+    """Cases for the sweep, from each source in turn. There are more than `count`, as some will have no peer."""
     rng = random.Random(seed)
     names = dict.fromkeys(drawer(rng, backend) for _ in range(count) for drawer in drawers)
-    return [name for name in names if any(text in name for text in filters)][:count]
+    return [name for name in names if any(text in name for text in filters)]
 
 
 def open_device(backend: str, wanted: str | None) -> treadle.Device | None:
@@ -102,10 +103,17 @@ def summarise(backend: str, rows: list[Row]) -> None:
 
 def run_all(device: treadle.Device, names: list[str], arguments: argparse.Namespace) -> bool:
     """Returns whether every case ran and was right."""
-    rows, right = [], True
+    rows: list[Row] = []
+    right = True
+    # ggml has few of the operations, and a sweep is of those.
+    needs_peer = (
+        bool(arguments.sweep) and device.backend == "vulkan" and not arguments.against_cuda and bool(ggml.library())
+    )
     for name in names:
+        if arguments.sweep and sum(bool(row.peer_us) or not needs_peer for row in rows) >= arguments.sweep:
+            break
         try:
-            found = run_case(device, name, arguments.against_cuda)
+            found = run_case(device, name, arguments.against_cuda, needs_peer)
         except Exception as error:
             print(f"bench: {device.backend} {name} failed: {error!r}", file=sys.stderr)
             found, right = [], False

@@ -6,6 +6,7 @@ import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+from unittest import mock
 
 import torch
 from case import Problem, Ready
@@ -15,6 +16,8 @@ TYPES = {torch.float32: 0, torch.float16: 1, torch.bfloat16: 30}
 #: The type of each format of blocks, and its bytes for 32 weights.
 BLOCKS = {"q4_0": (2, 18), "q8_0": (8, 34)}
 F32_PRECISION = 10
+#: What ggml goes without in each of its ways with matrices. In all but the last it may round f32 operands to f16.
+WAYS = ((), ("COOPMAT2",), ("COOPMAT2", "COOPMAT", "F16"))
 # Room for the descriptions of the tensors, and for the graphs.
 CONTEXT_BYTES = 16 << 20
 
@@ -42,12 +45,13 @@ def call(name: str, *arguments: Any) -> Any:
 
 
 @functools.cache
-def backends(ordinal: int) -> tuple[int, int]:
-    """The card with and without NV_cooperative_matrix2. It is listed twice, as ggml reads its settings on opening."""
-    os.environ["GGML_VK_VISIBLE_DEVICES"] = f"{ordinal},{ordinal}"
-    first = call("backend_vk_init", 0)
-    os.environ["GGML_VK_DISABLE_COOPMAT2"] = "1"
-    return first, call("backend_vk_init", 1)
+def backend(ordinal: int, way: int) -> int:
+    """The card, in one of `WAYS`. It is listed once for each, as ggml reads its settings on opening."""
+    os.environ["GGML_VK_VISIBLE_DEVICES"] = ",".join([str(ordinal)] * len(WAYS))
+    settings = {f"GGML_VK_DISABLE_{feature}": "1" for feature in WAYS[way]}
+    with mock.patch.dict(os.environ, settings):
+        opened: int = call("backend_vk_init", way)
+    return opened
 
 
 class Graph:
@@ -127,8 +131,8 @@ def contenders(problem: Problem, ordinal: int, copies: int, cleanup: contextlib.
     """One for each of ggml's ways with matrices. `cleanup` frees their memory."""
     if not problem.ggml or not library():
         return
-    for backend in backends(ordinal):
-        graph = Graph(backend, cleanup)
+    for way in range(len(WAYS) - (problem.inputs[0].dtype != torch.float32)):
+        graph = Graph(backend(ordinal, way), cleanup)
         nodes, arranges = zip(*(problem.ggml(graph, *problem.inputs) for _ in range(copies)), strict=True)
         if ready := graph.ready(nodes, arranges[0]):
             yield ready

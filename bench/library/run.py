@@ -19,8 +19,9 @@ import treadle
 # Four times an H100's L2 cache. Small cases stop short of that: they time the launch.
 ROTATED_BYTES = 200 << 20
 MOST_COPIES = 48
-# ggml's quickest attention is less exact than Treadle's tolerance allows, and still counts.
-GGML_TOLERANCE = 1e-2
+# ggml's quickest attention is less exact than Treadle's tolerance allows, and still counts. Rounding f32 inputs to f16,
+# with an error from 2e-4 up, does not.
+GGML_TOLERANCE, GGML_F32_TOLERANCE = 1e-2, 5e-5
 
 
 @dataclass
@@ -155,7 +156,7 @@ def our_contenders(
     return [ours(row, functools.partial(problem.ours, **options), arrays, reference) for row, options in rows.items()]
 
 
-def run_case(device: treadle.Device, spelling: str, against_cuda: bool) -> list[Row]:
+def run_case(device: treadle.Device, spelling: str, against_cuda: bool, needs_ggml: bool = False) -> list[Row]:
     """The rows of "CASE[@VARIANT]". PyTorch is a peer on the CPU and CUDA, or with `against_cuda` on every GPU."""
     name, _, suffix = spelling.partition("@")
     make = find(name)
@@ -169,6 +170,8 @@ def run_case(device: treadle.Device, spelling: str, against_cuda: bool) -> list[
             torch.device("cpu" if on_cpu or not torch.cuda.is_available() else "cuda"),
         )
     )
+    if needs_ggml and not problem.ggml:
+        return []
     peers = problem.peer if isinstance(problem.peer, dict) else {"PyTorch": problem.peer}
     reference = Reference(problem, problem.reference or next(iter(peers.values())))
 
@@ -182,7 +185,8 @@ def run_case(device: treadle.Device, spelling: str, against_cuda: bool) -> list[
         if device.backend == "vulkan":
             for ready in ggml.contenders(problem, int(device.id.partition(":")[2]), count, cleanup):
                 error, _ = reference.judge((ready.output,))
-                others += if_right(Contender("ggml", ready.batcher, error, error <= GGML_TOLERANCE))
+                most = GGML_F32_TOLERANCE if problem.inputs[0].dtype == torch.float32 else GGML_TOLERANCE
+                others += if_right(Contender("ggml", ready.batcher, error, error <= most))
         times = microseconds([contender.batcher for contender in own + others], count, on_cpu)
     peer_us, peer_name = min(
         zip(times[len(own) :], (other.name for other in others), strict=True),
