@@ -106,8 +106,39 @@ Tiling cooperative(const Problem& problem) {
                                                 : kernels::treadle_attention_cooperative_bf16)[size_class(problem)],
           .tile_rows = cooperative_threads * 8 / side,
           .arrangement = Staged,
-          .step = cooperative_keys(padded_size(problem), side),
+          .step = cooperative_keys(padded_size(problem), side, cooperative_threads),
           .resident = 1,
+          .column_parts = static_cast<uint32_t>(parts(problem.plan.value_size, max_group_columns))};
+}
+
+/// On the hardware that has `NV_cooperative_matrix2`, a lane holds the same elements of a sum as of a left operand.
+bool has_cooperative_direct(const Problem& problem) {
+  return has_cooperative(problem) && has(problem, Feature::cooperative_matrix2) && matrix_side(problem) == 16 &&
+         padded_size(problem) == max_group_columns;
+}
+
+Tiling cooperative_direct(const Problem& problem) {
+  Tiling tiling = cooperative<false>(problem);
+  tiling.kernel = kernels::treadle_attention_cooperative_direct[problem.type == DType::bf16];
+  return tiling;
+}
+
+/// A lone subgroup reads the keys once for each 16 rows, and two such are quicker than a tile of 128 that is mostly
+/// empty. The portable kernel starts sooner, so it keeps a single row until each multiprocessor has 16 tiles of keys.
+bool cooperative_rows_pay(const Problem& problem) {
+  const bool many_keys = !problem.deterministic &&
+                         key_heads(problem) * problem.span >= uint64_t{256} * problem.device.limits.compute_units;
+  return (problem.plan.rows > 1 || many_keys) && problem.plan.rows <= 32 && problem.device.kind != DeviceKind::software;
+}
+
+/// Registers let eight share a multiprocessor, with 64 KB on its way.
+Tiling cooperative_rows(const Problem& problem) {
+  const uint32_t side = matrix_side(problem), index = size_class(problem, 64);
+  return {.kernel = problem.type == DType::f16 ? kernels::treadle_attention_cooperative_rows_f16[index]
+                                               : kernels::treadle_attention_cooperative_rows_bf16[index],
+          .tile_rows = cooperative_rows_threads * 8 / side,
+          .step = cooperative_keys(padded_size(problem, 64), side, cooperative_rows_threads),
+          .resident = 8,
           .column_parts = static_cast<uint32_t>(parts(problem.plan.value_size, max_group_columns))};
 }
 
@@ -158,6 +189,8 @@ Tiling cpu_rows(const Problem&) {
 constexpr Variant table[] = {
     {"wgmma", has_wgmma, wgmma_pays, wgmma},
     {"mma_sync", has_mma_sync, always, mma_sync},
+    {"cooperative_matrix_rows", has_cooperative, cooperative_rows_pay, cooperative_rows},
+    {"cooperative_matrix_direct", has_cooperative_direct, cooperative_pays, cooperative_direct},
     {"cooperative_matrix", has_cooperative, cooperative_pays, cooperative<false>},
     {"cooperative_matrix_staged", has_cooperative, never, cooperative<true>},
     {"portable", has_portable, fills_tiles, portable},

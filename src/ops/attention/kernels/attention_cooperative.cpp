@@ -21,16 +21,21 @@ class Staging {
 
   Staging(Piece* memory, uint32_t lane) : row(lane / row_lanes), column(lane % row_lanes * 8), memory_(memory) {}
 
-  Floats own(const Sum& matrix) const {
-    matrix.store(memory_, pitch), wait();
+  /// Each `put` is followed by a `take` in the other form.
+  void put(const Sum& matrix) const { matrix.store(memory_, pitch); }
+  void put(const Floats& values) const {
+    const auto halves = std::bit_cast<std::array<Piece, 2>>(values);
+    *place(4) = halves[0], place(4)[1] = halves[1], wait();
+  }
+  Floats take() const {
+    wait();
     const auto values = std::bit_cast<Floats>(std::array{*place(4), place(4)[1]});
     return wait(), values;
   }
-  void spread(const Floats& values, Sum& matrix) const {
-    const auto halves = std::bit_cast<std::array<Piece, 2>>(values);
-    *place(4) = halves[0], place(4)[1] = halves[1], wait();
-    matrix.load(memory_, pitch), wait();
-  }
+  void take(Sum& matrix) const { matrix.load(memory_, pitch), wait(); }
+
+  Floats own(const Sum& matrix) const { return put(matrix), take(); }
+  void spread(const Floats& values, Sum& matrix) const { put(values), take(matrix); }
   void spread(const Piece& values, Left& matrix) const {
     *place(8) = values, wait();
     matrix.load(memory_, pitch), wait();
@@ -79,78 +84,104 @@ class Staging {
 };
 
 /// Brings tiles of `Count` keys or values, `Size` columns of them, through registers into workgroup memory.
-template <uint32_t Count, uint32_t Size>
+template <uint32_t Count, uint32_t Size, uint32_t Threads>
 class TileLoader {
  public:
   static constexpr uint32_t across = Size / 8, pitch = across + 1, pieces = Count * pitch;
 
-  TileLoader(const Sequence& sequence, Operand operand, uint32_t column, Piece* tile)
-      : sequence_(sequence), operand_(operand), column_(column), tile_(tile) {}
-
-  void fetch(int32_t first) {
-    sequence_.read<held>(operand_, first + row(), down, column_ + piece() * 8, [&](uint32_t i, auto from, bool wanted) {
-      held_[i] = {};
-      if (wanted) held_[i] = as<Piece>(from);
-    });
+  TileLoader(const Job& job, const Sequence& sequence, Operand operand, uint32_t column, Piece* tile)
+      : sequence_(sequence), operand_(operand), tile_(tile) {
+    const bool is_key = operand == Operand::keys;
+    column += piece() * 8;
+    inside_ = column < (is_key ? job.plan.key_size : job.plan.value_size);
+    start_ = (is_key ? job.keys : job.values) + (inside_ ? column * 2 : 0);
   }
-  void stash() const {
-    if (down <= Count || row() < Count)
-      each<held>([&](uint32_t i) { tile_[(row() + i * down) * pitch + piece()] = held_[i]; });
+
+  /// No read is in a branch, at whose end NVIDIA's driver would wait for it. Keys past the last repeat it.
+  void fetch(int32_t first) {
+    const Plan& plan = sequence_.plan();
+    const Strides& layout = operand_ == Operand::keys ? plan.key_layout : plan.value_layout;
+    const auto key = [&](uint32_t i) { return std::min<uint32_t>(first + row() + i * down, sequence_.keys().end - 1); };
+    std::array<int64_t, held> offsets;
+    if (plan.paging.table.words == 0) {
+      each<held>([&](uint32_t i) { offsets[i] = layout.at(group_id().z, group_id().y / plan.splits, key(i)); });
+    } else {
+      // The lanes that read the same keys each look up one.
+      const int64_t own = sequence_.offset(operand_, key(piece() % held));
+      each<held>([&](uint32_t i) { offsets[i] = subgroup::shuffle(own, subgroup::lane() - piece() + i); });
+    }
+    each<held>([&](uint32_t i) { held_[i] = as<Piece>(start_ + offsets[i]); });
+  }
+  /// Writes what was fetched from `first` on, with zeros past the last key or column.
+  void stash(int32_t first) const {
+    if (down > Count && row() >= Count) return;
+    Piece* own = tile_ + row() * pitch + piece();
+    each<held>([&](uint32_t i) { own[i * down * pitch] = held_[i]; });
+    const int32_t real = inside_ ? sequence_.keys().end - first - row() : 0;
+    if (real > static_cast<int32_t>((held - 1) * down)) return;
+    each<held>([&](uint32_t i) {
+      if (static_cast<int32_t>(i * down) >= real) own[i * down * pitch] = {};
+    });
   }
   const Piece* at(uint32_t key, uint32_t column) const { return tile_ + key * pitch + column / 8; }
 
  private:
-  static constexpr uint32_t down = cooperative_threads / across, held = (Count + down - 1) / down;
-  static uint32_t row() { return local_id().x / across; }
-  static uint32_t piece() { return local_id().x % across; }
+  static constexpr uint32_t down = Threads / across, held = (Count + down - 1) / down;
+  static_assert(held <= across);
+  static uint32_t thread() { return subgroup::id() * subgroup::size() + subgroup::lane(); }
+  static uint32_t row() { return thread() / across; }
+  static uint32_t piece() { return subgroup::lane() % across; }
 
   const Sequence& sequence_;
   Operand operand_;
-  uint32_t column_;
   Piece* tile_;
+  const std::byte* start_;
+  bool inside_;
   std::array<Piece, held> held_;
 };
 
-/// The `Side` rows of one subgroup.
-template <class T, uint32_t Size, uint32_t Side>
+/// The `Side` rows of one subgroup. If `Direct` the slots must agree, and with no branch between them the products hide
+/// the exponentials.
+template <class T, uint32_t Size, uint32_t Side, uint32_t Threads, bool Direct = false>
 class CooperativeRows {
   using Stage = Staging<T, Side>;
   using Floats = Stage::Floats;
   using Right = vulkan::CooperativeMatrix<T, TileRole::right, Side>;
-  static constexpr uint32_t tile_keys = cooperative_keys(Size, Side), blocks = tile_keys / Side;
+  static constexpr uint32_t tile_keys = cooperative_keys(Size, Side, Threads), blocks = tile_keys / Side;
   static constexpr uint32_t columns = std::min(Size, max_group_columns), lanes = vulkan::matrix_lanes<Side>;
-  using KeyLoader = TileLoader<tile_keys, Size>;
-  using ValueLoader = TileLoader<tile_keys, columns>;
+  using KeyLoader = TileLoader<tile_keys, Size, Threads>;
+  using ValueLoader = TileLoader<tile_keys, columns, Threads>;
 
  public:
   static void run(const Job& job) {
-    constexpr uint32_t parts = cooperative_threads / lanes, tiles = KeyLoader::pieces + ValueLoader::pieces;
+    constexpr uint32_t parts = Threads / lanes, tiles = KeyLoader::pieces + ValueLoader::pieces;
     TREADLE_SHARED Piece memory[tiles + parts * Stage::pieces];
     const Sequence sequence = Sequence::of_group(job, tile_keys);
     const Keys keys = sequence.keys();
     const uint32_t part = subgroup::id() % parts, column = group_id().x / job.plan.row_tiles * columns;
-    KeyLoader key_tile(sequence, Operand::keys, 0, memory);
-    ValueLoader value_tile(sequence, Operand::values, column, memory + KeyLoader::pieces);
-    key_tile.fetch(keys.begin), value_tile.fetch(keys.begin);
-    const uint32_t top = Sequence::first_row(job.plan) + part * Side;
-    CooperativeRows own(job, sequence, {memory + tiles + part * Stage::pieces, subgroup::lane() % lanes}, top);
-    // A subgroup past the last row only helps to load, unless a barrier of its own would be taken for the group's.
-    const bool multiplies = Side == 8 || top < job.plan.rows;
-
-    // Each tile is written while the other is multiplied.
-    key_tile.stash();
+    KeyLoader key_tile(job, sequence, Operand::keys, 0, memory);
+    ValueLoader value_tile(job, sequence, Operand::values, column, memory + KeyLoader::pieces);
+    CooperativeRows own(job, sequence, {memory + tiles + part * Stage::pieces, subgroup::lane() % lanes},
+                        Sequence::first_row(job.plan) + part * Side);
+    // Few rows wait for memory, and have both tiles on their way if registers allow. For many, the two take turns.
+    constexpr bool both = Threads == cooperative_rows_threads && Size <= max_group_columns;
+    if (keys.begin < keys.end) {
+      key_tile.fetch(keys.begin);
+      if (both) value_tile.fetch(keys.begin);
 #pragma nounroll
-    for (int32_t first = keys.begin; first < keys.end; first += tile_keys) {
-      vulkan::shared_barrier<vulkan::Scope::workgroup>();
-      key_tile.fetch(first + tile_keys);
-      if (multiplies) own.multiply_keys(key_tile);
-      value_tile.stash();
-      vulkan::shared_barrier<vulkan::Scope::workgroup>();
-      value_tile.fetch(first + tile_keys);
-      if (multiplies) own.multiply_values(value_tile, first);
-      key_tile.stash();
+      for (int32_t first = keys.begin; first < keys.end; first += tile_keys) {
+        key_tile.stash(first);
+        both ? key_tile.fetch(first + tile_keys) : value_tile.fetch(first);
+        vulkan::shared_barrier<vulkan::Scope::workgroup>();
+        own.multiply_keys(key_tile);
+        value_tile.stash(first);
+        both ? value_tile.fetch(first + tile_keys) : key_tile.fetch(first + tile_keys);
+        vulkan::shared_barrier<vulkan::Scope::workgroup>();
+        own.multiply_values(value_tile, first);
+      }
     }
     own.store(column);
+    if constexpr (Direct) check_index(own.staging_.slots_agree(), "the driver's layouts of matrices", 0, 1, 1);
   }
 
  private:
@@ -163,7 +194,7 @@ class CooperativeRows {
       const uint32_t column = i * Side + staging.column;
       if (column < job.plan.key_size) pieces[i] = as<Piece>(query + column * sizeof(T));
     });
-    in_registers_ = staging.slots_agree() && job.plan.arrangement == 0;
+    in_registers_ = !Direct && staging.slots_agree() && job.plan.arrangement == 0;
     each<Size / Side>([&](uint32_t i) { staging.spread(pieces[i], queries_[i]); });
     each<columns / Side>([&](uint32_t i) { sums_[i].clear(); });
   }
@@ -195,7 +226,7 @@ class CooperativeRows {
 
     typename Stage::Left weights[blocks];
     each<blocks * 8>([&](uint32_t i) { scores[i / 8][i % 8] = slots_[i % 8].weigh(scores[i / 8][i % 8], factor); });
-    if (in_registers_)
+    if (Direct || in_registers_)
       each<blocks>([&](uint32_t block) { Stage::fill(weights[block], scores[block]); });
     else
       each<blocks>([&](uint32_t block) {
@@ -210,13 +241,29 @@ class CooperativeRows {
     });
   }
 
+  /// Calls `visit(i, with)` for each of `Count` matrices, in a loop to keep the code short. `with(use)` passes the
+  /// matrix.
+  template <uint32_t Count>
+  static void in_turn(auto& matrices, auto visit) {
+#pragma nounroll
+    for (uint32_t turn = 0; turn < Count; ++turn)
+      visit(turn, [&](auto use) {
+        each<Count>([&](uint32_t i) {
+          if (i == turn) use(matrices[i]);
+        });
+      });
+  }
+
   void score(int32_t first) {
-    std::array<Floats, blocks> values;
-    each<blocks>([&](uint32_t block) { values[block] = staging_.own(scores_[block]); });
-    sequence_.template score_and_hide<blocks * 8, T>(
-        row_, first + staging_.column, [](uint32_t i) { return static_cast<int32_t>(i / 8 * Side + i % 8); },
-        [&](uint32_t i) -> float& { return values[i / 8][i % 8]; });
-    each<blocks>([&](uint32_t block) { staging_.spread(values[block], scores_[block]); });
+    in_turn<blocks>(scores_, [&](uint32_t block, auto with) {
+      with([&](const auto& matrix) { staging_.put(matrix); });
+      Floats values = staging_.take();
+      sequence_.template score_and_hide<8, T>(
+          row_, first + block * Side + staging_.column, [](uint32_t i) { return static_cast<int32_t>(i); },
+          [&](uint32_t i) -> float& { return values[i]; });
+      staging_.put(values);
+      with([&](auto& matrix) { staging_.take(matrix); });
+    });
   }
 
   void raise(const Floats& top) {
@@ -231,8 +278,9 @@ class CooperativeRows {
   void store(uint32_t column) const {
     const Floats totals = make_vec<float, 8>([&](uint32_t slot) { return slots_[slot].total; });
     const Softmax softmax{peak_, staging_.across_row(totals, [](float a, float b) { return a + b; })};
-    each<columns / Side>([&](uint32_t i) {
-      sequence_.template store<8, T>(row_, column + i * Side + staging_.column, staging_.own(sums_[i]), softmax);
+    in_turn<columns / Side>(sums_, [&](uint32_t i, auto with) {
+      with([&](const auto& matrix) { staging_.put(matrix); });
+      sequence_.template store<8, T>(row_, column + i * Side + staging_.column, staging_.take(), softmax);
     });
   }
 
@@ -250,15 +298,15 @@ class CooperativeRows {
   Stage::Sum scores_[blocks], sums_[columns / Side];
 };
 
-template <class T, uint32_t Size>
+template <class T, uint32_t Size, uint32_t Threads = cooperative_threads>
 struct Cooperative : Defaults {
-  static constexpr uint32_t threads = cooperative_threads;
+  static constexpr uint32_t threads = Threads;
 
   static void run(const Job& job, Extra) {
     constexpr Feature large = std::same_as<T, f16> ? Feature::cooperative_matrix : Feature::cooperative_bf16;
     const bool found = vulkan::with_matrix_side<T>([&](auto side) {
       if constexpr (Size <= cooperative_max_size(side))
-        CooperativeRows<T, Size, side>::run(job);
+        CooperativeRows<T, Size, side, Threads>::run(job);
       else
         target::require(large);
     });
@@ -267,10 +315,29 @@ struct Cooperative : Defaults {
 };
 
 template <class T>
+struct CooperativeDirect : Defaults {
+  static constexpr uint32_t threads = cooperative_threads;
+
+  static void run(const Job& job, Extra) {
+    target::require(std::same_as<T, f16> ? Feature::cooperative_matrix : Feature::cooperative_bf16);
+    CooperativeRows<T, max_group_columns, 16, threads, true>::run(job);
+  }
+};
+
+template <class T>
 constexpr std::array cooperative_kernels{&attend<Cooperative<T, 32>>, &attend<Cooperative<T, 64>>,
                                          &attend<Cooperative<T, 128>>, &attend<Cooperative<T, 256>>};
+template <class T, uint32_t Threads = cooperative_rows_threads>
+constexpr std::array cooperative_rows_kernels{
+    &attend<Cooperative<T, 64, Threads>>, &attend<Cooperative<T, 128, Threads>>, &attend<Cooperative<T, 256, Threads>>};
 
 }  // namespace treadle::attention
 
+TREADLE_INSTANTIATE(treadle_attention_cooperative_direct,
+                    (std::array{&treadle::attention::attend<treadle::attention::CooperativeDirect<treadle::f16>>,
+                                &treadle::attention::attend<treadle::attention::CooperativeDirect<treadle::bf16>>}));
 TREADLE_INSTANTIATE(treadle_attention_cooperative_f16, treadle::attention::cooperative_kernels<treadle::f16>);
 TREADLE_INSTANTIATE(treadle_attention_cooperative_bf16, treadle::attention::cooperative_kernels<treadle::bf16>);
+TREADLE_INSTANTIATE(treadle_attention_cooperative_rows_f16, treadle::attention::cooperative_rows_kernels<treadle::f16>);
+TREADLE_INSTANTIATE(treadle_attention_cooperative_rows_bf16,
+                    treadle::attention::cooperative_rows_kernels<treadle::bf16>);

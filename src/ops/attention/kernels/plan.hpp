@@ -104,10 +104,16 @@ constexpr uint32_t mma_tile_bytes(uint32_t size) { return 2 * mma_keys(size) * (
 inline constexpr uint32_t max_group_columns = 128;
 
 /// The threads of a group on cooperative matrices: eight subgroups of 32 share each tile of keys among 128 rows.
-inline constexpr uint32_t cooperative_threads = 256;
+/// For few rows, one such subgroup reads its keys alone.
+inline constexpr uint32_t cooperative_threads = 256, cooperative_rows_threads = 32;
 
-/// Its keys in a tile: what fits in 48 KB. The drivers with small matrices run on a CPU, and compile long code slowly.
-constexpr uint32_t cooperative_keys(uint32_t size, uint32_t side) { return (side == 16 && size <= 128 ? 4 : 2) * side; }
+/// Its keys in a tile: what fits in 48 KB, or 4 KB for a lone subgroup. The drivers with small matrices run on a CPU,
+/// and compile long code slowly.
+constexpr uint32_t cooperative_keys(uint32_t size, uint32_t side, uint32_t threads) {
+  if (side == 8) return 16;
+  if (threads == cooperative_rows_threads) return size <= 64 ? 32 : 16;
+  return size <= 128 ? 64 : 32;
+}
 
 /// Its largest head, for the same reason.
 constexpr uint32_t cooperative_max_size(uint32_t side) { return side == 16 ? max_head_size : 64; }
