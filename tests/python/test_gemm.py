@@ -146,6 +146,20 @@ def test_packed_weights(device, rng, format):
         check(treadle.linear, operands, expected, result, device, rng, options, (turn, rows, n, k), tolerance)
 
 
+@pytest.mark.devices("vulkan")
+@pytest.mark.parametrize("format", FORMATS[1:])
+def test_tiles_that_decode_weights(device, rng, format):
+    """With ragged edges, and a last stretch of K that is shorter than the others."""
+    variants = ["cooperative_matrix 16x64", "cooperative_matrix 128x128"]
+    if variants[0] not in treadle.variants("matmul", f16, device=device):
+        pytest.skip("the device has no cooperative matrices")
+    x = random(rng, (131, 416), f16)
+    weights, values = packed(random(rng, (141, 416), f16, 0.05), format, device)
+    operands, expected = (place(x, device), weights), reference(x, values.T)
+    for variant in variants + [f"{name}/3" for name in variants]:
+        check(treadle.linear, operands, expected, f16, device, rng, {"variant": variant}, variant)
+
+
 @pytest.mark.newest
 @pytest.mark.parametrize("format", FORMATS[1:])
 def test_blocks_are_ggmls(device, rng, format):

@@ -16,25 +16,23 @@ void unrolled(auto visit) {
   for (uint32_t i = 0; i < Count; ++i) visit(i);
 }
 
-/// A panel in workgroup memory for an operand's `Extent` x `Depth` slices, and one thread's pieces on their way there.
-template <uint32_t Extent, uint32_t Depth, uint32_t Threads>
+/// A panel in workgroup memory for an operand's `Extent` x `Depth` slices, and one thread's place in it. Each of the
+/// thread's reads fills a piece in `Rows` successive rows.
+template <uint32_t Extent, uint32_t Depth, uint32_t Threads, uint32_t Rows = 1>
 class PiecePanel {
  public:
   using Piece = vulkan::Piece;
   /// The pieces from one row of the panel to the next. An odd number puts eight rows in different banks.
   static constexpr uint32_t stride(bool k_major) { return across(k_major) + 1; }
   static constexpr uint32_t panel_pieces = std::max(Extent * stride(true), Depth* stride(false));
+  static constexpr uint32_t reads = Extent * Depth / 8 / Threads / Rows;
+  static_assert(reads * Rows * Threads * 8 == Extent * Depth, "the threads must divide a slice evenly");
 
   PiecePanel(bool k_major, uint32_t thread, Piece* panel)
       : row_(k_major ? thread / across(true) : thread / across(false)),
         piece_(k_major ? thread % across(true) : thread % across(false)),
         panel_(panel),
-        own_(row_ * stride(k_major) + piece_) {}
-
-  /// Writes what was fetched.
-  void stash(bool k_major) const {
-    unrolled<pieces>([&](uint32_t i) { (panel_ + own_)[i * row_step(k_major) * stride(k_major)] = held_[i]; });
-  }
+        own_(row_ * Rows * stride(k_major) + piece_) {}
 
   /// Where the panel holds step `k` of row or column `outer + more` of the tile. All are multiples of 8.
   const Piece* place(bool k_major, uint32_t k, uint32_t outer, uint32_t more) const {
@@ -43,16 +41,18 @@ class PiecePanel {
   }
 
  protected:
-  static constexpr uint32_t pieces = Extent * Depth / 8 / Threads;
-  static_assert(pieces * Threads * 8 == Extent * Depth, "the threads must divide a slice evenly");
   static constexpr uint32_t across(bool k_major) { return (k_major ? Depth : Extent) / 8; }
   static constexpr uint32_t row_step(bool k_major) {
     return k_major ? Threads / across(true) : Threads / across(false);
   }
 
-  /// The place of this thread's first piece in a slice.
+  /// Writes what read number `i` gave for one of its rows.
+  void put(bool k_major, uint32_t i, const Piece& piece, uint32_t row = 0) const {
+    (panel_ + own_)[(i * row_step(k_major) * Rows + row) * stride(k_major)] = piece;
+  }
+
+  /// The place of this thread's first read in a slice.
   uint32_t row_, piece_;
-  std::array<Piece, pieces> held_;
 
  private:
   Piece* panel_;
@@ -65,7 +65,7 @@ template <class In, uint32_t Extent, uint32_t Depth, uint32_t Threads>
 class PieceLoader : public PiecePanel<Extent, Depth, Threads> {
   using Panel = PiecePanel<Extent, Depth, Threads>;
   using Piece = vulkan::Piece;
-  using Panel::held_, Panel::piece_, Panel::pieces, Panel::row_, Panel::row_step;
+  using Panel::piece_, Panel::row_, Panel::row_step;
 
  public:
   /// `origin` is the tile's first row of the left operand, or its first column of the right one.
@@ -78,59 +78,63 @@ class PieceLoader : public PiecePanel<Extent, Depth, Threads> {
     piece_ = layout_.k_major ? piece_ : std::min(origin / 8 + piece_, (layout_.columns - 1) / 8);
   }
 
-  /// Reads the slice at `k`, with zeros past the end of K.
-  void fetch_last(uint32_t k) {
+  /// Makes read number `i` of the slice at `k`, with zeros past the end of K.
+  void fetch_last(uint32_t i, uint32_t k) {
     const bool k_major = layout_.k_major;
-    const uint32_t piece = piece_ + (k_major ? k / 8 : 0), inside = layout_.columns - piece * 8;
-    unrolled<pieces>([&](uint32_t i) {
-      const uint32_t row = row_ + i * row_step(k_major) + (k_major ? 0 : k);
-      held_[i] = {};
-      if ((row < layout_.rows) & (piece * 8 < layout_.columns)) held_[i] = data_[row * row_pieces() + piece];
-      unrolled<4>([&](uint32_t j) { held_[i][j] &= inside > 2 * j + 1 ? ~0U : inside > 2 * j ? 0xffff : 0; });
-    });
+    const uint32_t piece = piece_ + (k_major ? k / 8 : 0), row = row_ + i * row_step(k_major) + (k_major ? 0 : k);
+    const uint32_t inside = row < layout_.rows && piece * 8 < layout_.columns ? layout_.columns - piece * 8 : 0;
+    fetch(k_major, i, k);
+    unrolled<4>([&](uint32_t j) { held_[i][j] &= inside > 2 * j + 1 ? ~0U : inside > 2 * j ? 0xffff : 0; });
   }
 
-  /// Reads the slice at `k`, which lies within K. Indices of 32 bits take half as many registers as addresses.
-  void fetch(bool k_major, uint32_t k) {
-    const uint32_t first = piece_ + (k_major ? k / 8 : k * row_pieces());
-    unrolled<pieces>([&](uint32_t i) {
-      const uint32_t row = row_ + i * row_step(k_major);
-      held_[i] = data_[first + (k_major ? std::min(row, layout_.rows - 1) : row) * row_pieces()];
-    });
+  /// The same with any data past the end of K. Indices of 32 bits take half as many registers as addresses.
+  void fetch(bool k_major, uint32_t i, uint32_t k) {
+    const uint32_t row = std::min(row_ + i * row_step(k_major) + (k_major ? 0 : k), layout_.rows - 1);
+    const uint32_t piece = k_major ? std::min(piece_ + k / 8, (layout_.columns - 1) / 8) : piece_;
+    held_[i] = data_[row * static_cast<uint32_t>(layout_.stride / 8) + piece];
   }
+
+  /// Writes what that read gave.
+  void stash(bool k_major, uint32_t i) const { Panel::put(k_major, i, held_[i]); }
 
  private:
-  uint32_t row_pieces() const { return layout_.stride / 8; }
-
   Layout layout_;
   const Piece* data_;
+  std::array<Piece, Panel::reads> held_;
 };
 
-/// A `TileM` x `TileN` tile in parts of `Down` x `Across` matrices, each part summed by a subgroup. `Left` loads
-/// the left operand.
+/// A `TileM` x `TileN` tile in parts of `Down` x `Across` matrices, each part summed by a subgroup. `Left` and
+/// `Right` load the operands, in slices that are `Steps` matrices deep.
 template <uint32_t TileM, uint32_t TileN, uint32_t Down, uint32_t Across,
-          template <class, uint32_t, uint32_t, uint32_t> class Left = PieceLoader, class Sum = float>
+          template <class, uint32_t, uint32_t, uint32_t> class Left = PieceLoader, class Sum = float,
+          template <class, uint32_t, uint32_t, uint32_t> class Right = PieceLoader, uint32_t Steps = cooperative_steps>
 struct CooperativeSubgroups {
   /// Either size of matrix gives each lane eight sums.
   static constexpr uint32_t threads = TileM * TileN / (Down * Across * 8), resident = 1;
 
   template <class In>
   static void run(const Plan& plan, const auto& lhs, Matrix<const In> rhs, const auto& epilogue) {
-    if (!vulkan::with_matrix_side<In>([&](auto side) { run_with<side>(plan, lhs, rhs, epilogue); }))
+    run_as<In>(plan, lhs, rhs, epilogue);
+  }
+
+  /// The same for any operands that the loaders turn into elements of `In`.
+  template <class In>
+  static void run_as(const Plan& plan, const auto& lhs, const auto& rhs, const auto& epilogue) {
+    if (!vulkan::with_matrix_side<In>([&](auto side) { run_with<side, In>(plan, lhs, rhs, epilogue); }))
       target::require(std::same_as<In, f16> ? Feature::cooperative_matrix : Feature::cooperative_bf16);
   }
 
   /// The same on matrices of `Side` x `Side` elements.
   template <uint32_t Side, class In>
-  static void run_with(const Plan& plan, const auto& lhs, Matrix<const In> rhs, const auto& epilogue) {
+  static void run_with(const Plan& plan, const auto& lhs, const auto& rhs, const auto& epilogue) {
     constexpr uint32_t lanes = vulkan::matrix_lanes<Side>, parts = threads / lanes, parts_m = TileM / (Down * Side);
-    using LeftLoader = Left<In, TileM, cooperative_steps * Side, threads>;
-    using RightLoader = PieceLoader<In, TileN, cooperative_steps * Side, threads>;
+    using LeftLoader = Left<In, TileM, Steps * Side, threads>;
+    using RightLoader = Right<In, TileN, Steps * Side, threads>;
     // Eight spare floats shift each row of staged sums by eight banks.
     constexpr uint32_t staging_stride = Across * Side / 4 + 2, staging_pieces = Side * staging_stride;
     TREADLE_SHARED vulkan::Piece
         memory[std::max(LeftLoader::panel_pieces + RightLoader::panel_pieces, parts * staging_pieces)];
-    static_assert(sizeof memory <= cooperative_shared_bytes(TileM, TileN, Side), "the host expects less memory");
+    static_assert(sizeof memory <= cooperative_shared_bytes(TileM, TileN, Side, Steps), "the host expects less memory");
 
     const Position corner = own_tile_corner(plan);
     const uint32_t part = subgroup::id() % parts, lane = subgroup::lane() % lanes;
@@ -139,53 +143,82 @@ struct CooperativeSubgroups {
     RightLoader right(rhs, corner.batch, corner.column, part * lanes + lane, memory + LeftLoader::panel_pieces);
     vulkan::CooperativeMatrix<Sum, TileRole::sum, Side> sums[Down][Across];
     for_each_element<Down, Across>([&](uint32_t i, uint32_t j) { sums[i][j].clear(); });
-    if (plan.k != 0) multiply<Side, In>(sums, plan.k, lhs.layout, rhs.layout, left, right, row, column);
+    // The largest plain tile has no registers to spare for reads that pass from one turn of its loop to the next.
+    constexpr bool stashes_last = Down * Across == 16 &&
+                                  std::same_as<LeftLoader, PieceLoader<In, TileM, Steps * Side, threads>> &&
+                                  std::same_as<RightLoader, PieceLoader<In, TileN, Steps * Side, threads>>;
+    if (plan.k != 0) multiply<Side, In, stashes_last>(sums, plan.k, lhs.layout, rhs.layout, left, right, row, column);
 
     // A row of matrices at a time goes through workgroup memory, where its elements have known places.
     vulkan::Piece* staging = memory + part * staging_pieces;
+    // The epilogue's code grows with the floats that a lane finishes at once, so they are only half as many as `Side`.
+    constexpr uint32_t height = std::same_as<Sum, float> ? lanes / 2 / Across : Side;
 #pragma nounroll
     for (uint32_t strip = 0; strip < Down; ++strip) {
       unrolled<Down>([&](uint32_t i) {
         if (i == strip) unrolled<Across>([&](uint32_t j) { sums[i][j].store(staging + j * Side / 4, staging_stride); });
       });
       vulkan::shared_barrier<vulkan::Scope::subgroup>();
-      epilogue.template finish_staged<Side, Across * Side, lanes>(
-          {corner.batch, corner.row + row + strip * Side, corner.column + column},
-          reinterpret_cast<const float*>(staging), staging_stride * 4, lane);
+#pragma nounroll
+      for (uint32_t top = 0; top < Side; top += height)
+        epilogue.template finish_staged<height, Across * Side, lanes>(
+            {corner.batch, corner.row + row + strip * Side + top, corner.column + column},
+            reinterpret_cast<const float*>(staging + top * staging_stride), staging_stride * 4, lane);
       vulkan::shared_barrier<vulkan::Scope::subgroup>();
     }
   }
 
  private:
-  /// The last slice, which alone may be ragged, goes first so that the loop tests no edges.
-  template <uint32_t Side, class In>
-  static void multiply(auto& sums, uint32_t end, const Layout& lhs, const Layout& rhs, auto& left, auto& right,
-                       uint32_t row, uint32_t column) {
-    constexpr uint32_t depth = cooperative_steps * Side;
-    const uint32_t last = (end - 1) / depth * depth;
-    left.fetch_last(last), right.fetch_last(last);
+  /// The last slice, which alone may be ragged, goes first so that the loop tests no edges. Each turn reads the next
+  /// slice with no branch, which would keep the driver from placing those reads among the products. That slice is
+  /// written as the next turn starts or, if `StashesLast`, among the last products of this one.
+  template <uint32_t Side, class In, bool StashesLast, class LeftLoader, class RightLoader>
+  static void multiply(auto& sums, uint32_t end, const Layout& lhs, const Layout& rhs, LeftLoader& left,
+                       RightLoader& right, uint32_t row, uint32_t column) {
+    constexpr uint32_t depth = Steps * Side, left_reads = LeftLoader::reads, reads = left_reads + RightLoader::reads;
     // The drivers with small matrices run on a CPU, and take minutes to compile what is unrolled for a GPU.
     constexpr bool compact = Side < 16;
+    // The rows of products among which the reads are dealt. A single row has too few, so its reads start at once.
+    constexpr uint32_t shares = compact || Down == 1 ? 0 : StashesLast ? 1 : Steps * Down / 2;
+    const uint32_t last = (end - 1) / depth * depth;
+    const auto stash = [&](bool left_k_major, bool right_k_major) {
+      unrolled<reads>([&](uint32_t i) {
+        i < left_reads ? left.stash(left_k_major, i) : right.stash(right_k_major, i - left_reads);
+      });
+    };
+    unrolled<reads>(
+        [&](uint32_t i) { i < left_reads ? left.fetch_last(i, last) : right.fetch_last(i - left_reads, last); });
+    if (StashesLast) stash(lhs.k_major, rhs.k_major), vulkan::shared_barrier<vulkan::Scope::workgroup>();
     const auto loop = [&](bool left_k_major, bool right_k_major) {
       vulkan::CooperativeMatrix<In, TileRole::left, Side> a[Down];
       vulkan::CooperativeMatrix<In, TileRole::right, Side> b[Across];
 #pragma nounroll
       for (uint32_t k = 0; k <= last; k += depth) {
-        left.stash(left_k_major), right.stash(right_k_major);
-        vulkan::shared_barrier<vulkan::Scope::workgroup>();
-        if (k < last) left.fetch(left_k_major, k), right.fetch(right_k_major, k);
-#pragma unroll compact ? 1 : cooperative_steps
-        for (uint32_t step = 0; step < depth; step += Side) {
+        const auto fetch = [&](uint32_t share) {
+          unrolled<reads>([&](uint32_t i) {
+            if (i * shares / reads == share)
+              i < left_reads ? left.fetch(left_k_major, i, k) : right.fetch(right_k_major, i - left_reads, k);
+          });
+        };
+        if (!StashesLast) stash(left_k_major, right_k_major);
+        if constexpr (shares == 0) fetch(0);
+        if (!StashesLast) vulkan::shared_barrier<vulkan::Scope::workgroup>();
+#pragma unroll compact ? 1 : Steps
+        for (uint32_t step = 0; step < Steps; ++step) {
           unrolled<Down>([&](uint32_t i) {
-            a[i].load(left.place(left_k_major, step, row, i * Side), left.stride(left_k_major), !left_k_major);
+            a[i].load(left.place(left_k_major, step * Side, row, i * Side), left.stride(left_k_major), !left_k_major);
           });
           unrolled<Across>([&](uint32_t j) {
-            b[j].load(right.place(right_k_major, step, column, j * Side), right.stride(right_k_major), right_k_major);
+            b[j].load(right.place(right_k_major, step * Side, column, j * Side), right.stride(right_k_major),
+                      right_k_major);
           });
-          // The last products hide the next slice's stores.
-          if (step + Side == depth) vulkan::shared_barrier<vulkan::Scope::workgroup>();
-          for_each_element<Down, Across>([&](uint32_t i, uint32_t j) { sums[i][j].accumulate(a[i], b[j]); });
+          if (step + 1 == Steps) vulkan::shared_barrier<vulkan::Scope::workgroup>();
+          unrolled<Down>([&](uint32_t i) {
+            if constexpr (shares != 0) fetch(step * Down + i);
+            unrolled<Across>([&](uint32_t j) { sums[i][j].accumulate(a[i], b[j]); });
+          });
         }
+        if (StashesLast) stash(left_k_major, right_k_major), vulkan::shared_barrier<vulkan::Scope::workgroup>();
       }
     };
     if constexpr (compact)

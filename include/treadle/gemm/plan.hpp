@@ -44,8 +44,9 @@ inline constexpr uint32_t cooperative_steps = 4;
 
 /// The workgroup memory of a kernel on cooperative matrices of `side` x `side`: a slice with 16 spare bytes to a row,
 /// or else the most that its sums take on their way out.
-constexpr uint32_t cooperative_shared_bytes(uint32_t tile_m, uint32_t tile_n, uint32_t side) {
-  return std::max((tile_m + tile_n) * (cooperative_steps * side * 2 + 16), 24U * 1024);
+constexpr uint32_t cooperative_shared_bytes(uint32_t tile_m, uint32_t tile_n, uint32_t side,
+                                            uint32_t steps = cooperative_steps) {
+  return std::max((tile_m + tile_n) * (steps * side * 2 + 16), 24U * 1024);
 }
 
 /// The tallest tile on a CPU. Copying the right operand costs as much as multiplying about ten rows by it: 1% of this.

@@ -9,6 +9,7 @@
 
 #include "ops/gemm/kernels/plans.hpp"
 #include "ops/gemm/variants.hpp"
+#include "ops/gemm/vulkan.hpp"
 
 namespace treadle::gemm {
 namespace {
@@ -109,6 +110,7 @@ std::vector<GemmVariant> library_variants(const DeviceInfo& device, DType input,
     for (uint32_t splits : {1, 2, 4})
       for (uint32_t width = 16; width <= small_max_tile_n; width += 16)
         found.push_back({wgmma_small, small_tile_m, width, splits});
+  if (has_oblong_tiles(device, input)) found.insert(found.end(), {flat_tile, tall_tile});
   if (has_thin(device))
     for (uint32_t rows : {1, 4})
       for (uint32_t width = gpu_panel; width <= 128; width *= 2) found.push_back({thin, rows, width});
@@ -120,6 +122,7 @@ GemmVariant choose_for_library(const DeviceInfo& device, Mode mode, const Job& j
   const Plan& plan = job.plan;
   const bool deterministic = mode == Mode::deterministic;
   if (job.in_panels && !has_thin(device)) return panels;
+  if (const auto special = deterministic ? std::nullopt : choose_cooperative(device, job)) return *special;
   // Decoding weights into memory and reading them again costs as much as six passes of the thin kernel.
   if (job.in_panels && (deterministic || plan.m <= 24)) return choose_thin(device, job, deterministic);
   const GemmVariant tiles = choose_tiles(device, job, deterministic);

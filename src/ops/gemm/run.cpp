@@ -4,6 +4,7 @@
 #include "gemm_finish.treadle.hpp"
 #include "ops/gemm/choice.hpp"
 #include "ops/gemm/launch.hpp"
+#include "ops/gemm/vulkan.hpp"
 
 namespace treadle::gemm {
 namespace {
@@ -15,6 +16,7 @@ void launch_library(const ops::Call& call, const Job& job, GemmVariant variant) 
   if (variant.method == GemmMethod::wgmma_small) return launch_small(call, job, variant);
   if (variant.method == GemmMethod::thin) return launch_thin(call, job, variant);
   if (variant.method == GemmMethod::cpu_panels) return launch_panels(call, job);
+  if (is_library_tile(job, variant)) return launch_cooperative(call, job, variant);
   variant.splits = 1;
   launch_tiles(call, job, variant, library_kernels(job.input, job.output), [&](Arguments& arguments, size_t index) {
     arguments.set(index, static_cast<uint32_t>(job.activation));
@@ -31,7 +33,7 @@ void cut(Job& job, uint32_t first, uint32_t depth, uint32_t count) {
   };
   job.plan.windows.first_k = first, job.plan.windows.batch_k = depth;
   if (!job.plan.windows.present()) narrow(job.lhs, job.plan.lhs);
-  narrow(job.rhs, job.plan.rhs);
+  if (!job.in_panels) narrow(job.rhs, job.plan.rhs);
   job.plan.k = depth;
   job.plan.batch = count;
 }
@@ -79,7 +81,8 @@ GemmVariant run(const ops::Call& call, Job job, std::optional<GemmVariant> force
   const GemmVariant variant =
       choose_for_library(call.device(), call.deterministic() ? Mode::deterministic : Mode::fast, job, forced);
   if (job.product.empty()) return variant;
-  if (job.in_panels && variant.method != GemmMethod::cpu_panels && variant.method != GemmMethod::thin)
+  if (job.in_panels && variant.method != GemmMethod::cpu_panels && variant.method != GemmMethod::thin &&
+      !decodes_weights(job, variant))
     unpack(call, job);
   run_with(call, job, variant, launch_library);
   return variant;

@@ -1,9 +1,36 @@
 #include "ops/gemm/vulkan.hpp"
 
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "gemm_cooperative.treadle.hpp"
+#include "ops/gemm/launch.hpp"
 #include "ops/gemm/repack.hpp"
 #include "ops/gemm/variants.hpp"
 
 namespace treadle::gemm {
+namespace {
+
+constexpr GemmVariant large_tile{GemmMethod::cooperative_matrix, 128, 128},
+    small_tile{GemmMethod::cooperative_matrix, 64, 64};
+
+bool has_tile(const GemmVariant& variant, const GemmVariant& tile) {
+  return GemmVariant{variant.method, variant.tile_m, variant.tile_n} == tile;
+}
+
+bool offers(const DeviceInfo& device, DType input, const GemmVariant& tile) {
+  return std::ranges::contains(tile_variants(device, input), tile);
+}
+
+AnyKernel cooperative_kernel(const Job& job, bool flat) {
+  if (job.format == WeightFormat::q8_0) return kernels::treadle_gemm_decoding_q8[!flat];
+  if (job.format == WeightFormat::q4_0) return kernels::treadle_gemm_decoding_q4[!flat];
+  if (job.input == DType::f16) return kernels::treadle_gemm_oblong_f16[!flat];
+  return kernels::treadle_gemm_oblong_bf16[!flat];
+}
+
+}  // namespace
 
 Grid prepare_cooperative(Commands& commands, Job& job) {
   // The kernel counts pieces of eight elements in 32 bits.
@@ -15,6 +42,61 @@ Grid prepare_cooperative2(Commands& commands, Job& job) {
   // The driver counts a tensor's bytes in 32 bits.
   repack(commands, job, uint64_t{1} << 31);
   return group_per_tile(commands, job);
+}
+
+// They take less workgroup memory than the large tile.
+bool has_oblong_tiles(const DeviceInfo& device, DType input) {
+  return device.features.has(Feature::vulkan) && offers(device, input, large_tile);
+}
+
+std::optional<GemmVariant> choose_cooperative(const DeviceInfo& device, const Job& job) {
+  const Plan& plan = job.plan;
+  // The thin kernel is quicker for one row, and for up to four with weights that a tile must decode or align.
+  const uint32_t thin_rows = job.in_panels || plan.rhs.columns % 8 != 0 ? 4 : 1;
+  if (!has_oblong_tiles(device, job.input) || plan.m <= thin_rows || plan.n <= 4) return {};
+  if (job.in_panels && job.input != DType::f16) return {};
+  // The oblong tiles would need a transposed copy of the left operand.
+  if (!plan.lhs.k_major && plan.m > 2 * flat_tile_m) return {};
+  const uint64_t units = device.limits.compute_units;
+  const auto tiles = [&](const GemmVariant& id) {
+    return parts(plan.m, id.tile_m) * parts(plan.n, id.tile_n) * plan.batch;
+  };
+  // A tile's time follows its rows plus columns, and decoding adds half to a column's.
+  const auto cost = [&](const GemmVariant& id) {
+    return parts(tiles(id), units) * (2 * id.tile_m + (job.in_panels ? 3 : 2) * id.tile_n);
+  };
+  // A larger tile leaves more of the device to other work, so a smaller one must save a tenth.
+  GemmVariant best = large_tile;
+  for (const GemmVariant& id : {tall_tile, small_tile, flat_tile})
+    if ((!job.in_panels || id == flat_tile) && cost(id) * 10 <= cost(best) * 9) best = id;
+  if (plan.m <= 2 * flat_tile_m) best = flat_tile;
+  // The pass that adds up stretches of K takes as long as a dozen slices, so only a long K is cut.
+  if (plan.batch == 1 && plan.k >= (best == flat_tile ? 4096 : 2048))
+    best.splits = std::bit_floor(std::clamp<uint64_t>(units / tiles(best), 1, plan.k / 512));
+  return best;
+}
+
+// Each row of tiles decodes the weights again, so past sixteen of them a decoded copy is quicker.
+bool decodes_weights(const Job& job, const GemmVariant& variant) {
+  return job.in_panels && job.input == DType::f16 &&
+         (has_tile(variant, flat_tile) || (has_tile(variant, large_tile) && job.plan.m <= 16 * large_tile.tile_m));
+}
+
+bool is_library_tile(const Job& job, const GemmVariant& variant) {
+  return has_tile(variant, flat_tile) || has_tile(variant, tall_tile) || decodes_weights(job, variant);
+}
+
+void launch_cooperative(const ops::Call& call, Job job, GemmVariant variant) {
+  Plan& plan = job.plan;
+  plan.tile_m = variant.tile_m, plan.tiles_m = parts(plan.m, variant.tile_m);
+  plan.tile_n = variant.tile_n, plan.tiles_n = parts(plan.n, variant.tile_n);
+  call.limit("tiles", uint64_t{plan.tiles_m} * plan.tiles_n * plan.batch, std::numeric_limits<int32_t>::max());
+  if (job.in_panels || !plan.lhs.k_major) align_along_k(call, job.input, plan.batch, job.lhs, plan.lhs);
+  if (job.in_panels) call.limit("elements of the rows", plan.lhs.rows * plan.lhs.stride, uint64_t{8} << 32);
+  const Grid groups = (job.in_panels ? group_per_tile : prepare_cooperative)(call.commands(), job);
+  call.commands().dispatch(cooperative_kernel(job, has_tile(variant, flat_tile)), groups, plan, job.lhs, job.rhs,
+                           job.scales, job.product, job.bias, job.residual, static_cast<uint32_t>(job.activation),
+                           uint32_t{job.output == DType::f32});
 }
 
 }  // namespace treadle::gemm

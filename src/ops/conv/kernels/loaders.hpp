@@ -50,10 +50,12 @@ class WindowReader {
     });
   }
 
-  /// Starts reading step `k` of every window, with no branch: NVIDIA's Vulkan driver waits for a load at the end of
+  /// Starts reading step `k` of those windows, with no branch: NVIDIA's Vulkan driver waits for a load at the end of
   /// one.
-  void fetch(uint32_t k) {
-    find(k, 0, [&](uint32_t i, const Vector& vector, bool inside) { held_[i] = vector, inside_[i] = inside; });
+  template <uint32_t Count = Rows>
+  void fetch(uint32_t k, uint32_t first = 0) {
+    find<Count>(k, first,
+                [&](uint32_t i, const Vector& vector, bool inside) { held_[i] = vector, inside_[i] = inside; });
   }
 
   /// What was fetched from window `i`.
@@ -131,16 +133,12 @@ class PieceGatherer : public gemm::PiecePanel<Extent, Depth, Threads> {
   PieceGatherer(const Image<In>& image, uint32_t batch, uint32_t origin, uint32_t thread, vulkan::Piece* panel)
       : Panel(true, thread, panel), reader_(image, batch, origin + Panel::row_, Panel::row_step(true)) {}
 
-  void fetch_last(uint32_t k) { fetch(true, k); }
-  void fetch(bool, uint32_t k) { reader_.fetch(k + Panel::piece_ * 8); }
-
-  void stash(bool) {
-    unrolled<Panel::pieces>([&](uint32_t i) { Panel::held_[i] = reader_.take(i); });
-    Panel::stash(true);
-  }
+  void fetch_last(uint32_t i, uint32_t k) { fetch(true, i, k); }
+  void fetch(bool, uint32_t i, uint32_t k) { reader_.template fetch<1>(k + Panel::piece_ * 8, i); }
+  void stash(bool, uint32_t i) const { Panel::put(true, i, reader_.take(i)); }
 
  private:
-  WindowReader<vulkan::Piece, Panel::pieces> reader_;
+  WindowReader<vulkan::Piece, Panel::reads> reader_;
 };
 
 }  // namespace treadle::conv

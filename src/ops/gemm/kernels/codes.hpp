@@ -20,7 +20,9 @@ struct Codes {
   static float value(uint32_t word, uint32_t i) {
     const uint32_t shift = i * Bits % 16, half = i * Bits < 16 ? word : word >> 16;
     const uint32_t power = (127 + 23 - shift) << 23, mask = ((1U << Bits) - 1) << shift;
-    return std::bit_cast<float>((half & mask) | power) - (std::bit_cast<float>(power) + (1U << (Bits - 1)));
+    // NVIDIA's Vulkan driver takes two instructions for two constants, so it is not told that no launch has a z.
+    const uint32_t zero = target::has(Feature::vulkan) ? group_id().z : 0;
+    return std::bit_cast<float>((half & mask) | (power + zero)) - (std::bit_cast<float>(power) + (1U << (Bits - 1)));
   }
 };
 
@@ -45,6 +47,12 @@ struct CodePiece {
 
   float code(uint32_t column, uint32_t k) const {
     return Codes<Bits>::value(words[k / per_word][column], k % per_word);
+  }
+  /// The weights of one column.
+  template <class T>
+  vec<T, thin_piece> decoded(uint32_t column) const {
+    const float scale = scales[column];
+    return make_vec<T, thin_piece>([&](uint32_t k) { return T(code(column, k) * scale); });
   }
 };
 

@@ -42,9 +42,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(128) void unpack(std::span<const 
   const auto piece = CodePiece<Bits>::at(words.data(), scales.data(), panel * (k / thin_piece) + own);
   with_floats(type, values.data(), [&]<class T>(T* floats) {
     ops::unrolled<gpu_panel>([&](uint32_t j) {
-      const float scale = piece.scales[j];
-      ops::store_vector(floats + (panel * gpu_panel + j) * k + own * thin_piece,
-                        make_vec<T, thin_piece>([&](uint32_t i) { return T(piece.code(j, i) * scale); }));
+      ops::store_vector(floats + (panel * gpu_panel + j) * k + own * thin_piece, piece.template decoded<T>(j));
     });
   });
 }

@@ -48,6 +48,10 @@ struct ThinPlan {
   uint32_t early_groups;
 };
 
+/// A flat tile on cooperative matrices, whose subgroups each sum one. Its slices are so many matrices deep that a group
+/// has 16 KB of weights on their way.
+inline constexpr uint32_t flat_tile_m = 16, flat_tile_n = 64, flat_steps = 8;
+
 /// The sums that a CPU keeps in registers are six rows of four vectors, or of two.
 inline constexpr uint32_t panel_block_rows = 6;
 

@@ -48,9 +48,10 @@ namespace treadle::int8 {
 /// A tile of `Side` x `Side`, in parts of `Matrices` x `Matrices`.
 template <uint32_t Side, uint32_t Matrices>
 struct CooperativeBytes : gemm::CooperativeSubgroups<Side, Side, Matrices, Matrices, gemm::PieceLoader, int32_t> {
-  static void run(const gemm::Plan& plan, auto lhs, auto rhs, const auto& epilogue) {
+  template <class In>
+  static void run(const gemm::Plan& plan, auto lhs, gemm::Matrix<const In> rhs, const auto& epilogue) {
     target::require(Feature::cooperative_int8);
-    CooperativeBytes::template run_with<16>(plan, lhs, rhs, epilogue);
+    CooperativeBytes::template run_with<16, In>(plan, lhs, rhs, epilogue);
   }
 };
 

@@ -1,0 +1,114 @@
+// The kernels on cooperative matrices that only the library has: tiles that are not square, and quantised weights that
+// are decoded on their way into workgroup memory.
+#include <treadle/gemm/cooperative_matrix.hpp>
+
+#include "codes.hpp"
+#include "row_epilogue.hpp"
+
+namespace treadle::gemm {
+
+/// Quantised weights as a right operand. The product may cover a stretch of K, which `stretch` then gives.
+template <uint32_t Bits>
+struct CodeMatrix {
+  const std::byte* words;
+  const f16* scales;
+  Layout layout;
+  const Windows& stretch;
+
+  /// In place of `PieceLoader`. What a thread reads at once becomes a piece in each of four rows.
+  template <class In, uint32_t Extent, uint32_t Depth, uint32_t Threads>
+  class Loader : public PiecePanel<Extent, Depth, Threads, gpu_panel> {
+    using Panel = PiecePanel<Extent, Depth, Threads, gpu_panel>;
+
+   public:
+    Loader(const CodeMatrix& matrix, uint32_t batch, uint32_t origin, uint32_t thread, vulkan::Piece* panel)
+        : Panel(true, thread, panel),
+          matrix_(matrix),
+          first_panel_(origin / gpu_panel + Panel::row_),
+          first_piece_((matrix.stretch.first_k + batch * matrix.stretch.batch_k) / thin_piece + Panel::piece_) {}
+
+    /// Past the end of K the last piece is repeated, and meets the left operand's zeros.
+    void fetch_last(uint32_t i, uint32_t k) { fetch(true, i, k); }
+    void fetch(bool, uint32_t i, uint32_t k) {
+      const uint32_t pieces = matrix_.layout.columns / thin_piece, last_panel = (matrix_.layout.rows - 1) / gpu_panel;
+      const size_t panel = std::min(first_panel_ + i * Panel::row_step(true), last_panel);
+      held_[i] = CodePiece<Bits>::at(matrix_.words, matrix_.scales,
+                                     panel * pieces + std::min(first_piece_ + k / thin_piece, pieces - 1));
+    }
+
+    void stash(bool, uint32_t i) const {
+      unrolled<gpu_panel>(
+          [&](uint32_t j) { Panel::put(true, i, std::bit_cast<vulkan::Piece>(held_[i].template decoded<In>(j)), j); });
+    }
+
+   private:
+    const CodeMatrix& matrix_;
+    uint32_t first_panel_, first_piece_;
+    std::array<CodePiece<Bits>, Panel::reads> held_;
+  };
+};
+
+/// Finishes a product of the operands' type or, if it is `wide`, of f32.
+template <class In>
+struct EitherEpilogue {
+  const Plan& plan;
+  ResultBuffers buffers;
+  const Activation& activation;
+  bool wide;
+
+  template <uint32_t Height, uint32_t Width, uint32_t Threads>
+  void finish_staged(Position corner, const float* sums, uint32_t stride, uint32_t thread) const {
+    const auto finish = [&]<class Out>(Out) {
+      const Epilogue<Out, Activation> epilogue{{reinterpret_cast<Out*>(buffers.product.data()), plan.product},
+                                               {reinterpret_cast<const Out*>(buffers.bias.data()), plan.bias},
+                                               {reinterpret_cast<const Out*>(buffers.residual.data()), plan.residual},
+                                               plan.alpha,
+                                               plan.beta,
+                                               activation,
+                                               plan.residual_first != 0};
+      epilogue.template finish_staged<Height, Width, Threads>(corner, sums, stride, thread);
+    };
+    wide ? finish(float{}) : finish(In{});
+  }
+};
+
+/// One group for each tile (x) of each product (y). The left operand's rows run along K. Weights have `Bits` each.
+template <class Schedule, uint32_t Bits, class In = f16>
+TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(Schedule::threads) void multiply_cooperative(
+    const Plan& plan, std::span<const In> lhs, std::span<const std::byte> rhs, std::span<const f16> scales,
+    std::span<std::byte> product, std::span<const std::byte> bias, std::span<const std::byte> residual,
+    Activation activation, uint32_t wide) {
+  const auto along_k = [](Layout layout) { return layout.k_major = 1, layout; };
+  const auto run = [&](const auto& right) {
+    Schedule::template run_as<In>(plan, Matrix<const In>{lhs.data(), along_k(plan.lhs)}, right,
+                                  EitherEpilogue<In>{plan, {product, bias, residual}, activation, wide != 0});
+  };
+  if constexpr (Bits == 16)
+    run(Matrix<const In>{reinterpret_cast<const In*>(rhs.data()), plan.rhs});
+  else
+    run(CodeMatrix<Bits>{rhs.data(), scales.data(), along_k(plan.rhs), plan.windows});
+}
+
+template <template <class, uint32_t, uint32_t, uint32_t> class Right>
+using FlatTile = CooperativeSubgroups<flat_tile_m, flat_tile_n, 1, 1, PieceLoader, float, Right, flat_steps>;
+template <template <class, uint32_t, uint32_t, uint32_t> class Right>
+using LargeTile = CooperativeSubgroups<128, 128, 4, 4, PieceLoader, float, Right>;
+
+using TallTile = CooperativeSubgroups<128, 64, 2, 4>;
+
+/// The flat tile and the tall one.
+template <class In>
+constexpr std::array oblong_kernels{&multiply_cooperative<FlatTile<PieceLoader>, 16, In>,
+                                    &multiply_cooperative<TallTile, 16, In>};
+
+/// The flat tile and the large one.
+template <uint32_t Bits>
+constexpr std::array decoding_kernels{&multiply_cooperative<FlatTile<CodeMatrix<Bits>::template Loader>, Bits>,
+                                      &multiply_cooperative<LargeTile<CodeMatrix<Bits>::template Loader>, Bits>};
+
+}  // namespace treadle::gemm
+
+TREADLE_INSTANTIATE(treadle_gemm_oblong_f16, treadle::gemm::oblong_kernels<treadle::f16>);
+TREADLE_INSTANTIATE(treadle_gemm_oblong_bf16, treadle::gemm::oblong_kernels<treadle::bf16>);
+TREADLE_INSTANTIATE(treadle_gemm_decoding_q8, treadle::gemm::decoding_kernels<8>);
+TREADLE_INSTANTIATE(treadle_gemm_decoding_q4, treadle::gemm::decoding_kernels<4>);
