@@ -9,6 +9,7 @@
 
 #include "ops/gemm/kernels/plans.hpp"
 #include "ops/gemm/variants.hpp"
+#include "ops/gemm/vulkan.hpp"
 
 namespace treadle::gemm {
 namespace {
@@ -147,6 +148,7 @@ void check_forced(const DeviceInfo& device, const Job& job, const GemmVariant& f
 std::vector<GemmVariant> library_variants(const DeviceInfo& device, DType input, DType output) {
   std::vector<GemmVariant> found = tile_variants(device, input);
   if (has_small(device, input, output)) found.append_range(small_variants());
+  if (has_oblong_tiles(device, input)) found.insert(found.end(), {flat_tile, tall_tile});
   if (has_thin(device))
     for (uint32_t rows : {1, 4})
       for (uint32_t width = gpu_panel; width <= 128; width *= 2) found.push_back({thin, rows, width});
@@ -155,7 +157,7 @@ std::vector<GemmVariant> library_variants(const DeviceInfo& device, DType input,
 
 bool reads_panels(const Job& job, const GemmVariant& variant) {
   if (getenv("X_OLDQ") && variant.method == wgmma) return false;
-  return variant.method == thin || variant.method == cpu_panels ||
+  return variant.method == thin || variant.method == cpu_panels || decodes_weights(job, variant) ||
          (variant.method == wgmma && variant.tile_n >= 64 && job.plan.m <= most_decoding_rows);
 }
 
@@ -167,6 +169,7 @@ GemmVariant choose_for_library(const DeviceInfo& device, Mode mode, const Job& j
   if (job.in_panels && !deterministic && has_small(device, job.input, job.input) && plan.m <= most_decoding_rows &&
       !getenv("X_OLDQ"))
     return choose_decoding(device, job);
+  if (const auto special = deterministic ? std::nullopt : choose_cooperative(device, job)) return *special;
   // Decoding weights into memory and reading them again costs as much as six passes of the thin kernel.
   if (job.in_panels && (deterministic || plan.m <= 24)) return choose_thin(device, job, deterministic);
   const GemmVariant tiles = choose_tiles(device, job, deterministic);

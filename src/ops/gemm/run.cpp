@@ -4,6 +4,7 @@
 #include "gemm_finish.treadle.hpp"
 #include "ops/gemm/choice.hpp"
 #include "ops/gemm/launch.hpp"
+#include "ops/gemm/vulkan.hpp"
 
 namespace treadle::gemm {
 namespace {
@@ -15,6 +16,7 @@ void launch_library(const ops::Call& call, const Job& job, GemmVariant variant) 
   if (variant.method == GemmMethod::wgmma_small) return launch_small(call, job, variant);
   if (variant.method == GemmMethod::thin) return launch_thin(call, job, variant);
   if (variant.method == GemmMethod::cpu_panels) return launch_panels(call, job);
+  if (is_library_tile(job, variant)) return launch_cooperative(call, job, variant);
   variant.splits = 1;
   if (job.in_panels) return launch_decoding(call, job, variant);
   launch_tiles(call, job, variant, tile_kernels(call, job), [&](Arguments& arguments, size_t index) {
