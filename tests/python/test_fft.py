@@ -42,7 +42,7 @@ def test_long_smooth_and_prime_lengths(device, rng, name):
 @pytest.mark.parametrize("name", KINDS)
 def test_large_prime_factors(device, rng, name):
     """Alone, together, in either of two passes, and on both sides of each limit."""
-    for n in 109, 113, 2 * 127, 4 * 9 * 23, 11 * 13 * 17, 2 * 61 * 67, 383 * 32, 389 * 32, 113 * 127, 101 * 103 * 3, 10007:
+    for n in 109, 113, 2 * 127, 36 * 23, 11 * 13 * 17, 2 * 61 * 67, 383 * 32, 389 * 32, 113 * 127, 309 * 101, 10007:
         check_length(device, rng, name, (int(rng.choice([1, 7, 40])),), n)
     for n, after in (53, (5,)), (211, (17,)), (31 * 75, (2,)), (1031, (3,)):
         check_length(device, rng, name, (3,), n, after)
