@@ -1,5 +1,6 @@
 // The kernels of a Fourier transform: a pass over memory, and an edge alone.
 #include "ops/fft/kernels/edges.hpp"
+#include "ops/fft/kernels/lane_lines.hpp"
 #include "ops/fft/kernels/primes.hpp"
 
 namespace treadle::ops::fft {
@@ -72,23 +73,75 @@ void write_lines(const Plan& plan, const Block& block, float* y, const auto& til
   });
 }
 
+void run_pass(const Plan& plan, const Block& block, const float* x, float* y, const Powers& powers, const auto& tile) {
+  if (!plan.reads_directly) read_lines(plan, block, x, tile);
+  for (uint32_t index = 0; index < plan.stage_count; ++index) {
+    if (index != 0 || !plan.reads_directly) tile.meet();
+    const auto run = [&]<uint32_t Radix>() { run_stage<Radix>(plan, index, block, x, y, tile); };
+    if (!with_radix<false>(plan.stages[index].radix, run)) run_prime_stage(plan, index, block, powers, tile);
+  }
+  if (plan.writes_directly) return;
+  tile.meet();
+  write_lines(plan, block, y, tile);
+}
+
+/// A pass on a CPU, where a side that is direct moves whole vectors, before the stages or after them.
+template <uint32_t Lanes>
+void run_in_lanes(const Plan& plan, const float* x, float* y, const Powers& powers) {
+  const Block block(plan);
+  const uint32_t first = subgroup::id() * Lanes;
+  if (first >= block.held()) return;
+  const uint32_t held = std::min(block.held() - first, Lanes);
+  const Side &in = plan.in, &out = plan.out;
+  LaneTile::Memory memory;
+  // Lanes past the last line repeat it, and so need no mask.
+  const LaneTile tile(memory, std::min(local_id().x, block.held() - 1));
+  if (plan.reads_directly) {
+    const uint32_t part = plan.part.divisor, gap = plan.pitch - part;
+    uint32_t at = 0, left = part;
+    const LaneLines<Lanes, const float> lines{in, x + size_t{2} * block.origin(in, first), held};
+    lines.read(plan.length, [&](uint32_t, Complex point) {
+      tile.set(at++, point * in.scale);
+      if (--left == 0) at += gap, left = part;
+    });
+  }
+  run_pass(plan, block, x, y, powers, tile);
+  if (!plan.writes_directly) return;
+
+  // What `position_of` gives for each point, with no division.
+  TREADLE_SHARED uint32_t positions[lane_points + Lanes];
+  subgroup::barrier();
+  positions[0] = 0;
+  for (const Stage& stage : std::span(plan.stages).first(plan.stage_count))
+    for (size_t digit = 1, done = stage.done.divisor; digit < stage.radix; ++digit)
+      for (size_t i = 0; i < done; i += Lanes) {
+        subgroup::barrier();
+        positions[digit * done + i + subgroup::lane()] = positions[i + subgroup::lane()] + digit * stage.leg;
+      }
+  subgroup::barrier();
+  const LaneLines<Lanes, float> lines{out, y + size_t{2} * block.origin(out, first), held};
+  const auto point = [&](uint32_t i) { return tile.get(positions[i]); };
+  lines.write(out.count / plan.cuts, [&](uint32_t k) {
+    if (out.edge.kind == Edge::Kind::none) return point(k) * out.scale;
+    return Operands::fetch(out.edge, k, point).combine(out.edge, k, {1, 1}) * out.scale;
+  });
+}
+
 template <bool ByLanes>
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ByLanes ? lanes : threads)
     TREADLE_RESIDENT(resident_groups) void pass(const Plan& plan, std::span<const float> x, std::span<float> y) {
   TREADLE_SHARED Powers powers;
   find_powers(plan, powers);
-  if (ByLanes) barrier();
-  with_tile<ByLanes>(plan, [&](const Block& block, const auto& tile) {
-    if (!plan.reads_directly) read_lines(plan, block, x.data(), tile);
-    for (uint32_t index = 0; index < plan.stage_count; ++index) {
-      if (index != 0 || !plan.reads_directly) tile.meet();
-      const auto run = [&]<uint32_t Radix>() { run_stage<Radix>(plan, index, block, x.data(), y.data(), tile); };
-      if (!with_radix<false>(plan.stages[index].radix, run)) run_prime_stage(plan, index, block, powers, tile);
-    }
-    if (plan.writes_directly) return;
-    tile.meet();
-    write_lines(plan, block, y.data(), tile);
-  });
+  if constexpr (ByLanes) {
+    target::require(Feature::cpu);
+    barrier();
+    if (target::has(Feature::avx512)) return run_in_lanes<16>(plan, x.data(), y.data(), powers);
+    if (target::has(Feature::avx2)) return run_in_lanes<8>(plan, x.data(), y.data(), powers);
+    run_in_lanes<4>(plan, x.data(), y.data(), powers);
+  } else {
+    with_tile<false>(
+        plan, [&](const Block& block, const auto& tile) { run_pass(plan, block, x.data(), y.data(), powers, tile); });
+  }
 }
 
 /// Takes lines through the edge of `in` with no transform, a thread to each point of `out`. Lines are `inner` apart.

@@ -106,7 +106,7 @@ class LaneTile {
   /// Each of up to 16 parts may have a point of padding.
   using Memory = float[2 * (lane_points + 16)];
 
-  explicit LaneTile(Memory& memory) : memory_(memory) {}
+  LaneTile(Memory& memory, uint32_t line) : memory_(memory), line_(line) {}
 
   uint32_t start_of(uint32_t /*line*/) const { return 0; }
   Complex get(size_t at) const { return {memory_[2 * at], memory_[2 * at + 1]}; }
@@ -114,7 +114,7 @@ class LaneTile {
   void meet() const {}
 
   void for_each(const Deal& deal, auto visit) const {
-    for (uint32_t item = 0; item < deal.count; ++item) visit(local_id().x, item);
+    for (uint32_t item = 0; item < deal.count; ++item) visit(line_, item);
   }
   void for_each(const Deal& deal, auto fetch, auto finish) const {
     for_each(deal, [&](uint32_t line, uint32_t item) { finish(line, item, fetch(line, item)); });
@@ -129,6 +129,7 @@ class LaneTile {
 
  private:
   Memory& memory_;
+  uint32_t line_;
 };
 
 /// Calls `run(block, tile)` in a kernel for GPUs or, if it is `ByLanes`, in one for the CPU.
@@ -138,7 +139,7 @@ void with_tile(const Plan& plan, auto run) {
   if constexpr (ByLanes) {
     target::require(Feature::cpu);
     LaneTile::Memory memory;
-    if (local_id().x < block.held()) run(block, LaneTile(memory));
+    if (local_id().x < block.held()) run(block, LaneTile(memory, local_id().x));
   } else if (!target::has(Feature::cpu)) {
     run(block, GroupTile(plan, block.held()));
   }
