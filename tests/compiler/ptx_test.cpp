@@ -41,6 +41,10 @@ TEST(Ptx, LaterArchitecturesGetAnImageOnlyWhenAKernelUsesThem) {
   EXPECT_THAT(profiles("target::require(Feature::sm_90a); x[0] = 1;"), ElementsAre(named("sm_90a")));
 }
 
+TEST(Ptx, TheUpperWordOfAProductHasAnInstructionOfItsOwn) {
+  EXPECT_THAT(ptx("x[i] = uint32_t(uint64_t{i} * uint32_t(n) >> 32);"), HasSubstr("mul.hi.u32"));
+}
+
 TEST(Ptx, WorkgroupVariablesAreInWorkgroupMemory) {
   EXPECT_THAT(ptx("TREADLE_SHARED float tile[64]; tile[local_id().x] = x[i]; barrier(); x[i] = tile[n];"),
               ContainsRegex("st\\.shared.*bar\\.sync.*ld\\.shared"));

@@ -39,6 +39,13 @@ TEST_P(Drivers, ReadsBeforeABarrierMissWritesAfterIt) {
   }
 }
 
+TEST_P(Drivers, TheUpperWordOfAProductIsTakenBeforeItIsScaled) {
+  std::vector<uint32_t> values(200), remainders(200);
+  for (uint32_t i = 0; i < values.size(); ++i) values[i] = 1000 + i, remainders[i] = values[i] % 7;
+  treadle::run(device(), kernels::less_high_words, 32, values, UINT32_MAX / 7 + 1, 7);
+  EXPECT_EQ(values, remainders);
+}
+
 TEST_P(Drivers, ThreadsMeetAfterGoingRoundByDifferentWays) {
   constexpr uint32_t turns = 5;
   std::vector<uint32_t> values(64);

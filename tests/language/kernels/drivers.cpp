@@ -61,3 +61,10 @@ TREADLE_KERNEL TREADLE_GROUP(64) void pass_round(std::span<uint32_t> values, uin
     value += turn;
   }
 }
+
+/// Scales the upper word of a product in a loop, where ptxas 13.0 would multiply the two constants together first.
+TREADLE_KERNEL TREADLE_UNCHECKED void less_high_words(std::span<uint32_t> values, uint32_t m, uint32_t d) {
+#pragma nounroll
+  for (uint32_t i = thread_id().x; i < values.size(); i += 32)
+    values[i] -= d * static_cast<uint32_t>(uint64_t{values[i]} * m >> 32);
+}

@@ -35,6 +35,9 @@ void lower_native_statements(llvm::Function& entry);
 /// Masks the counts of 64-bit shifts that a `select` guards, which NVPTX would otherwise get wrong.
 void mask_wide_shifts(llvm::Function& entry);
 
+/// Takes the upper word of each 64-bit product with `mul.hi`.
+void name_high_words(llvm::Function& entry);
+
 /// Turns the shifts that take 16-bit quarters out of 64-bit words, or put them in, into moves.
 void name_quarters(llvm::Function& entry);
 

@@ -68,6 +68,7 @@ std::string emit_ptx(const Unit& unit, const Profile& profile) {
   run_llvm(module, "default<O3>", machine.get());
   // Last, because LLVM would undo them.
   cuda::mask_wide_shifts(entry);
+  cuda::name_high_words(entry);
   cuda::name_quarters(entry);
 
   SmallString<0> text;

@@ -8,10 +8,6 @@
 #include <treadle/ops/divider.hpp>
 #include <treadle/vec.hpp>
 
-#ifdef TREADLE_COMPILER
-#include <treadle/kernel/native.hpp>
-#endif
-
 namespace treadle::ops::fft {
 
 /// Real and imaginary parts. Its operators act on each; `times` is the complex product.
@@ -80,15 +76,7 @@ struct TileDivider {
   uint32_t divisor = 1, multiplier = 1U << 31;
 
   static constexpr TileDivider by(uint32_t divisor) { return {divisor, ((1U << 31) + divisor - 1) / divisor}; }
-  uint32_t quotient(uint32_t n) const {
-    auto high = static_cast<uint32_t>(uint64_t{n + n} * multiplier >> 32);
-#ifdef TREADLE_COMPILER
-    // In a loop, ptxas 13.0 can move a later factor into a product of 64 bits whose high word is taken.
-    if (target::has(Feature::cuda))
-      native::emit<"mul.hi.u32 $0, $1, $2;">(native::out(high), native::in(n + n), native::in(multiplier));
-#endif
-    return high;
-  }
+  uint32_t quotient(uint32_t n) const { return uint64_t{n + n} * multiplier >> 32; }
   Division divide(uint32_t n) const {
     const uint32_t whole = quotient(n);
     return {whole, n - whole * divisor};

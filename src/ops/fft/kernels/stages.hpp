@@ -3,6 +3,8 @@
 
 #include <treadle/kernel/native.hpp>
 
+#include <treadle/kernel/native.hpp>
+
 #include "ops/fft/kernels/butterflies.hpp"
 #include "ops/fft/kernels/tiles.hpp"
 

@@ -1,4 +1,5 @@
-// Two changes to how 64-bit words reach NVPTX.
+// The host's calling convention passes a vector of halves as 64-bit words. ptxas spends an instruction on each shift of
+// those, but none on a move: it converts either half of a register, and rounds two floats into one.
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -40,16 +41,6 @@ bool find_quarters(Value* word, std::array<Value*, 4>& parts) {
 
 }  // namespace
 
-// NVPTX takes `n < 64 ? x << n : 0` for its shift that clamps, but gives that only the low half of `n`.
-void mask_wide_shifts(Function& entry) {
-  for (Instruction& shift : instructions(entry))
-    if (shift.isShift() && shift.getType()->getScalarSizeInBits() == 64 && !isa<Constant>(shift.getOperand(1)) &&
-        any_of(shift.users(), IsaPred<SelectInst>))
-      shift.setOperand(1, IRBuilder<>(&shift).CreateAnd(shift.getOperand(1), 63));
-}
-
-// The host's calling convention passes a vector of halves as 64-bit words. ptxas spends an instruction on each shift of
-// those, but none on a move: it converts either half of a register, and rounds two floats into one.
 void name_quarters(Function& entry) {
   DenseMap<Instruction*, Value*> opened;
   SmallVector<WeakTrackingVH> replaced;
