@@ -27,6 +27,9 @@ uint32_t Lines::longest_pass(uint32_t length) const {
 
 /// Takes lines through the edge of `from`, with no transform.
 void Lines::cross_edge(const End& from, const End& to) const {
+  if (call.device().features.has(Feature::cpu) && from.side.edge.kind != Edge::Kind::mirror)
+    return call.commands().launch(::kernels::treadle::ops::fft::treadle_fft_untangle, {2 * to.side.count, outer},
+                                  from.side, to.side, from.data.elements().as<float>(), to.data.elements().as<float>());
   call.commands().launch(::kernels::treadle::ops::fft::treadle_fft_edge, uint64_t{outer} * to.side.count * inner,
                          from.side, to.side, Divider::by(inner), Divider::by(to.side.count),
                          from.data.elements().as<float>(), to.data.elements().as<float>());

@@ -184,10 +184,6 @@ Pass plan_pass(const DeviceInfo& device, PassShape shape) {
   // The cache gathers scattered reads, but a write of part of a sector costs as much as a whole one.
   plan.writes_directly = length > 1 && is_direct(out, stages.back()) && !out.real &&
                          (is_across(out) || length / stages.back() >= sector_points);
-  if (cpu) {
-    plan.reads_directly = !in.real && in.edge.kind == Edge::Kind::none;
-    plan.writes_directly = !out.real && out.count % cuts == 0;
-  }
   plan.reading = deal_of(plan, length, is_across(in));
   plan.writing =
       deal_of(plan, out.edge.kind == Edge::Kind::split ? length / 2 + 1 : parts(out.count, cuts), is_across(out));

@@ -58,7 +58,7 @@ void read_lines(const Plan& plan, const Block& block, const float* x, const auto
 /// The only edge on the way out is one that splits.
 void write_lines(const Plan& plan, const Block& block, float* y, const auto& tile) {
   const Side& out = plan.out;
-  const auto get = [&](uint32_t line, uint32_t k) { return tile.get(tile.start_of(line) + position_of(plan, k)); };
+  const auto get = [&](uint32_t line, uint32_t k) { return tile.get(tile.start_of(line) + tile.position_of(k)); };
   const auto put = [&](uint32_t line, uint32_t k, Complex value) {
     store(out, y, block.origin(out, line) + k * out.step, value);
   };
@@ -73,58 +73,30 @@ void write_lines(const Plan& plan, const Block& block, float* y, const auto& til
   });
 }
 
-void run_pass(const Plan& plan, const Block& block, const float* x, float* y, const Powers& powers, const auto& tile) {
-  if (!plan.reads_directly) read_lines(plan, block, x, tile);
-  for (uint32_t index = 0; index < plan.stage_count; ++index) {
-    if (index != 0 || !plan.reads_directly) tile.meet();
-    const auto run = [&]<uint32_t Radix>() { run_stage<Radix>(plan, index, block, x, y, tile); };
-    if (!with_radix<false>(plan.stages[index].radix, run)) run_prime_stage(plan, index, block, powers, tile);
+/// On the CPU an edge is crossed inside the tile, two opposite points at a time.
+inline void read_lines(const Plan& plan, const Block& block, const float* x, const LaneTile& tile) {
+  LaneLines(plan, block, tile, plan.in, x).read([&](uint32_t k, Complex point) { tile.set(tile.place_of(k), point); });
+  const Edge& edge = plan.in.edge;
+  if (edge.kind == Edge::Kind::none) return;
+  const auto crossed = [&](uint32_t k) {
+    return Operands::fetch(edge, k, [&](uint32_t i) { return tile.get(tile.place_of(i)); }).combine(edge, k, {1, 1});
+  };
+  for (uint32_t k = 0; 2 * k <= plan.length; ++k) {
+    const Complex own = crossed(k);
+    tile.set(tile.place_of(plan.length - k), crossed(plan.length - k));
+    tile.set(tile.place_of(k), own);
   }
-  if (plan.writes_directly) return;
-  tile.meet();
-  write_lines(plan, block, y, tile);
 }
 
-/// A pass on a CPU, where a side that is direct moves whole vectors, before the stages or after them.
-template <uint32_t Lanes>
-void run_in_lanes(const Plan& plan, const float* x, float* y, const Powers& powers) {
-  const Block block(plan);
-  const uint32_t first = subgroup::id() * Lanes;
-  if (first >= block.held()) return;
-  const uint32_t held = std::min(block.held() - first, Lanes);
-  const Side &in = plan.in, &out = plan.out;
-  LaneTile::Memory memory;
-  // Lanes past the last line repeat it, and so need no mask.
-  const LaneTile tile(memory, std::min(local_id().x, block.held() - 1));
-  if (plan.reads_directly) {
-    const uint32_t part = plan.part.divisor, gap = plan.pitch - part;
-    uint32_t at = 0, left = part;
-    const LaneLines<Lanes, const float> lines{in, x + size_t{2} * block.origin(in, first), held};
-    lines.read(plan.length, [&](uint32_t, Complex point) {
-      tile.set(at++, point * in.scale);
-      if (--left == 0) at += gap, left = part;
-    });
-  }
-  run_pass(plan, block, x, y, powers, tile);
-  if (!plan.writes_directly) return;
-
-  // What `position_of` gives for each point, with no division.
-  TREADLE_SHARED uint32_t positions[lane_points + Lanes];
-  subgroup::barrier();
-  positions[0] = 0;
-  for (const Stage& stage : std::span(plan.stages).first(plan.stage_count))
-    for (size_t digit = 1, done = stage.done.divisor; digit < stage.radix; ++digit)
-      for (size_t i = 0; i < done; i += Lanes) {
-        subgroup::barrier();
-        positions[digit * done + i + subgroup::lane()] = positions[i + subgroup::lane()] + digit * stage.leg;
-      }
-  subgroup::barrier();
-  const LaneLines<Lanes, float> lines{out, y + size_t{2} * block.origin(out, first), held};
-  const auto point = [&](uint32_t i) { return tile.get(positions[i]); };
-  lines.write(out.count / plan.cuts, [&](uint32_t k) {
-    if (out.edge.kind == Edge::Kind::none) return point(k) * out.scale;
-    return Operands::fetch(out.edge, k, point).combine(out.edge, k, {1, 1}) * out.scale;
-  });
+inline void write_lines(const Plan& plan, const Block& block, float* y, const LaneTile& tile) {
+  const auto get = [&](uint32_t k) { return tile.get(tile.position_of(k)); };
+  if (plan.out.edge.kind == Edge::Kind::split)
+    for (uint32_t k = 0; 2 * k <= plan.length; ++k) {
+      const auto [own, opposite] = untangle(plan.out.edge, k, get(k), get(k == 0 ? 0 : plan.length - k));
+      tile.set(tile.position_of(plan.length - k), opposite);
+      tile.set(tile.position_of(k), own);
+    }
+  LaneLines(plan, block, tile, plan.out, y).write(get);
 }
 
 template <bool ByLanes>
@@ -132,16 +104,18 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ByLanes ? lanes : threads)
     TREADLE_RESIDENT(resident_groups) void pass(const Plan& plan, std::span<const float> x, std::span<float> y) {
   TREADLE_SHARED Powers powers;
   find_powers(plan, powers);
-  if constexpr (ByLanes) {
-    target::require(Feature::cpu);
-    barrier();
-    if (target::has(Feature::avx512)) return run_in_lanes<16>(plan, x.data(), y.data(), powers);
-    if (target::has(Feature::avx2)) return run_in_lanes<8>(plan, x.data(), y.data(), powers);
-    run_in_lanes<4>(plan, x.data(), y.data(), powers);
-  } else {
-    with_tile<false>(
-        plan, [&](const Block& block, const auto& tile) { run_pass(plan, block, x.data(), y.data(), powers, tile); });
-  }
+  if (ByLanes) barrier();
+  with_tile<ByLanes>(plan, [&](const Block& block, const auto& tile) {
+    if (!plan.reads_directly) read_lines(plan, block, x.data(), tile);
+    for (uint32_t index = 0; index < plan.stage_count; ++index) {
+      if (index != 0 || !plan.reads_directly) tile.meet();
+      const auto run = [&]<uint32_t Radix>() { run_stage<Radix>(plan, index, block, x.data(), y.data(), tile); };
+      if (!with_radix<false>(plan.stages[index].radix, run)) run_prime_stage(plan, index, block, powers, tile);
+    }
+    if (plan.writes_directly) return;
+    tile.meet();
+    write_lines(plan, block, y.data(), tile);
+  });
 }
 
 /// Takes lines through the edge of `in` with no transform, a thread to each point of `out`. Lines are `inner` apart.
@@ -152,6 +126,30 @@ TREADLE_KERNEL TREADLE_UNCHECKED void treadle_fft_edge(const Side& in, const Sid
   const Operands operands = Operands::fetch(
       in.edge, k, [&](uint32_t i) { return load(x.data(), (outer * in.count + i) * inner.divisor + column); });
   store(out, y.data(), thread_id().x, operands.combine(in.edge, k, in.scale));
+}
+
+/// The same on the CPU for an edge that splits or joins: a thread to each float (x) of each line (y), so that every
+/// access is one vector's.
+TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(512) void treadle_fft_untangle(const Side& in, const Side& out,
+                                                                              std::span<const float> x,
+                                                                              std::span<float> y) {
+  target::require(Feature::cpu);
+  const uint32_t at = thread_id().x, k = at / 2, size = in.edge.size;
+  if (k >= out.count) return;
+  const size_t line = thread_id().y;
+  const float* const from = x.data() + 2 * line * in.count;
+  // The opposite point is read backwards, and so its parts are exchanged. Before a split, point `size` is the first.
+  const auto part = [&](uint32_t i) {
+    if (i < 2 * in.count) return from[i];
+    return i % 2 == 0 ? +from[0] : +from[1];
+  };
+  const float own = part(at), opposite = part(2 * size + 1 - at);
+  const float own_other = subgroup::shuffle_xor(own, 1), opposite_other = subgroup::shuffle_xor(opposite, 1);
+  const bool real = subgroup::lane() % 2 == 0;
+  const Operands operands{{real ? own : own_other, real ? own_other : own},
+                          {real ? opposite_other : opposite, real ? opposite : opposite_other}};
+  const Complex point = operands.combine(in.edge, k, in.scale) * out.scale;
+  y[2 * line * out.count + at] = real ? +point.x : +point.y;
 }
 
 }  // namespace treadle::ops::fft

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "ops/fft/kernels/edges.hpp"
+#include "ops/fft/kernels/lane_lines.hpp"
 #include "ops/fft/kernels/stages.hpp"
 
 namespace treadle::ops::fft {
@@ -90,6 +91,56 @@ void run_stage(const Plan& plan, const Convolution& what, uint32_t index, bool b
   });
 }
 
+/// The same on the CPU, where only the tile is at hand in a stage. Buffers are read and written a vector at a time.
+inline void convolve_in_lanes(const Plan& plan, const Convolution& what, const Block& block, const Convolved& buffers,
+                              const LaneTile& tile) {
+  const auto run_stages = [&](bool back) {
+    for (uint32_t turn = 0; turn < plan.stage_count; ++turn) {
+      const uint32_t index = back ? plan.stage_count - 1 - turn : turn;
+      with_radix<true>(plan.stages[index].radix, [&]<uint32_t Radix>() {
+        tile.for_each(plan.stages[index].deal, [&](uint32_t line, uint32_t item) {
+          const Site site(plan, index, block, tile, line, item);
+          Points<Radix> points = site.get<Radix>(tile);
+          if (back) site.turn(points);
+          points = butterfly(points);
+          if (!back) site.turn(points);
+          site.set(tile, points);
+        });
+      });
+    }
+  };
+  const auto lines_of = [&](std::span<const Complex> table, uint32_t apart, uint32_t step, uint32_t count) {
+    const Side side{{plan.cut_axis[0] * apart, plan.cut_axis[1] * apart, plan.cut_axis[2] * apart}, step, count};
+    return LaneLines(plan, block, tile, side, reinterpret_cast<const float*>(table.data()));
+  };
+  const auto apply_chirp = [&](uint32_t count, auto prepare) {
+    if (what.outermost)
+      lines_of(buffers.chirp, 1, plan.cuts, count).read([&](uint32_t k, Complex factor) {
+        tile.set(tile.place_of(k), times(prepare(tile.get(tile.place_of(k))), factor));
+      });
+  };
+
+  const LaneLines in(plan, block, tile, plan.in, buffers.x.data());
+  in.read([&](uint32_t k, Complex point) { tile.set(what.forward ? tile.place_of(k) : tile.position_of(k), point); });
+  if (what.forward) {
+    for (uint32_t k = in.longest(); k < plan.length; ++k) tile.set(tile.place_of(k), {});
+    apply_chirp(plan.in.count, std::identity{});
+    run_stages(false);
+  }
+  if (what.forward && what.backward)
+    lines_of(buffers.spectrum, plan.length, 1, plan.length * plan.cuts).read([&](uint32_t k, Complex factor) {
+      const uint32_t at = tile.position_of(k);
+      tile.set(at, conjugate(times(tile.get(at), factor)));
+    });
+  if (what.backward) {
+    run_stages(true);
+    apply_chirp(plan.out.count, [](Complex point) { return conjugate(point); });
+  }
+  LaneLines(plan, block, tile, plan.out, buffers.y.data()).write([&](uint32_t k) {
+    return tile.get(what.backward ? tile.place_of(k) : tile.position_of(k));
+  });
+}
+
 template <bool ByLanes>
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ByLanes ? lanes : threads)
     TREADLE_RESIDENT(resident_groups) void convolve(const Plan& plan, const Convolution& what, std::span<const float> x,
@@ -97,6 +148,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ByLanes ? lanes : threads)
                                                     std::span<const Complex> spectrum) {
   const Convolved buffers{x, y, chirp, spectrum};
   with_tile<ByLanes>(plan, [&](const Block& block, const auto& tile) {
+    if constexpr (ByLanes) return convolve_in_lanes(plan, what, block, buffers, tile);
     const uint32_t count = plan.stage_count, start = what.forward ? 0 : count, end = what.backward ? 2 * count : count;
     for (uint32_t turn = start; turn < end; ++turn) {
       if (turn == count && what.forward) continue;

@@ -10,16 +10,6 @@
 
 namespace treadle::ops::fft {
 
-/// Where in a line's tile the transform numbered `index` starts, once enough stages have run: its digits, reversed.
-inline uint32_t position_of(const Plan& plan, uint32_t index) {
-  uint32_t position = index * plan.stages[0].leg;
-  unrolled<most_stages>([&](uint32_t i) {
-    if (i != 0 && (i < most_cuda_stages || !target::has(Feature::cuda)))
-      position += plan.stages[i].done.quotient(index) * plan.stages[i].carry;
-  });
-  return position;
-}
-
 /// Evenly spaced places, one for each point of a butterfly.
 struct Legs {
   Legs(uint32_t first, uint32_t apart) : first_(first), apart_(apart) {
@@ -45,7 +35,7 @@ class Site {
         last_(index + 1 == plan.stage_count) {
     const Division split = stage_.done.divide(item);
     offset_ = split.quotient;
-    first_ = tile.start_of(line) + position_of(plan, split.remainder) + offset_;
+    first_ = tile.start_of(line) + tile.position_of(split.remainder) + offset_;
   }
 
   /// Where its points lie in the tile.

@@ -27,7 +27,7 @@ class Block {
 
  private:
   uint32_t along(const std::array<uint32_t, 3>& strides, uint32_t line) const {
-    // The CPU's boxes are flat, and its compiler must see that neighbouring lanes have neighbouring lines.
+    // The CPU's boxes are flat.
     const Division inside = target::has(Feature::cpu) ? Division{0, line} : plan_.box[0].divide(line);
     return (first_.x + inside.remainder) * strides[0] + (first_.y + inside.quotient) * strides[1] +
            first_.z * strides[2];
@@ -44,6 +44,15 @@ class GroupTile {
   GroupTile(const Plan& plan, uint32_t held) : plan_(plan), held_(held) {}
 
   uint32_t start_of(uint32_t line) const { return line * plan_.line_pitch; }
+  /// Where in a line the transform numbered `index` starts, once enough stages have run: its digits, reversed.
+  uint32_t position_of(uint32_t index) const {
+    uint32_t position = index * plan_.stages[0].leg;
+    unrolled<most_stages>([&](uint32_t i) {
+      if (i != 0 && (i < most_cuda_stages || !target::has(Feature::cuda)))
+        position += plan_.stages[i].done.quotient(index) * plan_.stages[i].carry;
+    });
+    return position;
+  }
   Complex get(uint32_t at) const { return dynamic_shared<Complex>()[at]; }
   void set(uint32_t at, Complex value) const { dynamic_shared<Complex>()[at] = value; }
   void meet() const { barrier(); }
@@ -103,21 +112,45 @@ class GroupTile {
 /// to the tile is one vector's, and the twiddles are worked out once for all.
 class LaneTile {
  public:
-  /// Each of up to 16 parts may have a point of padding.
-  using Memory = float[2 * (lane_points + 16)];
+  /// Each of up to 16 parts may have a point of padding, and half a spectrum has one point more.
+  using Memory = float[2 * (lane_points + 16 + 1)];
+  /// What `position_of` gives, with room for the last vector to overrun.
+  using Positions = uint32_t[lane_points + lanes];
 
-  LaneTile(Memory& memory, uint32_t line) : memory_(memory), line_(line) {}
+  /// For a subgroup that has `held` of the block's lines, from `first`. Its other lanes repeat the last, and so need no
+  /// mask.
+  LaneTile(const Plan& plan, uint32_t first, uint32_t held, Memory& memory, Positions& positions)
+      : plan_(plan), first_(first), held_(held), memory_(memory), positions_(positions) {
+    const size_t lane = subgroup::lane();
+    positions[0] = 0;
+    for (uint32_t index = 0; index < plan.stage_count; ++index) {
+      const Stage& stage = plan.stages[index];
+      for (size_t digit = 1, done = stage.done.divisor; digit < stage.radix; ++digit)
+        for (size_t i = 0; i < done; i += subgroup::size()) {
+          subgroup::barrier();
+          positions[digit * done + i + lane] = positions[i + lane] + digit * stage.leg;
+        }
+    }
+    subgroup::barrier();
+    positions[plan.length] = place_of(plan.length);
+    subgroup::barrier();
+  }
+
+  uint32_t first() const { return first_; }
+  uint32_t held() const { return held_; }
+  /// This lane's line.
+  uint32_t line() const { return first_ + std::min(subgroup::lane(), held_ - 1); }
 
   uint32_t start_of(uint32_t /*line*/) const { return 0; }
+  /// Where point `k` lies before the stages, and result `k` after them. Both have a spare place at the line's length.
+  uint32_t place_of(uint32_t k) const { return k + plan_.part.quotient(k) * (plan_.pitch - plan_.part.divisor); }
+  uint32_t position_of(uint32_t k) const { return positions_[k]; }
   Complex get(size_t at) const { return {memory_[2 * at], memory_[2 * at + 1]}; }
   void set(size_t at, Complex value) const { memory_[2 * at] = value.x, memory_[2 * at + 1] = value.y; }
   void meet() const {}
 
   void for_each(const Deal& deal, auto visit) const {
-    for (uint32_t item = 0; item < deal.count; ++item) visit(line_, item);
-  }
-  void for_each(const Deal& deal, auto fetch, auto finish) const {
-    for_each(deal, [&](uint32_t line, uint32_t item) { finish(line, item, fetch(line, item)); });
+    for (uint32_t item = 0; item < deal.count; ++item) visit(line(), item);
   }
   void for_each_share(const Stage& stage, auto compute, auto finish) const {
     for_each(stage.deal, [&](uint32_t line, uint32_t item) {
@@ -128,8 +161,10 @@ class LaneTile {
   }
 
  private:
+  const Plan& plan_;
+  uint32_t first_, held_;
   Memory& memory_;
-  uint32_t line_;
+  const Positions& positions_;
 };
 
 /// Calls `run(block, tile)` in a kernel for GPUs or, if it is `ByLanes`, in one for the CPU.
@@ -139,7 +174,10 @@ void with_tile(const Plan& plan, auto run) {
   if constexpr (ByLanes) {
     target::require(Feature::cpu);
     LaneTile::Memory memory;
-    if (local_id().x < block.held()) run(block, LaneTile(memory, local_id().x));
+    TREADLE_SHARED LaneTile::Positions positions;
+    const uint32_t first = subgroup::id() * subgroup::size();
+    if (target::has(Feature::cpu) && first < block.held())
+      run(block, LaneTile(plan, first, std::min(block.held() - first, subgroup::size()), memory, positions));
   } else if (!target::has(Feature::cpu)) {
     run(block, GroupTile(plan, block.held()));
   }
