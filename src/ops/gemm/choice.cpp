@@ -109,8 +109,8 @@ GemmVariant choose_tiles(const DeviceInfo& device, const Job& job, bool determin
 /// For quantised weights on Hopper.
 GemmVariant choose_decoding(const DeviceInfo& device, const Job& job) {
   const Plan& plan = job.plan;
-  // The thin kernel starts 3 µs sooner, in which its further passes get through about 2^24 weights.
-  if ((parts(plan.m, 4) - 1) * plan.n * plan.k <= 1 << 24) return choose_thin(device, job, false);
+  // The thin kernel starts 5 µs sooner, in which its passes get through about 2^23 weights.
+  if (plan.m <= 4 || parts(plan.m, 4) * plan.n * plan.k <= 1 << 23) return choose_thin(device, job, false);
   GemmVariant best;
   uint64_t least = std::numeric_limits<uint64_t>::max();
   const uint32_t height = plan.m > 64 ? 128 : 64;

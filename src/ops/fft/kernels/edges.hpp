@@ -10,9 +10,7 @@ namespace treadle::ops::fft {
 
 /// Comes just before a pass's first loads, so that all that leads up to them overlaps the kernel before. Every write
 /// follows from such a load.
-inline void wait_for_input() {
-  overlap::wait_for_earlier_kernel();
-}
+inline void wait_for_input() { overlap::wait_for_earlier_kernel(); }
 
 inline Complex load(const float* data, uint32_t index) { return reinterpret_cast<const Complex*>(data)[index]; }
 

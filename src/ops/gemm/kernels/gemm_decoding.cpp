@@ -23,12 +23,17 @@ Halves two_codes(uint32_t word, uint32_t pair) {
   return codes;
 }
 
-/// Both codes times `scale`, rounded once to `T`.
+/// Both codes times one of two `scales`, rounded once to `T`.
 template <class T>
-uint32_t scaled(Halves codes, f16 scale) {
-  const auto both = std::bit_cast<vec<f16, 2>>(codes);
-  if constexpr (std::same_as<T, bf16>) return sm80::pack<T>(float{both.x} * float{scale}, float{both.y} * float{scale});
-  native::emit<"mul.f16x2 $0, $0, $1;">(native::inout(codes), native::in(std::bit_cast<Halves>(splat<2>(scale))));
+uint32_t scaled(Halves codes, Halves scales, uint32_t which) {
+  if constexpr (std::same_as<T, bf16>) {
+    const auto both = std::bit_cast<vec<f16, 2>>(codes);
+    const float scale = f16::from_bits(scales >> 16 * which);
+    return sm80::pack<T>(float{both.x} * scale, float{both.y} * scale);
+  }
+  Halves scale = 0;
+  native::emit<"prmt.b32 $0, $1, 0, $2;">(native::out(scale), native::in(scales), native::in(0x1010 + 0x2222 * which));
+  native::emit<"mul.f16x2 $0, $0, $1;">(native::inout(codes), native::in(scale));
   return codes;
 }
 
@@ -50,37 +55,36 @@ class CodeSlices {
   /// What lies past an edge becomes zeros.
   void fetch(uint32_t k, sm80::SharedAddress panels) const {
     const bool inside = k + thread_ % across * thin_piece < plan_.k;
+    const bool looks_ahead = k + ahead < plan_.k;
     const uint32_t* words = Piece::words_at(reinterpret_cast<const std::byte*>(words_), k / thin_piece);
     const f16* scales = Piece::scales_at(scales_, k / thin_piece);
-#pragma nounroll
-    for (uint32_t done = 0; done < width_; done += sm80::panel_side, panels += sm80::panel_bytes) {
-      const bool wanted = inside && column_ + done < plan_.n;
+#pragma unroll
+    for (uint32_t box = 0; box < boxes; ++box, panels += sm80::panel_bytes) {
+      if (box * sm80::panel_side >= width_) break;
+      const bool wanted = inside && column_ + box * sm80::panel_side < plan_.n;
       ops::unrolled<Piece::count>(
           [&](uint32_t i) { sm80::copy_async(panels + place(i), words + i * gpu_panel, wanted ? 16 : 0); });
       native::emit<"cp.async.ca.shared.global [$0], [$1], 8, $2;">(native::in(panels + place(2)), native::in(scales),
                                                                    native::in(wanted ? 8U : 0));
-      if (wanted && k + ahead < plan_.k)
-        Piece::prefetch(reinterpret_cast<const std::byte*>(words), scales, ahead / thin_piece);
+      if (wanted && looks_ahead) Piece::prefetch(reinterpret_cast<const std::byte*>(words), scales, ahead / thin_piece);
       words += plan_.rhs.stride * sm80::panel_side / Piece::per_word;
       scales += plan_.rhs.stride * sm80::panel_side / block_weights;
     }
   }
 
+  /// Each 64 columns are read while those before are decoded. A read past the tile meets other workgroup memory.
   void decode(sm80::SharedAddress panels) const {
-#pragma nounroll
-    for (uint32_t done = 0; done < width_; done += sm80::panel_side, panels += sm80::panel_bytes) {
-      std::array<sm80::Fragment, Piece::count> words;
-      std::array<uint32_t, 2> scales;
-      ops::unrolled<Piece::count>([&](uint32_t i) {
-        native::emit<"ld.shared.v4.b32 {$0}, [$1];">(native::out(words[i]), native::in(panels + place(i)));
-      });
-      native::emit<"ld.shared.v2.b32 {$0}, [$1];">(native::out(scales), native::in(panels + place(2)));
+    Fetched next = read(panels);
+#pragma unroll
+    for (uint32_t box = 0; box < boxes; ++box, panels += sm80::panel_bytes) {
+      if (box * sm80::panel_side >= width_) break;
+      const Fetched own = next;
+      if (box + 1 < boxes) next = read(panels + sm80::panel_bytes);
       ops::unrolled<gpu_panel>([&](uint32_t j) {
         sm80::Fragment row;
         ops::unrolled<4>([&](uint32_t i) {
           constexpr uint32_t pairs = Piece::per_word / 2;
-          row[i] =
-              scaled<T>(two_codes<Bits>(words[i / pairs][j], i % pairs), std::bit_cast<std::array<f16, 4>>(scales)[j]);
+          row[i] = scaled<T>(two_codes<Bits>(own.words[i / pairs][j], i % pairs), own.scales[j / 2], j % 2);
         });
         native::emit<"st.shared.v4.b32 [$0], {$1};">(native::in(panels + place(j)), native::in(row));
       });
@@ -91,6 +95,22 @@ class CodeSlices {
   using Piece = CodePiece<Bits>;
   /// Eight slices take some 2 µs, which is more than memory's latency.
   static constexpr uint32_t across = sm80::panel_side / thin_piece, ahead = 8 * sm80::panel_side;
+  /// The widest tile has four times 64 columns.
+  static constexpr uint32_t boxes = 4;
+
+  struct Fetched {
+    std::array<sm80::Fragment, Piece::count> words;
+    std::array<Halves, 2> scales;
+  };
+
+  Fetched read(sm80::SharedAddress panel) const {
+    Fetched own;
+    ops::unrolled<Piece::count>([&](uint32_t i) {
+      native::emit<"ld.shared.v4.b32 {$0}, [$1];">(native::out(own.words[i]), native::in(panel + place(i)));
+    });
+    native::emit<"ld.shared.v2.b32 {$0}, [$1];">(native::out(own.scales), native::in(panel + place(2)));
+    return own;
+  }
 
   uint32_t place(uint32_t row) const { return sm80::swizzled(thread_ / across * gpu_panel + row, thread_ % across); }
 
