@@ -94,9 +94,9 @@ TEST(Cli, RunsABundleAndRefusesADamagedOrNewerOne) {
   EXPECT_THAT(shell.treadle("run 'short" + rest), fails("short.treadle: the bundle is damaged"));
   shell.write("empty.treadle", "");
   EXPECT_THAT(shell.treadle("run 'empty" + rest), fails("not a Treadle bundle"));
-  bytes[8] = 2;
+  bytes[8] = 99;
   shell.write("newer.treadle", bytes);
-  EXPECT_THAT(shell.treadle("run 'newer" + rest), fails("format version 2"));
+  EXPECT_THAT(shell.treadle("run 'newer" + rest), fails("format version 99"));
 }
 
 TEST(Cli, EmitsEachForm) {

@@ -18,8 +18,8 @@ using enum GemmMethod;
 
 constexpr GemmVariant panels{cpu_panels, panel_block_rows, cpu_panel};
 
-/// Each row of tiles decodes quantised weights again. Past this many rows, one pass into memory is a small part.
-const uint32_t most_decoding_rows = getenv("X_MOST") ? atoi(getenv("X_MOST")) : 768;
+/// Each row of tiles decodes quantised weights again. Past two of them, decoding once into memory is quicker.
+constexpr uint32_t most_decoding_rows = 256;
 
 bool has_thin(const DeviceInfo& device) { return !device.features.has(Feature::cpu); }
 
@@ -156,7 +156,6 @@ std::vector<GemmVariant> library_variants(const DeviceInfo& device, DType input,
 }
 
 bool reads_panels(const Job& job, const GemmVariant& variant) {
-  if (getenv("X_OLDQ") && variant.method == wgmma) return false;
   return variant.method == thin || variant.method == cpu_panels || decodes_weights(job, variant) ||
          (variant.method == wgmma && variant.tile_n >= 64 && job.plan.m <= most_decoding_rows);
 }
@@ -166,8 +165,7 @@ GemmVariant choose_for_library(const DeviceInfo& device, Mode mode, const Job& j
   const Plan& plan = job.plan;
   const bool deterministic = mode == Mode::deterministic;
   if (job.in_panels && !has_thin(device)) return panels;
-  if (job.in_panels && !deterministic && has_small(device, job.input, job.input) && plan.m <= most_decoding_rows &&
-      !getenv("X_OLDQ"))
+  if (job.in_panels && !deterministic && has_small(device, job.input, job.input) && plan.m <= most_decoding_rows)
     return choose_decoding(device, job);
   if (const auto special = deterministic ? std::nullopt : choose_cooperative(device, job)) return *special;
   // Decoding weights into memory and reading them again costs as much as six passes of the thin kernel.

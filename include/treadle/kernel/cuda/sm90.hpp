@@ -185,7 +185,8 @@ class Pipeline {
   uint32_t stage() const { return stage_; }
   /// Moves on by at most a whole ring.
   void advance(uint32_t count = 1) {
-    if ((stage_ += count) >= stages_) stage_ -= stages_, parity_ ^= 1;
+    stage_ += count;
+    if (stage_ >= stages_) stage_ -= stages_, parity_ ^= 1;
   }
 
   /// For the producer: waits until the stage is free, and returns the barrier for copies that total `bytes`.

@@ -3,8 +3,6 @@
 
 #include <treadle/kernel/native.hpp>
 
-#include <treadle/kernel/native.hpp>
-
 #include "ops/fft/kernels/butterflies.hpp"
 #include "ops/fft/kernels/tiles.hpp"
 
