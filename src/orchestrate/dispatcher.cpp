@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <experimental/scope>
 
 #include <treadle/error.hpp>
 #include <treadle/log.hpp>
@@ -133,7 +134,7 @@ void Dispatcher::run_winner(Record& record, const Auction& auction, Job& job, Pr
   ++lane.users;
   double seconds = 0;
   {
-    const std::unique_ptr<Candidacy, std::function<void(Candidacy*)>> leave(&device, [&](Candidacy*) {
+    const std::experimental::scope_exit leave([&] {
       --lane.users;
       beside += --device.running;
       device.pending = device.running == 0 ? 0 : device.pending - expected;

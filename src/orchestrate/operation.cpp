@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
+#include <experimental/scope>
 #include <mutex>
 #include <ranges>
 #include <thread>
@@ -191,7 +192,7 @@ std::shared_ptr<detail::Completion> AnyOperation::start(const char* call, std::s
 
 void AnyOperation::close() {
   if (!state_->close(id_)) return;
-  const std::unique_ptr<State, void (*)(State*)> finish(state_.get(), [](State* state) { state->closed(); });
+  const std::experimental::scope_exit finish([state = state_.get()] { state->closed(); });
   if (state_->initialized) on_close();
 }
 
