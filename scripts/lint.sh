@@ -16,6 +16,8 @@ tidy() {
   if ! grep -qF "\"file\": \"$1\"" "$build/compile_commands.json"; then
     [[ $1 == "$root"/bench/peers/* ]] && echo "$1 is not tidied, since that peer is not installed" && return
     how=("$1" -- -std=c++23 -DTREADLE_COMPILER=1 -I"$root"/{include,src,tests,bench})
+  elif grep -F -- "-c $1\"" "$build/compile_commands.json" | grep -qvE 'CXX11_ABI|-fopenmp'; then  # these change the headers
+    how+=(--extra-arg={-O2,-fPIC,-include-pch,"$build/lint/libraries.pch"})
   fi
   clang-tidy --quiet --warnings-as-errors='*' "${how[@]}" 2> >(grep -v 'warnings\? generated' >&2)
 }
@@ -34,6 +36,8 @@ lint_cpp() {
   # The same commands, for Clang.
   sed -E 's|/g\+\+ |/clang++ -Wno-unknown-warning-option |' "$build/compile_commands.json" >"$build/lint/compile_commands.json"
   sed -nE 's|^ *"file": "(.*/Unity/.*)",?$|\1|p' "$build/compile_commands.json" >"$build/lint/units"
+  clang++ -std=c++23 -O2 -fPIC -fpch-instantiate-templates -c -x c++-header "$root/scripts/lint_libraries.hpp" \
+    -o "$build/lint/libraries.pch"
   export root build
   export -f tidy
   # The programs that must not compile are left out.
