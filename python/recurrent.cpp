@@ -13,7 +13,6 @@ inline constexpr std::string_view choices<GateFunction::Kind> =
 
 namespace {
 
-using Optional = const std::optional<Tensor>&;
 using Kinds = std::vector<GateFunction::Kind>;
 using Numbers = std::vector<std::optional<float>>;
 
@@ -26,12 +25,12 @@ void define_layer(const std::string& name, const char* own, const char* summary,
              own + ")",
          summary,
          [=](const Recurrent& family, Commands& commands, const Tensor& x, const Tensor& w, const Tensor& r,
-             Optional bias, Optional lengths, Optional initial_h, Direction direction, const Kinds& kinds,
-             const Numbers& alphas, const Numbers& betas, std::optional<float> clip, bool batch_first, Own... rest,
-             const Out& out, const Variant& variant) {
-           RecurrentOptions options{.bias = bias.value_or(Tensor()),
-                                    .lengths = lengths.value_or(Tensor()),
-                                    .initial_h = initial_h.value_or(Tensor()),
+             const Tensor& bias, const Tensor& lengths, const Tensor& initial_h, Direction direction,
+             const Kinds& kinds, const Numbers& alphas, const Numbers& betas, std::optional<float> clip,
+             bool batch_first, Own... rest, const Out& out, const Variant& variant) {
+           RecurrentOptions options{.bias = bias,
+                                    .lengths = lengths,
+                                    .initial_h = initial_h,
                                     .direction = direction,
                                     .clip = clip,
                                     .batch_first = batch_first,
@@ -52,12 +51,12 @@ const Registration recurrent_operations([] {
                [](RecurrentOptions&) {});
   define_layer<bool>("gru", ", linear_before_reset=False", "A GRU: every state, and the last.", &Recurrent::gru,
                      [](RecurrentOptions& options, bool before) { options.linear_before_reset = before; });
-  define_layer<Optional, Optional, bool>(
+  define_layer<const Tensor&, const Tensor&, bool>(
       "lstm", ", initial_c=None, peepholes=None, input_forget=False",
       "An LSTM: every state, the last state and the last cell.", &Recurrent::lstm,
-      [](RecurrentOptions& options, Optional initial_c, Optional peepholes, bool input_forget) {
-        options.initial_c = initial_c.value_or(Tensor());
-        options.peepholes = peepholes.value_or(Tensor());
+      [](RecurrentOptions& options, const Tensor& initial_c, const Tensor& peepholes, bool input_forget) {
+        options.initial_c = initial_c;
+        options.peepholes = peepholes;
         options.input_forget = input_forget;
       });
   define_variants("rnn gru lstm()", [](const Recurrent& family) { return family.variants(); });

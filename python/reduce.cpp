@@ -14,7 +14,6 @@ inline constexpr std::string_view choices<Reduction> =
 namespace {
 
 using Axes = std::optional<Dims>;
-using Optional = const std::optional<Tensor>&;
 
 void define_reductions() {
   const auto plain = [](const std::string& name, Reduction reduction, const char* summary) {
@@ -87,14 +86,9 @@ Results over_last_axes(const Norm& family, Commands& commands, bool centers, Nor
   return results.size() == 1 ? Results(results[0]) : Results(results);
 }
 
-NormOptions options_of(Optional weight, Optional bias, float epsilon, Optional residual, const Variant& variant,
-                       int64_t axis = -1) {
-  return {.weight = weight.value_or(Tensor()),
-          .bias = bias.value_or(Tensor()),
-          .epsilon = epsilon,
-          .axis = axis,
-          .residual = residual.value_or(Tensor()),
-          .variant = variant};
+NormOptions options_of(const Tensor& weight, const Tensor& bias, float epsilon, const Tensor& residual,
+                       const Variant& variant, int64_t axis = -1) {
+  return {.weight = weight, .bias = bias, .epsilon = epsilon, .axis = axis, .residual = residual, .variant = variant};
 }
 
 void define_norms() {
@@ -102,8 +96,8 @@ void define_norms() {
       "layer_norm(x, normalized_shape=None, weight=None, bias=None, eps=1e-5, *, residual=None, return_sum=False, "
       "return_stats=False)",
       "The norm of x + residual over the last axes; then, if asked for, that sum, its mean and its inverse deviation.",
-      [](const Norm& family, Commands& commands, const Tensor& x, const Axes& normalized, Optional weight,
-         Optional bias, float epsilon, Optional residual, bool with_sum, bool with_statistics, const Out& out,
+      [](const Norm& family, Commands& commands, const Tensor& x, const Axes& normalized, const Tensor& weight,
+         const Tensor& bias, float epsilon, const Tensor& residual, bool with_sum, bool with_statistics, const Out& out,
          const Variant& variant) {
         return over_last_axes(family, commands, true, options_of(weight, bias, epsilon, residual, variant), x,
                               normalized, with_sum, with_statistics, out);
@@ -112,8 +106,8 @@ void define_norms() {
       "rms_norm(x, normalized_shape=None, weight=None, eps=None, *, residual=None, return_sum=False, "
       "return_stats=False)",
       "The same with a mean of zero. By default eps is that of float32.",
-      [](const Norm& family, Commands& commands, const Tensor& x, const Axes& normalized, Optional weight,
-         std::optional<float> epsilon, Optional residual, bool with_sum, bool with_statistics, const Out& out,
+      [](const Norm& family, Commands& commands, const Tensor& x, const Axes& normalized, const Tensor& weight,
+         std::optional<float> epsilon, const Tensor& residual, bool with_sum, bool with_statistics, const Out& out,
          const Variant& variant) {
         const float given = epsilon.value_or(std::numeric_limits<float>::epsilon());
         return over_last_axes(family, commands, false, options_of(weight, {}, given, residual, variant), x, normalized,
@@ -121,22 +115,23 @@ void define_norms() {
       });
   define("group_norm(x, num_groups, weight=None, bias=None, eps=1e-5, *, axis=1, residual=None)",
          "The norm over each group of channels, which lie along axis, in each item of the batch.",
-         [](const Norm& family, Commands& commands, const Tensor& x, int64_t groups, Optional weight, Optional bias,
-            float epsilon, int64_t axis, Optional residual, const Out& out, const Variant& variant) {
+         [](const Norm& family, Commands& commands, const Tensor& x, int64_t groups, const Tensor& weight,
+            const Tensor& bias, float epsilon, int64_t axis, const Tensor& residual, const Out& out,
+            const Variant& variant) {
            return family.group_norm(commands, options_of(weight, bias, epsilon, residual, variant, axis), x, groups,
                                     out);
          });
   define("instance_norm(x, *, weight=None, bias=None, eps=1e-5, axis=1, residual=None)",
          "The norm over each channel in each item of the batch.",
-         [](const Norm& family, Commands& commands, const Tensor& x, Optional weight, Optional bias, float epsilon,
-            int64_t axis, Optional residual, const Out& out, const Variant& variant) {
+         [](const Norm& family, Commands& commands, const Tensor& x, const Tensor& weight, const Tensor& bias,
+            float epsilon, int64_t axis, const Tensor& residual, const Out& out, const Variant& variant) {
            return family.instance_norm(commands, options_of(weight, bias, epsilon, residual, variant, axis), x, out);
          });
   define("batch_norm(x, running_mean, running_var, weight=None, bias=None, *, eps=1e-5, axis=1, residual=None)",
          "The norm with a given mean and variance for each channel.",
          [](const Norm& family, Commands& commands, const Tensor& x, const Tensor& mean, const Tensor& variance,
-            Optional weight, Optional bias, float epsilon, int64_t axis, Optional residual, const Out& out,
-            const Variant& variant) {
+            const Tensor& weight, const Tensor& bias, float epsilon, int64_t axis, const Tensor& residual,
+            const Out& out, const Variant& variant) {
            return family.batch_norm(commands, options_of(weight, bias, epsilon, residual, variant, axis), x, mean,
                                     variance, out);
          });

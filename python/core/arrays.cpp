@@ -54,12 +54,9 @@ void add_operators(nb::class_<Array>& type, nb::handle module) {
 /// `object` as `wanted`, converted on the host.
 nb::object converted(nb::handle object, Element wanted) {
   if (nb::hasattr(object, "dtype") && element_of(object.attr("dtype")) == wanted) return nb::borrow(object);
-  OpenDevice& host = device_of(nb::str("cpu"));
   const bool needs_dlpack =
       !as_array(object) && nb::hasattr(object, "__dlpack__") && !nb::hasattr(object, "__array_interface__");
-  return numpy().attr("asarray")(
-      needs_dlpack ? to_numpy(to_device(foreign_of(object, host), host, Sharing::if_possible)) : object,
-      numpy_dtype(wanted));
+  return numpy().attr("asarray")(needs_dlpack ? to_numpy(on_host(object)) : object, numpy_dtype(wanted));
 }
 
 Array asarray(nb::handle given, nb::handle dtype, nb::handle device, std::optional<bool> copy) {
@@ -106,12 +103,6 @@ nb::object as_numpy(nb::handle_t<Array> self, nb::handle dtype, std::optional<bo
   return numpy().attr("asarray")(values, dtype);
 }
 
-nb::tuple strides_of(const Array& array) {
-  Dims strides = array.tensor.strides().part(0, array.rank());
-  for (int64_t& stride : strides) stride /= array.is_complex ? 2 : 1;
-  return tuple_of(strides);
-}
-
 nb::str described(const Array& array) {
   return nb::str("Array({}, dtype={}, device='{}')")
       .format(numpy().attr("array2string")(to_numpy(array), "separator"_a = ", ", "prefix"_a = "Array("),
@@ -123,7 +114,7 @@ using Integers = nb::typed<nb::tuple, int, nb::ellipsis>;
 void add_attributes(nb::class_<Array>& type) {
   type.def_prop_ro("shape", [](const Array& self) -> Integers { return tuple_of(self.shape()); })
       .def_prop_ro(
-          "strides", [](const Array& self) -> Integers { return strides_of(self); }, "In elements.")
+          "strides", [](const Array& self) -> Integers { return tuple_of(self.strides()); }, "In elements.")
       .def_prop_ro("ndim", &Array::rank)
       .def_prop_ro("size", [](const Array& self) { return self.shape().product(); })
       .def_prop_ro("nbytes", [](const Array& self) { return self.shape().product() * self.element().size(); })

@@ -141,11 +141,9 @@ nb::object Call::finish() {
     });
   if (shares_cuda_memory_) order_foreign_stream(*open_, true);
   for (const auto& [foreign, array] : stand_ins_) {
-    OpenDevice& host = device_of(nb::str("cpu"));
-    Commands commands = host.device.record();
-    record_copy(commands, to_device(foreign_of(to_numpy(array), host), host, Sharing::if_possible).tensor,
-                to_device(foreign, host, Sharing::if_possible).tensor);
-    host.device.submit(commands);
+    Commands commands = host().device.record();
+    record_copy(commands, on_host(to_numpy(array)).tensor, to_device(foreign, host(), Sharing::if_possible).tensor);
+    host().device.submit(commands);
   }
   return std::move(result_);
 }

@@ -54,6 +54,7 @@ void bind_descriptions(nb::module_& module) {
       .def_ro("buffer_bytes", &Limits::buffer_bytes);
   nb::class_<MemoryUse>(module, "MemoryUse", "What a device's pool holds, in bytes, and how often it has grown.")
       .def_ro("in_use", &MemoryUse::in_use)
+      .def_ro("peak", &MemoryUse::peak)
       .def_ro("reserved", &MemoryUse::reserved)
       .def_ro("driver_allocations", &MemoryUse::driver_allocations);
   nb::class_<DeviceInfo> info(module, "DeviceInfo", "A device, or a back end that has none.");
@@ -80,6 +81,11 @@ OpenDevice& device_of(nb::handle device) {
   if (nb::isinstance<nb::str>(device)) return open_device(nb::borrow<nb::str>(device).c_str());
   if (!device.is_none()) nb::raise_type_error("device must be a Device or a name, not %s", nb::repr(device).c_str());
   return open_recording() ? *open_recording()->open : open_device({});
+}
+
+OpenDevice& host() {
+  static OpenDevice& cpu = open_device("cpu");
+  return cpu;
 }
 
 void bind_devices(nb::module_& module) {

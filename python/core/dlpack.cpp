@@ -84,12 +84,8 @@ nb::object capsule_of(const Array& array, intptr_t stream, bool copied) {
     Dims shape, strides;
   };
   const Tensor& tensor = array.tensor;
-  auto* held = new Export{{.dl_tensor = {.device = location(*array.open)}},
-                          array,
-                          stream,
-                          array.shape(),
-                          tensor.strides().part(0, array.rank())};
-  for (int64_t& stride : held->strides) stride /= array.is_complex ? 2 : 1;
+  auto* held =
+      new Export{{.dl_tensor = {.device = location(*array.open)}}, array, stream, array.shape(), array.strides()};
   Managed& managed = held->managed;
   const uint64_t address = tensor.elements().region().address + tensor.origin() * size_of(tensor.type());
   managed.dl_tensor = {reinterpret_cast<void*>(address),
@@ -178,11 +174,7 @@ nb::object to_dlpack(const Array& array, nb::handle stream, nb::handle max_versi
     throw nb::buffer_error(moves ? "this device's memory can only be copied" : "negative strides need a copy");
 
   const bool copied = moves || unfit || copy.is(Py_True);
-  Array given = copied && !moves ? copy_of(array) : array;
-  if (moves) {
-    OpenDevice& host = device_of(nb::str("cpu"));
-    given = to_device(foreign_of(to_numpy(array), host), host, Sharing::if_possible);
-  }
+  const Array given = moves ? on_host(to_numpy(array)) : copied ? copy_of(array) : array;
   intptr_t consumer = no_stream;
   if (wanted.device_type == kDLCUDA) {
     consumer = stream.is_none() ? default_stream : nb::cast<intptr_t>(stream);

@@ -1,6 +1,7 @@
 // Errors and notices.
 #include <nanobind/stl/string.h>
 
+#include <treadle/debug.hpp>
 #include <treadle/log.hpp>
 
 #include "core/objects.hpp"
@@ -66,6 +67,13 @@ void bind_errors(nb::module_& module) {
                                           "index"_a = error.index, "size"_a = error.size, "file"_a = error.file,
                                           "line"_a = error.line);
                          });
+  add_error<AssertionFailed>(module, "AssertionFailed", "A kernel's `assert` failed.", also(PyExc_AssertionError),
+                             [](const AssertionFailed& error) {
+                               const auto [x, y, z] = error.thread;
+                               return dict_of("kernel"_a = error.kernel, "condition"_a = error.condition,
+                                              "thread"_a = nb::make_tuple(x, y, z), "file"_a = error.where.file,
+                                              "line"_a = error.where.line);
+                             });
   add_error<OutOfMemory>(module, "OutOfMemory", "The device could not allocate `requested` bytes.",
                          also(PyExc_MemoryError),
                          [](const OutOfMemory& error) { return dict_of("requested"_a = error.requested); });

@@ -73,11 +73,6 @@ Array without_gaps(const Array& array) {
                                                                                                 : array;
 }
 
-OpenDevice& host() {
-  static OpenDevice& cpu = device_of(nb::str("cpu"));
-  return cpu;
-}
-
 }  // namespace
 
 Foreign foreign_of(nb::handle object, OpenDevice& device) {
@@ -131,6 +126,8 @@ nb::object to_numpy(const Array& array) {
                                     tensor.origin() * size, tuple_of(strides));
   return tensor.is_dense() ? view : view.attr("copy")();
 }
+
+Array on_host(nb::handle object) { return to_device(foreign_of(object, host()), host(), Sharing::if_possible); }
 
 void record_copy(Commands& commands, const Tensor& from, const Tensor& to) {
   const Family family(commands.device());

@@ -27,6 +27,9 @@ Foreign foreign_of(nb::handle object, OpenDevice& device);
 bool reaches(const OpenDevice& device, const Foreign& foreign);
 /// The same elements on `device`. A copy keeps the strides, unless they are mostly gaps.
 Array to_device(const Foreign& foreign, OpenDevice& device, Sharing sharing);
+/// The same for what `foreign_of` takes, on the CPU and shared if it can be.
+Array on_host(nb::handle object);
+
 /// The CUDA device that another library's array is on, or null.
 OpenDevice* cuda_device_of(nb::handle object);
 /// Makes the stream that other libraries now use wait for what has been submitted to `device`, or the reverse.

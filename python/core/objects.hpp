@@ -32,6 +32,8 @@ struct DeviceObject {
 
 /// The device that a `Device` or a name stands for; for `None`, that of the open recording, or else the default.
 OpenDevice& device_of(nb::handle device);
+/// The CPU.
+OpenDevice& host();
 
 /// Python's `Commands`.
 struct Recording {
@@ -67,6 +69,12 @@ struct Array {
   Element element() const { return {tensor.type(), is_complex}; }
   size_t rank() const { return tensor.rank() - is_complex; }
   Dims shape() const { return tensor.shape().part(0, rank()); }
+  /// In elements, and not in the parts of complex ones.
+  Dims strides() const {
+    Dims all = tensor.strides().part(0, rank());
+    for (int64_t& stride : all) stride /= is_complex ? 2 : 1;
+    return all;
+  }
   Array with(Tensor view) const { return {open, std::move(view), is_complex}; }
 };
 

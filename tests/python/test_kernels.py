@@ -100,6 +100,14 @@ def test_wrong_arguments_are_named(name, arguments, message):
         kernel(name)(1, *arguments, device="cpu")
 
 
+def test_a_failed_assertion_has_its_own_error(device):
+    with pytest.raises(treadle.AssertionFailed) as caught:
+        kernel("require_even")(3, [0, 2, 5], device=device)
+        device.wait()
+    assert (caught.value.kernel, caught.value.thread) == ("require_even", (2, 0, 0))
+    assert caught.value.file.endswith("user.cpp") and "% 2 == 0" in caught.value.condition
+
+
 @pytest.mark.skipif(not (PROGRAMS / "treadle").exists(), reason="the compiler is not here")
 def test_source_is_compiled(device, tmp_path):
     source = "__global__ void count(int* out) { out[threadIdx.x] = STEP * threadIdx.x; }"

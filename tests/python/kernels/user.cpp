@@ -40,3 +40,5 @@ TREADLE_KERNEL TREADLE_GROUP(4) void reverse(std::span<int32_t> values) {
   treadle::barrier();
   values[thread_id().x] = shared[3 - treadle::local_id().x];
 }
+
+TREADLE_KERNEL void require_even(std::span<const int32_t> values) { assert(values[thread_id().x] % 2 == 0); }
