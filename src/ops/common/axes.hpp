@@ -31,6 +31,12 @@ struct Axes {
     for (Dims& each : strides) each.erase(axis);
   }
 
+  /// Keeps every `step`th position along an axis, from the first.
+  void coarsen(size_t axis, int64_t step) {
+    shape[axis] = (shape[axis] + step - 1) / step;
+    for (Dims& each : strides) each[axis] *= step;
+  }
+
   /// Only the axes from `first` up to `last`.
   Axes part(size_t first, size_t last = max_rank) const {
     Axes result{shape.part(first, last), {}, origins};

@@ -12,6 +12,12 @@ inline bool broadcasts_to(const Dims& shape, const Dims& whole) {
                             [](int64_t own, int64_t wanted) { return own == wanted || own == 1; });
 }
 
+/// Throws `ShapeError` for `argument`, which has `shape`, unless that repeats to `whole`.
+inline void check_broadcast(const Call& call, const char* argument, const Dims& shape, const Dims& whole) {
+  if (!broadcasts_to(shape, whole))
+    call.require(false, argument, "has shape {}, which does not broadcast to {}", shape.text(), whole.text());
+}
+
 /// The shape that both repeat to. Throws `ShapeError` for `argument`, whose axes are `own`, if there is none.
 inline Dims broadcast_shape(const Call& call, const char* argument, const Dims& others, const Dims& own) {
   const bool longer = own.size() > others.size();

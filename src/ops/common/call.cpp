@@ -76,6 +76,16 @@ size_t Call::axis(const char* argument, int64_t axis, size_t rank) const {
   return axis < 0 ? axis + count : axis;
 }
 
+Dims Call::distinct_axes(const Dims& axes, size_t rank) const {
+  Dims found;
+  for (int64_t given : axes) {
+    const auto index = static_cast<int64_t>(axis("axes", given, rank));
+    require(!std::ranges::contains(found, index), "axes", "name axis {} twice", index);
+    found.push_back(index);
+  }
+  return found;
+}
+
 Tensor Call::output(const char* argument, const Tensor& given, DType type, const Dims& shape) const {
   if (!given) return {family_.device(), type, shape, uninitialized};
   input(argument, given, type, shape);
@@ -99,6 +109,14 @@ Tensor Call::dense(const Tensor& tensor, size_t alignment) const {
   Tensor packed = scratch(tensor.type(), tensor.shape());
   copy(tensor, packed);
   return packed;
+}
+
+Tensor Call::zero_padded(const Tensor& tensor, const Dims& shape, size_t alignment) const {
+  if (tensor.shape() == shape) return dense(tensor, alignment);
+  Tensor whole = scratch(tensor.type(), shape);
+  commands_.fill(whole.elements().as<uint8_t>(), 0);
+  copy(tensor, {whole.elements(), whole.type(), tensor.shape(), whole.strides()});
+  return whole;
 }
 
 bool Call::clashes(const Tensor& output, Inputs inputs, InPlace in_place) {

@@ -3,6 +3,7 @@
 
 #include <fmt/base.h>
 
+#include <algorithm>
 #include <functional>
 #include <initializer_list>
 #include <span>
@@ -48,6 +49,8 @@ class Call {
   void input(const char* argument, const Tensor& tensor, DType type, const Dims& shape) const;
   /// `axis` of a tensor of `rank`, counted from the first.
   size_t axis(const char* argument, int64_t axis, size_t rank) const;
+  /// The same for each of "axes", which must all differ.
+  Dims distinct_axes(const Dims& axes, size_t rank) const;
   /// `given`, once it has this type and shape and no two of its positions can meet; a new tensor if it was left out.
   Tensor output(const char* argument, const Tensor& given, DType type, const Dims& shape) const;
   /// Throws `Unsupported`, listing `offered`, unless it has `variant`.
@@ -57,21 +60,33 @@ class Call {
   Tensor scratch(DType type, const Dims& shape) const;
   /// `tensor` if it is absent, or dense with its address a multiple of `alignment`; otherwise such a copy of it.
   Tensor dense(const Tensor& tensor, size_t alignment = 1) const;
+  /// The same with zeros after the end of each axis, up to `shape`.
+  Tensor zero_padded(const Tensor& tensor, const Dims& shape, size_t alignment) const;
 
   /// When a kernel may write an output that lies in the memory of an input.
   enum class InPlace : uint8_t { never, if_same_view };
-  /// Calls `record(target)`, where `target` is `output` if that is dense, aligned and clear of `inputs`, and otherwise
-  /// is scratch memory that is then copied to it. Does nothing for an output with no elements. Returns `output`.
-  template <class Record>
-  Tensor write_dense(const Tensor& output, Inputs inputs, Record record, InPlace in_place = InPlace::never,
+  /// Calls `record(target)`, where `target` is `output` if that is absent or `direct`, and otherwise is scratch memory
+  /// that is then copied to it. Returns `output`.
+  Tensor write(const Tensor& output, bool direct, const auto& record) const {
+    if (direct || !output) return record(output), output;
+    const Tensor target = scratch(output.type(), output.shape());
+    record(target);
+    copy(target, output);
+    return output;
+  }
+  /// The same, directly if `output` is dense, aligned and clear of `inputs`. Does nothing if it has no elements.
+  Tensor write_dense(const Tensor& output, Inputs inputs, const auto& record, InPlace in_place = InPlace::never,
                      size_t alignment = 1) const {
     if (output.size() == 0) return output;
     const bool direct =
         output.is_dense() && output.elements().alignment() >= alignment && !clashes(output, inputs, in_place);
-    const Tensor target = direct ? output : scratch(output.type(), output.shape());
-    record(target);
-    if (!direct) copy(target, output);
-    return output;
+    return write(output, direct, record);
+  }
+  /// Likewise for kernels that take any strides.
+  Tensor write_apart(const Tensor& output, std::span<const Tensor> inputs, const auto& record) const {
+    if (output.size() == 0) return output;
+    const auto meets = [&](const Tensor& input) { return clashes(output, {input}); };
+    return write(output, std::ranges::none_of(inputs, meets), record);
   }
   /// Whether writing `output` could change one of `inputs` before it is read.
   static bool clashes(const Tensor& output, Inputs inputs, InPlace in_place = InPlace::never);

@@ -1,6 +1,7 @@
 // Copies between tensors with any strides: as wide words where the rows allow, and by tiles where they cross.
 #include "copies.treadle.hpp"
 #include "ops/common/dealer.hpp"
+#include "ops/common/words.hpp"
 
 namespace treadle::ops {
 namespace {
@@ -34,10 +35,9 @@ void transpose(const Call& call, const Axes<2>& axes, size_t across, const Tenso
   for (size_t axis = 0; axis < axes.rank(); ++axis) {
     corners.strides[2].push_back(axis == down);
     corners.strides[3].push_back(axis == across);
-    const int64_t step = axis == down ? height : axis == across ? width : 1;
-    corners.shape[axis] = static_cast<int64_t>(parts(corners.shape[axis], step));
-    for (Dims& strides : corners.strides) strides[axis] *= step;
   }
+  corners.coarsen(down, height);
+  corners.coarsen(across, width);
   const Transposition plan{.corners = corners.merged().walk(),
                            .rows = static_cast<uint32_t>(axes.shape[down]),
                            .columns = static_cast<uint32_t>(axes.shape[across]),

@@ -7,6 +7,7 @@
 
 namespace treadle::ops {
 
+/// Whether `type` is a floating-point type of any width.
 constexpr bool is_float(DType type) {
   return type == DType::f16 || type == DType::bf16 || type == DType::f32 || type == DType::f64;
 }

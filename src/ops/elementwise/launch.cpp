@@ -1,6 +1,7 @@
 #include "ops/elementwise/launch.hpp"
 
 #include "ops/common/dealer.hpp"
+#include "ops/common/words.hpp"
 
 namespace treadle::elementwise {
 namespace {
@@ -107,12 +108,12 @@ void launch(const ops::Call& call, Arguments& arguments, size_t inputs, std::spa
   const bool clashes = std::ranges::any_of(feeds, [&](const Feed& feed) {
     return ops::Call::clashes(out, {feed.tensor}, ops::Call::InPlace::if_same_view);
   });
-  const Tensor target = clashes ? call.scratch(out.type(), out.shape()) : out;
-  if (plan_inputs(inputs) == 3)
-    Launcher<3>(call, arguments, inputs, feeds, target);
-  else
-    Launcher<most_inputs>(call, arguments, inputs, feeds, target);
-  if (clashes) call.copy(target, out);
+  call.write(out, !clashes, [&](const Tensor& target) {
+    if (plan_inputs(inputs) == 3)
+      Launcher<3>(call, arguments, inputs, feeds, target);
+    else
+      Launcher<most_inputs>(call, arguments, inputs, feeds, target);
+  });
 }
 
 }  // namespace treadle::elementwise

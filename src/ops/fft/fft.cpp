@@ -56,11 +56,10 @@ class Job {
     call_.require(given.empty() || given.size() == options_.axes.size(), "lengths", "has {} numbers, for {} axes",
                   given.size(), options_.axes.size());
     signal_ = shape;
-    for (size_t i = 0; i < options_.axes.size(); ++i) {
-      const size_t axis = call_.axis("axes", options_.axes[i], shape.size());
-      call_.require(std::ranges::count(axes_, axis) == 0, "axes", "names axis {} twice", axis);
-      axes_.push_back(static_cast<int64_t>(axis));
-      if (to_real && i + 1 == options_.axes.size()) signal_[axis] = 2 * (shape[axis] - 1);
+    axes_ = call_.distinct_axes(options_.axes, shape.size());
+    for (size_t i = 0; i < axes_.size(); ++i) {
+      const int64_t axis = axes_[i];
+      if (to_real && i + 1 == axes_.size()) signal_[axis] = 2 * (shape[axis] - 1);
       if (!given.empty()) signal_[axis] = given[i];
       call_.require(signal_[axis] > 0, given.empty() ? "x" : "lengths", "gives a transform of {} points along axis {}",
                     signal_[axis], axis);
@@ -71,12 +70,7 @@ class Job {
   /// `x`, dense and aligned, and cut or padded with zeros to `shape`.
   Tensor fitted(Tensor x, const Dims& shape) const {
     for (int64_t axis : axes_) x = x.slice(axis, 0, std::min(x.extent(axis), shape[axis]));
-    if (x.shape() == shape) return call_.dense(x, sizeof(Complex));
-    Tensor padded = call_.scratch(f32, shape), part = padded;
-    for (int64_t axis : axes_) part = part.slice(axis, 0, x.extent(axis));
-    call_.commands().fill(padded.as<float>(), 0);
-    call_.copy(x, part);
-    return padded;
+    return call_.zero_padded(x, shape, sizeof(Complex));
   }
 
   void transform(size_t axis, bool real, const Dims& spectrum, const Tensor& x, const Tensor& y) const {

@@ -37,6 +37,7 @@ struct Pass {
   Grid grid;
 };
 
+/// Cuts a pass into stages, and deals its lines to workgroups.
 Pass plan_pass(const DeviceInfo& device, PassShape shape);
 
 }  // namespace treadle::ops::fft

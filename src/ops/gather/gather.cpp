@@ -7,6 +7,7 @@
 #include "ops/common/dealer.hpp"
 #include "ops/common/kernels/copy_plan.hpp"
 #include "ops/common/types.hpp"
+#include "ops/common/words.hpp"
 #include "ops/elementwise/steps.hpp"
 #include "ops/gather/selection.hpp"
 
@@ -115,7 +116,7 @@ Tensor Gather::gather(Commands& commands, const GatherOptions& options, const Te
   const Call call("gather", *this, commands);
   const Selection selection = gathering::select(call, options.indexing, options.axis, data, indices);
   const Tensor result = call.output("out", out, data.type(), selection.axes.shape);
-  return ops::write_apart(call, result, std::array{data, indices}, [&](const Tensor& target) {
+  return call.write_apart(result, std::array{data, indices}, [&](const Tensor& target) {
     move(call, false, selection, target, data, call.dense(indices));
   });
 }
@@ -128,9 +129,7 @@ Tensor Gather::scatter(Commands& commands, const ScatterOptions& options, const 
   call.require(options.reduction <= ScatterReduction::mean, "reduction", "is no ScatterReduction");
   if (reduces) call.input("data", data, reducible_types);
   call.input("updates", updates, std::array{data.type()});
-  if (!ops::broadcasts_to(updates.shape(), listed))
-    call.require(false, "updates", "have shape {}, which does not broadcast to {}", updates.shape().text(),
-                 listed.text());
+  ops::check_broadcast(call, "updates", updates.shape(), listed);
   const Tensor result = call.output("out", out, data.type(), data.shape());
   if (!options.variant.empty()) call.check_variant(options.variant, variants());
   const bool ordered =

@@ -9,6 +9,7 @@
 
 namespace treadle::gathering {
 
+/// Where each listed element lies.
 struct Selection {
   /// The list's shape, with the strides of the list, the data and the indices. The list's are left to `with_list`.
   ops::Axes<3> axes;

@@ -65,9 +65,7 @@ void rewrite(const Call& call, Lines& lines, Tensor to, const Tensor& sums) {
 
 Tensor term_for(const Call& call, const char* argument, const Tensor& term, const Dims& lines) {
   if (!term) return {};
-  if (term.size() != 1)
-    call.require(ops::broadcasts_to(term.shape(), lines), argument, "has shape {}, which does not broadcast to {}",
-                 term.shape().text(), lines.text());
+  if (term.size() != 1) ops::check_broadcast(call, argument, term.shape(), lines);
   const Tensor ready = term.type() == DType::f16 || term.type() == DType::bf16 ? widened(call, term) : call.dense(term);
   return (term.size() == 1 ? ready.reshaped({}) : ready).broadcast_to(lines);
 }

@@ -24,9 +24,6 @@ Lines lines_of(const ops::Call& call, const Names& names, const Quantized& opera
 /// The length of a line of `depth` with its padding.
 int64_t padded(int64_t depth);
 
-/// Whether the bytes are not the numbers that they stand for, so that the other operand's lines must be summed.
-inline bool has_zeros(const Lines& lines) { return lines.zeros || lines.bytes.type() != lines.source; }
-
 /// Records whatever it takes to make the lines aligned runs of whole pieces of `type`, and to have `sums` if wanted.
 void bring_into_form(const ops::Call& call, Lines& lines, DType type, bool wants_sums);
 

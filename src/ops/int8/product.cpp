@@ -152,9 +152,7 @@ void multiply(const Call& call, const Int8Options& options, Lines left, Lines ri
   // The operands may change places, which also makes a product with one column a thin one.
   if (contiguous(-2) && out.extent(-2) > 1 && (!contiguous(-1) || (out.extent(-1) == 1 && out.rank() == 2)))
     return record(call, options, right, left, out.transposed());
-  const Tensor target = contiguous(-1) ? out : call.scratch(out.type(), out.shape());
-  record(call, options, left, right, target);
-  if (!contiguous(-1)) call.copy(target, out);
+  call.write(out, contiguous(-1), [&](const Tensor& target) { record(call, options, left, right, target); });
 }
 
 }  // namespace treadle::int8

@@ -76,7 +76,6 @@ void launch(const Call& call, AffineKernel kernel, AffinePlan plan, const Tensor
 /// Both directions, once the types are checked.
 Tensor affine(const Call& call, AffineKernel kernel, const QuantizeOptions& options, const Tensor& x,
               const Tensor& scale, const Tensor& zero_point, const Tensor& out) {
-  if (scale) call.input("scale", scale, ops::float_types);
   const Tensor& given = scale ? scale : zero_point;
   if (scale && zero_point && (scale.size() != 1 || zero_point.size() != 1))
     call.input("zero_point", zero_point, zero_point.type(), scale.shape());
@@ -97,6 +96,23 @@ DynamicPlan cut_rows(const Call& call, uint64_t rows, uint64_t length) {
           .part_size = static_cast<uint32_t>(each * stretch_size)};
 }
 
+/// All the tensors are dense. With no zero points, the values are symmetric.
+void record_dynamic(const Call& call, const Tensor& x, int64_t rows, int64_t length, const Quantized& to) {
+  DynamicPlan plan = cut_rows(call, rows, length);
+  plan.aligned = is_aligned(x) && is_aligned(to.values) && (rows == 1 || length % strip_size == 0);
+  plan.symmetric = !to.zero_point;
+  plan.from = x.type();
+  plan.to = to.values.type();
+  Commands& commands = call.commands();
+  const Buffer<float> ranges = plan.parts == 1 ? Buffer<float>{} : commands.scratch<float>(rows * plan.parts * 2);
+  for (const bool only_measures : {true, false}) {
+    plan.only_measures = only_measures;
+    if (!only_measures || plan.parts > 1)
+      commands.dispatch(kernels::treadle_dynamic_quantize, {plan.parts, rows}, plan, bytes_of(x), ranges,
+                        bytes_of(to.values), to.scale.elements().as<float>(), bytes_of(to.zero_point));
+  }
+}
+
 }  // namespace
 
 Tensor widened(const Call& call, const Tensor& reals) {
@@ -113,7 +129,7 @@ Tensor Quantize::quantize(Commands& commands, const QuantizeOptions& options, co
                           const Tensor& zero_point, const Tensor& out) const {
   const ops::Call call("quantize", *this, commands);
   call.input("x", x, ops::float_types);
-  call.input("scale", scale);
+  call.input("scale", scale, ops::float_types);
   const DType type =
       int8::chosen_type(call, options.type, out, zero_point ? zero_point.type() : DType::u8, int8::rounded_types);
   if (zero_point) call.input("zero_point", zero_point, {&type, 1});
@@ -153,28 +169,17 @@ Quantized Quantize::dynamic_quantize(Commands& commands, const DynamicQuantizeOp
                "out", "has parts that overlap");
   if (rows == 0) return result;
 
-  const auto target = [&](const Tensor& output) {
-    const bool direct = !output || (output.is_dense() && !ops::Call::clashes(output, {x}));
-    return direct ? output : call.scratch(output.type(), output.shape());
+  // With empty rows there are no values, but still scales.
+  const auto write = [&](const Tensor& output, const auto& record) {
+    call.write(output, output.is_dense() && !ops::Call::clashes(output, {x}), record);
   };
-  const Tensor from = call.dense(x), to = target(result.values), scales = target(result.scale),
-               zeros = target(result.zero_point);
-  int8::DynamicPlan plan = int8::cut_rows(call, rows, length);
-  plan.aligned = int8::is_aligned(from) && int8::is_aligned(to) && (rows == 1 || length % int8::strip_size == 0);
-  plan.symmetric = options.symmetric;
-  plan.from = x.type();
-  plan.to = type;
-  const Buffer<float> ranges = plan.parts == 1 ? Buffer<float>{} : commands.scratch<float>(rows * plan.parts * 2);
-  for (const bool only_measures : {true, false}) {
-    plan.only_measures = only_measures;
-    if (!only_measures || plan.parts > 1)
-      commands.dispatch(kernels::treadle_dynamic_quantize, {plan.parts, rows}, plan, int8::bytes_of(from), ranges,
-                        int8::bytes_of(to), scales.elements().as<float>(), int8::bytes_of(zeros));
-  }
-  const auto deliver = [&](const Tensor& written, const Tensor& output) {
-    if (!written.elements().overlaps(output.elements()) && output) call.copy(written, output);
-  };
-  deliver(to, result.values), deliver(scales, result.scale), deliver(zeros, result.zero_point);
+  write(result.values, [&](const Tensor& values) {
+    write(result.scale, [&](const Tensor& scales) {
+      write(result.zero_point, [&](const Tensor& zeros) {
+        int8::record_dynamic(call, call.dense(x), rows, length, {values, scales, zeros});
+      });
+    });
+  });
   return result;
 }
 

@@ -3,8 +3,8 @@
 #include <ranges>
 
 #include "concats.treadle.hpp"
-#include "ops/common/dealer.hpp"
 #include "ops/common/kernels/copy_plan.hpp"
+#include "ops/common/words.hpp"
 
 namespace treadle::ops {
 namespace {

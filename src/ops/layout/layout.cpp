@@ -2,7 +2,6 @@
 #include <treadle/layout.hpp>
 
 #include "ops/common/broadcast.hpp"
-#include "ops/common/dealer.hpp"
 #include "ops/layout/checks.hpp"
 #include "ops/layout/join.hpp"
 
@@ -12,7 +11,7 @@ namespace {
 using ops::Call;
 
 Tensor copy_of(const Call& call, const Tensor& view, const Tensor& out) {
-  return ops::write_apart(call, call.output("out", out, view.type(), view.shape()), {&view, 1},
+  return call.write_apart(call.output("out", out, view.type(), view.shape()), {&view, 1},
                           [&](const Tensor& target) { call.copy(view, target); });
 }
 
@@ -69,7 +68,7 @@ Tensor Layout::copy(Commands& commands, const Tensor& x, const Tensor& out) cons
 Tensor Layout::transpose(Commands& commands, const Dims& axes, const Tensor& x, const Tensor& out) const {
   const Call call("transpose", *this, commands);
   call.input("x", x);
-  Dims order = ops::distinct_axes(call, axes, x.rank(), 0, x.rank());
+  Dims order = ops::listed_axes(call, axes, x.rank(), 0, x.rank());
   if (axes.empty()) std::ranges::reverse(order);
   return copy_of(call, x.permuted(order), out);
 }
@@ -81,7 +80,7 @@ Tensor Layout::slice(Commands& commands, const SliceOptions& options, const Tens
   call.require(options.ends.size() == count, "ends", "are {}, but there are {} starts", options.ends.size(), count);
   call.require(options.steps.empty() || options.steps.size() == count, "steps", "are {}, but there are {} starts",
                options.steps.size(), count);
-  const Dims axes = ops::distinct_axes(call, options.axes, count, 0, x.rank());
+  const Dims axes = ops::listed_axes(call, options.axes, count, 0, x.rank());
   Tensor view = x;
   for (size_t i = 0; i < count; ++i) {
     const int64_t extent = x.extent(axes[i]);
@@ -114,7 +113,7 @@ Tensor Layout::tile(Commands& commands, const Dims& repeats, const Tensor& x, co
     call.require(shape[axis] >= 0, "repeats", "include {}", shape[axis]);
     shape[axis] = Dims{shape[axis], from.shape()[axis]}.product();
   }
-  return ops::write_apart(call, call.output("out", out, x.type(), shape), {&x, 1},
+  return call.write_apart(call.output("out", out, x.type(), shape), {&x, 1},
                           [&](const Tensor& target) { repeat(call, from, target); });
 }
 
@@ -131,7 +130,7 @@ Tensor Layout::concat(Commands& commands, int64_t axis, std::span<const Tensor> 
     call.require(!__builtin_add_overflow(total, shape[index], &total), "parts", "are too long together");
   }
   shape[index] = total;
-  return ops::write_apart(call, call.output("out", out, parts[0].type(), shape), parts,
+  return call.write_apart(call.output("out", out, parts[0].type(), shape), parts,
                           [&](const Tensor& target) { ops::join(call, index, parts, target); });
 }
 

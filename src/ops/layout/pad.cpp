@@ -2,6 +2,7 @@
 
 #include "ops/common/dealer.hpp"
 #include "ops/common/types.hpp"
+#include "ops/common/words.hpp"
 #include "ops/layout/checks.hpp"
 #include "pads.treadle.hpp"
 
@@ -97,7 +98,7 @@ Tensor Layout::pad(Commands& commands, const PadOptions& options, const Tensor& 
   call.require(count <= x.rank(), "before", "has {} numbers, but there are {} axes", count, x.rank());
   call.require(options.mode <= PadMode::wrap, "mode", "is no PadMode");
   const uint64_t value = ops::encoded(call, "value", options.value, x.type());
-  const Dims axes = ops::distinct_axes(call, options.axes, count, -static_cast<int64_t>(count), x.rank());
+  const Dims axes = ops::listed_axes(call, options.axes, count, -static_cast<int64_t>(count), x.rank());
 
   Tensor kept = x;
   Dims shape = x.shape(), before = shape;

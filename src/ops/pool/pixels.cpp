@@ -1,6 +1,7 @@
 #include "ops/pool/pixels.hpp"
 
 #include "ops/common/dealer.hpp"
+#include "ops/common/words.hpp"
 
 namespace treadle::pooling {
 namespace {

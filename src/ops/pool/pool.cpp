@@ -3,7 +3,6 @@
 
 #include <treadle/reduce.hpp>
 
-#include "ops/common/dealer.hpp"
 #include "ops/common/window.hpp"
 #include "ops/pool/pixels.hpp"
 #include "pools.treadle.hpp"
@@ -52,7 +51,7 @@ struct Pooling {
 
 Tensor summarise(const Call& call, const PoolOptions& options, Summary summary, const Tensor& x, const Tensor& out) {
   const Pooling pooling(call, options, x, summary);
-  return ops::write_apart(call, call.output("out", out, x.type(), pooling.shape), {&x, 1},
+  return call.write_apart(call.output("out", out, x.type(), pooling.shape), {&x, 1},
                           [&](const Tensor& y) { pooling.record(call, TREADLE_IMAGE_KERNELS(treadle_pool), x, y); });
 }
 

@@ -3,7 +3,6 @@
 
 #include <cmath>
 
-#include "ops/common/dealer.hpp"
 #include "ops/common/window.hpp"
 #include "ops/pool/pixels.hpp"
 #include "resizes.treadle.hpp"
@@ -129,7 +128,7 @@ Tensor Resize::resize(Commands& commands, const ResizeOptions& options, const Te
   geometry.y.output = axes[0].output, geometry.x.output = axes[1].output;
 
   const Tensor result = call.output("out", out, x.type(), geometry.output_shape(geometry.channels));
-  return ops::write_apart(call, result, {&x, 1}, [&](const Tensor& y) {
+  return call.write_apart(result, {&x, 1}, [&](const Tensor& y) {
     const Resampling plan = resampling_of(options, axes[0], axes[1]);
     deal(call, geometry.as_pixels(x), geometry.as_pixels(y), [&](const Pixels& pixels, uint64_t count) {
       commands.launch(kernel_for(TREADLE_IMAGE_KERNELS(treadle_resize), x), count, pixels, plan, x.elements(),

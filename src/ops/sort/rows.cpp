@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "ops/common/lookahead.hpp"
+#include "ops/common/types.hpp"
 #include "ops/scan/scan.hpp"
 #include "sort_rows.treadle.hpp"
 
@@ -21,11 +22,7 @@ Order order_of(DType type, bool descending) {
     case DType::bf16: return floating(7);
     case DType::f32: return floating(23);
     case DType::f64: return floating(52);
-    case DType::i8:
-    case DType::i16:
-    case DType::i32:
-    case DType::i64: return {0, UINT64_MAX, flip ^ top, bytes};
-    default: return {0, UINT64_MAX, flip, bytes};
+    default: return {0, UINT64_MAX, is_signed(type) ? flip ^ top : flip, bytes};
   }
 }
 
