@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include <treadle/kernel/builtins.hpp>
+
 #include "compiler/hub.hpp"
 
 namespace treadle::compiler {
@@ -17,6 +19,18 @@ constexpr StringLiteral names[] = {
     TREADLE_BUILTINS(TREADLE_NAME)
 #undef TREADLE_NAME
 };
+
+// Passes look a selector up in their tables, and a source may pass any number for it.
+void check_selector(const CallInst& call, Builtin called, uint64_t selector) {
+  const auto up_to = [&](auto last, const std::string& what) {
+    if (selector > static_cast<uint64_t>(last)) fail(call, "there is no such " + what);
+  };
+  using enum Builtin;
+  if (is_contained({thread_id, thread_count, group_id, group_size, group_count, local_id}, called)) up_to(2, "axis");
+  if (called == reduce || called == scan) up_to(builtin::Combine::max_f32, "way to combine words");
+  if (called == approximate) up_to(builtin::Approximation::sqrt, "approximation");
+  if (called == has || called == require) up_to(std::size(feature_names) - 1, "feature");
+}
 
 }  // namespace
 
@@ -34,6 +48,20 @@ std::optional<Builtin> builtin_of(const Value& value) {
 bool is_subgroup_operation(Builtin builtin) {
   using enum Builtin;
   return is_contained({shuffle, ballot, reduce, scan, subgroup_barrier}, builtin);
+}
+
+bool is_subgroup_operation(const Value& value) {
+  const std::optional<Builtin> builtin = builtin_of(value);
+  return builtin && is_subgroup_operation(*builtin);
+}
+
+bool uses_subgroups(const Function& function) {
+  return any_of(instructions(function), [](const Instruction& instruction) {
+    using enum Builtin;
+    const std::optional<Builtin> builtin = builtin_of(instruction);
+    return builtin &&
+           (is_subgroup_operation(*builtin) || is_contained({subgroup_size, subgroup_lane, subgroup_id}, *builtin));
+  });
 }
 
 void set_builtin_attributes(Function& declaration) {
@@ -80,6 +108,8 @@ std::vector<CallInst*> calls_of(Function& function, Builtin builtin) {
 uint32_t constant_argument(const CallInst& call, unsigned index) {
   const auto* constant = dyn_cast<ConstantInt>(call.getArgOperand(index));
   if (!constant) fail(call, "the selector given to " + call.getCalledOperand()->getName().str() + " is not a constant");
+  if (const auto called = builtin_of(call); called && index == 0)
+    check_selector(call, *called, constant->getZExtValue());
   return constant->getZExtValue();
 }
 

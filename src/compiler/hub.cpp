@@ -63,4 +63,19 @@ Value* load_argument(IRBuilderBase& builder, Type* type, uint64_t offset) {
                                    commonAlignment(Align(16), offset));
 }
 
+void replace(Instruction& instruction, Value* value) {
+  instruction.replaceAllUsesWith(value);
+  instruction.eraseFromParent();
+}
+
+BasicBlock* split_entry(Function& function) {
+  BasicBlock& entry = function.getEntryBlock();
+  BasicBlock* rest = entry.splitBasicBlock(entry.begin());
+  for (Instruction& instruction : make_early_inc_range(*rest))
+    if (isa<AllocaInst>(instruction)) instruction.moveBefore(entry.getTerminator()->getIterator());
+  return rest;
+}
+
+bool holds_pointers(const Type* type) { return type->isPointerTy() || any_of(type->subtypes(), holds_pointers); }
+
 }  // namespace treadle::compiler

@@ -65,6 +65,7 @@ struct Unit {
   X(shuffle) X(ballot) X(reduce) X(scan) X(f16_to_f32) X(f32_to_f16) X(approximate) X(dot4) X(native)
 // clang-format on
 
+/// Each of those functions.
 enum class Builtin : uint8_t {
 #define TREADLE_ENUMERATOR(name) name,
   TREADLE_BUILTINS(TREADLE_ENUMERATOR)
@@ -77,6 +78,12 @@ std::optional<Builtin> builtin_of(const llvm::Value& value);
 /// Whether the builtin's result depends on which lanes of a subgroup reach it together.
 bool is_subgroup_operation(Builtin builtin);
 
+/// Whether `value` calls or is such a builtin.
+bool is_subgroup_operation(const llvm::Value& value);
+
+/// Whether the kernel asks about subgroups or operates on them.
+bool uses_subgroups(const llvm::Function& function);
+
 /// Gives a builtin's declaration the attributes that keep LLVM's passes from moving it wrongly.
 void set_builtin_attributes(llvm::Function& declaration);
 
@@ -87,7 +94,7 @@ llvm::CallInst* call_builtin(llvm::IRBuilderBase& builder, Builtin builtin, llvm
 /// Every call of `builtin` in `function`, in layout order.
 std::vector<llvm::CallInst*> calls_of(llvm::Function& function, Builtin builtin);
 
-/// The value of a builtin's argument that must be a constant. Fails the compilation if it is not.
+/// The value of a builtin's argument that must be a constant. Fails if it is not, or if it selects nothing.
 uint32_t constant_argument(const llvm::CallInst& call, unsigned index);
 
 /// The attributes of a native statement's call that hold its text and its operands' signature.
@@ -166,6 +173,15 @@ std::optional<Access> access_of(llvm::Instruction& instruction);
 
 /// Loads a value of `type` from the argument block of the builder's function.
 llvm::Value* load_argument(llvm::IRBuilderBase& builder, llvm::Type* type, uint64_t offset);
+
+/// Replaces `instruction` with `value`, and deletes it.
+void replace(llvm::Instruction& instruction, llvm::Value* value);
+
+/// Leaves the entry block its allocas and a branch to the returned block, which has the rest.
+llvm::BasicBlock* split_entry(llvm::Function& function);
+
+/// Whether `type` is a pointer or has one inside it.
+bool holds_pointers(const llvm::Type* type);
 
 /// The innermost line of the user's own code that `instruction` came from.
 SourceLine source_line(const llvm::Instruction& instruction);

@@ -96,6 +96,13 @@ TEST(CompileErrors, NameTheirCause) {
   EXPECT_THAT(error_of(cubin.substr(0, cubin.size() / 2)), HasSubstr("the cubin is damaged"));
   EXPECT_THAT(error_of("BC\xC0\xDE!"), HasSubstr("source: error: "));
   EXPECT_THAT(error_of("declare void @f()\ndefine void @k() { call void @f() ret void }"), HasSubstr("cannot call 'f"));
+  for (std::string size : {"0", "64,64"})
+    EXPECT_THAT(error_of(R"(define void @k() "nvvm.reqntid"=")" + size + R"(" { ret void })"),
+                HasSubstr("1 to 1024 threads"));
+  EXPECT_THAT(error_of("#include <treadle/kernel.hpp>\nusing namespace treadle::builtin;\n"
+                       "TREADLE_KERNEL TREADLE_GROUP(64) void k(std::span<uint32_t> x) { x[0] = "
+                       "treadle_reduce(Combine{8}, x[1]); }"),
+              HasSubstr("there is no such way to combine"));
   EXPECT_THROW(compile_file("absent.hlsl"), CompileError);
 }
 

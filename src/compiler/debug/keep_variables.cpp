@@ -19,8 +19,6 @@ namespace {
 // A larger variable that holds pointers is not shown: each change to it would copy it all.
 constexpr uint64_t most_copied_bytes = 512;
 
-bool holds_pointers(const Type* type) { return type->isPointerTy() || any_of(type->subtypes(), holds_pointers); }
-
 // A call that nothing sees into keeps the variable in memory, and `volatile` keeps each access at its own line.
 void pin(Value& variable, Instruction& at) {
   IRBuilder<> builder(&at);

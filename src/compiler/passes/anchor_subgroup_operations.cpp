@@ -19,7 +19,7 @@ namespace {
 SetVector<Function*> subgroup_functions(Module& module) {
   SetVector<Function*> found;
   for (Function& function : module)
-    if (auto builtin = builtin_of(function); builtin && is_subgroup_operation(*builtin)) found.insert(&function);
+    if (is_subgroup_operation(function)) found.insert(&function);
   for (size_t i = 0; i < found.size(); ++i)
     for (User* user : found[i]->users())
       if (auto* call = dyn_cast<CallInst>(user)) found.insert(call->getFunction());

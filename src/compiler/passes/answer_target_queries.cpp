@@ -11,8 +11,7 @@ Features answer_target_queries(Function& function, Features features) {
   for (CallInst* call : calls_of(function, Builtin::has)) {
     auto feature = static_cast<Feature>(constant_argument(*call, 0));
     asked.add(feature);
-    call->replaceAllUsesWith(ConstantInt::getBool(call->getContext(), features.has(feature)));
-    call->eraseFromParent();
+    replace(*call, ConstantInt::getBool(call->getContext(), features.has(feature)));
   }
   run_llvm(function, "sccp,simplifycfg");
   return asked;

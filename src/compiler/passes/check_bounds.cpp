@@ -2,18 +2,14 @@
 //
 // What a faulting submission wrote is unspecified, so a check may come any time before an access that is certain to
 // happen. That lets a counted loop be checked before it starts, and a run of straight-line code with one branch.
-#include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LazyValueInfo.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/passes/bounds/bounds.hpp"
 #include "compiler/passes/bounds/index_checks.hpp"
 #include "compiler/passes/bounds/keep_accesses.hpp"
+#include "compiler/passes/loop_analyses.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler {
@@ -21,14 +17,6 @@ namespace {
 
 using namespace llvm;
 using namespace bounds;
-
-/// Leaves the entry block nothing but its allocas, as a place for what the checks compute once.
-void make_prologue(Function& function) {
-  BasicBlock& entry = function.getEntryBlock();
-  BasicBlock* body = entry.splitBasicBlock(entry.begin());
-  for (Instruction& instruction : make_early_inc_range(*body))
-    if (isa<AllocaInst>(instruction)) instruction.moveBefore(entry.getTerminator()->getIterator());
-}
 
 /// Where the checks go.
 struct Plan {
@@ -41,19 +29,15 @@ struct Plan {
 
 Plan make_plan(const Unit& unit, Regions& regions) {
   Function& function = unit.function;
-  TargetLibraryInfoImpl library_functions(function.getParent()->getTargetTriple());
-  TargetLibraryInfo library(library_functions);
-  AssumptionCache assumptions(function);
-  DominatorTree dominators(function);
-  LoopInfo loops(dominators);
-  ScalarEvolution evolution(function, library, assumptions, dominators, loops);
-  LazyValueInfo values(&assumptions, &function.getDataLayout());
-  Analyses analyses{dominators, loops, evolution, values};
+  LoopAnalyses basis(function);
+  ScalarEvolution evolution = basis.evolution();
+  LazyValueInfo values(&basis.assumptions, &function.getDataLayout());
+  Analyses analyses{basis.dominators, basis.loops, evolution, values};
 
   const Checks all = find_checks(function, regions, analyses);
   if (!unit.reports_faults) return {.optional = all};
   Checks checks = all;
-  drop_implied(checks, dominators);
+  drop_implied(checks, analyses.dominators);
   Plan plan;
   // Whoever prints or steps wants to see all that comes before the fault.
   if (unit.debug || !unit.image.prints.empty()) {
@@ -64,7 +48,7 @@ Plan make_plan(const Unit& unit, Regions& regions) {
   const bool overlaps_loads = unit.image.backend != Feature::cpu;
   plan.loops = take_loop_checks(checks, analyses);
   if (overlaps_loads) plan.gathers = take_gathers(checks, all, analyses);
-  plan.runs = form_runs(checks, dominators, overlaps_loads);
+  plan.runs = form_runs(checks, analyses.dominators, overlaps_loads);
   return plan;
 }
 
@@ -88,7 +72,7 @@ void skip_if_bad(const Check& check) {
 
 void check_bounds(const Unit& unit) {
   unit.function.removeFnAttr(awaits_checks);
-  make_prologue(unit.function);
+  split_entry(unit.function);  // a place for what the checks compute once
   Regions regions(unit);
   Plan plan = make_plan(unit, regions);
   const std::vector<CallInst*> indices = index_checks(unit.function);

@@ -1,16 +1,13 @@
 // Under a shader's bounds rule a bad access does not end its thread, so no check can move ahead of it. A counted loop
 // gets a second copy instead, without guards, for the threads whose first and last indices are in range.
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/IR/ProfDataUtils.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
+#include "compiler/passes/loop_analyses.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler {
@@ -135,15 +132,11 @@ void add_unguarded_copy(Loop& loop, const std::vector<Guard>& guards, LoopInfo& 
 
 void hoist_guards(Function& function) {
   run_llvm(function, "lcssa");
-  TargetLibraryInfoImpl library_functions(function.getParent()->getTargetTriple());
-  TargetLibraryInfo library(library_functions);
-  AssumptionCache assumptions(function);
-  DominatorTree dominators(function);
-  LoopInfo loops(dominators);
-  for (Loop* loop : loops.getLoopsInPreorder()) {
-    ScalarEvolution evolution(function, library, assumptions, dominators, loops);
+  LoopAnalyses analyses(function);
+  for (Loop* loop : analyses.loops.getLoopsInPreorder()) {
+    ScalarEvolution evolution = analyses.evolution();
     if (std::vector<Guard> guards = find_guards(*loop, evolution); !guards.empty())
-      add_unguarded_copy(*loop, guards, loops, dominators);
+      add_unguarded_copy(*loop, guards, analyses.loops, analyses.dominators);
   }
   run_llvm(function, "simplifycfg,early-cse,instcombine<no-verify-fixpoint>,adce");
   normalize(function);

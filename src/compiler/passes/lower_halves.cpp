@@ -58,8 +58,7 @@ std::vector<Instruction*> users_of_halves(Function& function) {
 void lower_halves(Function& function) {
   for (Instruction* instruction : users_of_halves(function)) {
     if (isa<LoadInst, StoreInst, PHINode, SelectInst, FreezeInst, BitCastInst>(instruction)) continue;
-    instruction->replaceAllUsesWith(compute_as_float(*instruction));
-    instruction->eraseFromParent();
+    replace(*instruction, compute_as_float(*instruction));
   }
   // What is left only moves bits about.
   Type* bits = Type::getInt16Ty(function.getContext());
@@ -71,10 +70,7 @@ void lower_halves(Function& function) {
       if (isa<Constant>(operand) && is_half(operand)) operand = ConstantExpr::getBitCast(cast<Constant>(operand), bits);
   }
   for (Instruction* instruction : movers)
-    if (isa<BitCastInst>(instruction)) {
-      instruction->replaceAllUsesWith(instruction->getOperand(0));
-      instruction->eraseFromParent();
-    }
+    if (isa<BitCastInst>(instruction)) replace(*instruction, instruction->getOperand(0));
 }
 
 }  // namespace treadle::compiler

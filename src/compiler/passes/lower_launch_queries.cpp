@@ -65,14 +65,9 @@ void lower_launch_queries(const Unit& unit) {
     if (!unit.info.whole_groups && unit.info.group_size[axis] > 1)
       launched = builder.CreateAnd(builder.CreateICmpULT(axes[axis].thread_id, axes[axis].thread_count), launched);
   }
-  for (auto [call, member] : calls) {
-    call->replaceAllUsesWith(axes.at(constant_argument(*call, 0)).*member);
-    call->eraseFromParent();
-  }
-  for (CallInst* call : calls_of(function, Builtin::dynamic_shared_bytes)) {
-    call->replaceAllUsesWith(load_argument(builder, call->getType(), offsetof(abi::Header, dynamic_shared_bytes)));
-    call->eraseFromParent();
-  }
+  for (auto [call, member] : calls) replace(*call, axes.at(constant_argument(*call, 0)).*member);
+  for (CallInst* call : calls_of(function, Builtin::dynamic_shared_bytes))
+    replace(*call, load_argument(builder, call->getType(), offsetof(abi::Header, dynamic_shared_bytes)));
   BasicBlock* idle = BasicBlock::Create(function.getContext(), "idle", &function);
   builder.CreateCondBr(launched, body, idle);
   IRBuilder<>(idle).CreateRetVoid();

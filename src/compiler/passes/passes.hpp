@@ -37,8 +37,8 @@ void flatten(llvm::Module& module, llvm::ArrayRef<llvm::Function*> entries);
 /// The metadata with which `flatten` marks a call that is part of a cycle.
 inline constexpr llvm::StringLiteral recursive_call = "treadle.recursive";
 
-/// Points calls of the C library, and what LLVM has for them, at the portable definitions. Returns whether any changed.
-bool redirect_library_calls(llvm::Function& function);
+/// Points calls of the C library, and what LLVM has for them, at the portable definitions.
+void redirect_library_calls(llvm::Function& function);
 
 /// Moves local variables to registers. An access that is certainly out of bounds stays, to be reported at run time.
 void promote_locals(llvm::Function& function);
@@ -74,11 +74,8 @@ void split_accesses(llvm::Function& function);
 /// Holds each `half` as the i16 of its bits, and computes with it as a float. Needs code without vectors.
 void lower_halves(llvm::Function& function);
 
-/// Holds each integer of an odd width in the next of i8, i16, i32 and i64, with its upper bits zero.
-void widen_integers(llvm::Function& function);
-
-/// The same for integers narrower than `least_bits`.
-void widen_integers(llvm::Function& function, unsigned least_bits);
+/// Holds each integer of an odd width, or under `least_bits`, in the next of i8, i16, i32 and i64, its upper bits zero.
+void widen_integers(llvm::Function& function, unsigned least_bits = 8);
 
 /// Gives every access a root and an offset. An access that may have several roots becomes a choice among them.
 void resolve_pointers(llvm::Function& function);

@@ -41,8 +41,7 @@ Value* call_with_second_result(IRBuilder<>& builder, Function& definition, Value
 
 }  // namespace
 
-bool redirect_library_calls(Function& function) {
-  bool changed = false;
+void redirect_library_calls(Function& function) {
   for (Instruction& instruction : make_early_inc_range(instructions(function))) {
     Function* definition = portable_definition(instruction);
     if (!definition) continue;
@@ -56,12 +55,8 @@ bool redirect_library_calls(Function& function) {
                    definition->getFunctionType()->params()) &&
              instruction.getType() == definition->getReturnType())
       result = builder.CreateCall(definition, arguments);
-    if (!result) continue;
-    instruction.replaceAllUsesWith(result);
-    instruction.eraseFromParent();
-    changed = true;
+    if (result) replace(instruction, result);
   }
-  return changed;
 }
 
 }  // namespace treadle::compiler

@@ -71,8 +71,7 @@ bool split_once(Function& function) {
     else if (instruction.getType()->isAggregateType() && isa<PHINode, SelectInst, FreezeInst>(instruction))
       replacement = split_aggregate(instruction);
     if (!replacement) continue;
-    instruction.replaceAllUsesWith(replacement);
-    instruction.eraseFromParent();
+    replace(instruction, replacement);
     changed = true;
   }
   return changed;

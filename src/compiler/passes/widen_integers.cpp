@@ -122,6 +122,4 @@ class Widener {
 
 void widen_integers(Function& function, unsigned least_bits) { Widener widener(function, least_bits); }
 
-void widen_integers(Function& function) { widen_integers(function, 8); }
-
 }  // namespace treadle::compiler

@@ -56,8 +56,7 @@ void read_annotation(IntrinsicInst& annotation) {
                                       GlobalValue::InternalLinkage, nullptr, local->getName() + ".");
   make_shared(*variable);
   variable->setAlignment(local->getAlign());
-  local->replaceAllUsesWith(variable);
-  local->eraseFromParent();
+  replace(*local, variable);
 }
 
 }  // namespace

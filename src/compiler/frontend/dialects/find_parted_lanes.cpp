@@ -89,8 +89,7 @@ void find_parted_lanes(Function& function) {
     Value* lanes = builder.getInt64(0);
     for (Value* variable : variables.lookup(call))
       lanes = builder.CreateOr(lanes, builder.CreateLoad(builder.getInt64Ty(), variable));
-    call->replaceAllUsesWith(lanes);
-    call->eraseFromParent();
+    replace(*call, lanes);
   }
 }
 

@@ -82,6 +82,11 @@ void settle_group(Entry& entry, uint32_t bound, Language language, const Options
   std::string place = fmt::format("{}:{}", info.where.file, info.where.line);
   std::optional<std::array<uint32_t, 3>> given = chosen_group_size(info, options);
   if (info.whole_groups) {
+    // Clang has checked a size that it read, but nothing has checked one in LLVM IR.
+    if (const double threads = 1.0 * info.group_size[0] * info.group_size[1] * info.group_size[2];
+        threads < 1 || threads > max_threads)
+      throw CompileError(fmt::format("{}: error: a workgroup has 1 to {} threads, so it cannot be {}", place,
+                                     max_threads, fmt::join(info.group_size, "x")));
     if (options.group_sizes.contains(info.name) && given != info.group_size)
       throw CompileError(
           fmt::format("{}: error: '{}' requires groups of {}", place, info.name, fmt::join(info.group_size, "x")));
@@ -103,8 +108,7 @@ void settle_group(Entry& entry, uint32_t bound, Language language, const Options
   if (info.group_guessed)
     warnings += fmt::format(
         "{}: warning: '{}' depends on the size of its group, at line {}, and none was given; it is compiled for {}, "
-        "which "
-        "a launch must confirm\n",
+        "which a launch must confirm\n",
         place, info.name, source_line(*shown).line, fmt::join(info.group_size, "x"));
 }
 

@@ -40,21 +40,22 @@ std::optional<std::array<uint32_t, 3>> declared_group(const Function& kernel) {
   return size;
 }
 
+Type* passed_type(const Argument& parameter) {
+  return parameter.hasByValAttr() ? parameter.getParamByValType() : parameter.getType();
+}
+
 // IR does not say whether an integer has a sign, nor what a pointer points to.
 TypeInfo type_of(const Argument& parameter, const DataLayout& layout) {
-  Type* type = parameter.hasByValAttr() ? parameter.getParamByValType() : parameter.getType();
+  Type* type = passed_type(parameter);
   if (type->isPointerTy()) return untyped_buffer();
   if (type->isFloatTy() || type->isDoubleTy()) return scalar_type(type->isFloatTy() ? DType::f32 : DType::f64);
   return untyped_value(layout.getTypeAllocSize(type));
 }
 
-bool holds_pointers(Type* type) { return type->isPointerTy() || any_of(type->subtypes(), holds_pointers); }
-
 void build_entry(Function& kernel, Entry& entry) {
   for (Argument& parameter : kernel.args()) {
     std::string name = parameter.hasName() ? parameter.getName().str() : fmt::format("param_{}", parameter.getArgNo());
-    if (Type* type = parameter.hasByValAttr() ? parameter.getParamByValType() : parameter.getType();
-        !type->isPointerTy() && holds_pointers(type))
+    if (Type* type = passed_type(parameter); !type->isPointerTy() && holds_pointers(type))
       throw CompileError(fmt::format("{}: error: parameter '{}' of {} has a pointer inside it; pass that by itself",
                                      entry.info.where.file, name, entry.info.name));
     add_parameter(entry.info, name, type_of(parameter, kernel.getDataLayout()));

@@ -28,8 +28,7 @@ Value* load_once(IRBuilderBase& prologue, Type* type, uint64_t offset) {
     Location location = locate(load->getPointerOperand());
     auto* constant = dyn_cast<ConstantInt>(location.offset);
     if (location.space != Space::block || !constant || constant->getZExtValue() != offset) continue;
-    load->replaceAllUsesWith(first);
-    load->eraseFromParent();
+    replace(*load, first);
   }
   return first;
 }

@@ -20,8 +20,7 @@ namespace {
 DenseMap<BasicBlock*, CallInst*> isolate_meetings(Function& function) {
   std::vector<CallInst*> calls;
   for (Instruction& instruction : instructions(function))
-    if (auto builtin = builtin_of(instruction);
-        builtin && (builtin == Builtin::barrier || is_subgroup_operation(*builtin)))
+    if (builtin_of(instruction) == Builtin::barrier || is_subgroup_operation(instruction))
       calls.push_back(cast<CallInst>(&instruction));
   DenseMap<BasicBlock*, CallInst*> meetings;
   for (CallInst* call : calls) {
@@ -42,7 +41,7 @@ class Converger {
 
   std::vector<Meeting> run() {
     BasicBlock& entry = function_.getEntryBlock();
-    BranchInst::Create(open_entry(function_), &entry);
+    split_entry(function_);
     calls_ = isolate_meetings(function_);
     run_llvm(function_, "reg2mem");
     form_segments();

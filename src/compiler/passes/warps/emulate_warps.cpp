@@ -15,15 +15,6 @@ namespace treadle::compiler {
 using namespace llvm;
 using builtin::Combine;
 
-BasicBlock* warps::open_entry(Function& function) {
-  BasicBlock& entry = function.getEntryBlock();
-  BasicBlock* rest = entry.splitBasicBlock(entry.begin());
-  entry.getTerminator()->eraseFromParent();
-  for (Instruction& instruction : make_early_inc_range(*rest))
-    if (isa<AllocaInst>(instruction)) instruction.moveBefore(entry, entry.end());
-  return rest;
-}
-
 GlobalVariable* warps::add_shared_words(Module& module, uint32_t count, const Twine& name) {
   auto* words = new GlobalVariable(module, ArrayType::get(Type::getInt32Ty(module.getContext()), count),
                                    /*isConstant=*/false, GlobalValue::ExternalLinkage, nullptr, name);
@@ -47,13 +38,6 @@ uint32_t lanes_of(const Function& function) {
   return function.getFnAttributeAsParsedInteger(warps::lanes_attribute, usual_lanes);
 }
 
-// The word that leaves any other as it is.
-uint32_t neutral(Combine how) {
-  constexpr uint32_t minus_zero = 0x80000000, nan = 0x7fc00000;
-  constexpr uint32_t words[] = {0, INT32_MAX, 1U << 31, UINT32_MAX, 0, minus_zero, nan, nan};
-  return words[static_cast<size_t>(how)];
-}
-
 class Emulator {
  public:
   explicit Emulator(const Unit& unit)
@@ -67,10 +51,9 @@ class Emulator {
     for (Builtin query : {Builtin::subgroup_size, Builtin::subgroup_lane, Builtin::subgroup_id})
       for (CallInst* call : calls_of(function_, query)) {
         builder_.SetInsertPoint(call);
-        call->replaceAllUsesWith(query == Builtin::subgroup_size   ? builder_.getInt32(lanes_)
-                                 : query == Builtin::subgroup_lane ? builder_.CreateAnd(rank(), lanes_ - 1)
-                                                                   : builder_.CreateLShr(rank(), Log2_32(lanes_)));
-        call->eraseFromParent();
+        replace(*call, query == Builtin::subgroup_size   ? builder_.getInt32(lanes_)
+                       : query == Builtin::subgroup_lane ? builder_.CreateAnd(rank(), lanes_ - 1)
+                                                         : builder_.CreateLShr(rank(), Log2_32(lanes_)));
       }
   }
 
@@ -144,14 +127,14 @@ class Emulator {
       return mask;
     }
     auto how = static_cast<Combine>(constant_argument(call, 0));
-    return fold(how, builder_.CreateSelect(active, call.getArgOperand(1), builder_.getInt32(neutral(how))),
+    return fold(how, builder_.CreateSelect(active, call.getArgOperand(1), builder_.getInt32(neutral_word(how))),
                 builtin == Builtin::scan ? lane : nullptr);
   }
 
   // Combines the warp's words in order: all of them, or those up to the lane `last`.
   Value* fold(Combine how, Value* word, Value* last) {
     post(word);
-    Value *nothing = builder_.getInt32(neutral(how)), *result = warps::add_variable(function_);
+    Value *nothing = builder_.getInt32(neutral_word(how)), *result = warps::add_variable(function_);
     builder_.CreateStore(nothing, result);
     Instruction* after = &*builder_.GetInsertPoint();
     auto [body, lane] = SplitBlockAndInsertSimpleForLoop(builder_.getInt32(lanes_), after->getIterator());
@@ -173,7 +156,8 @@ class Emulator {
 
 // Has devices whose subgroups are warps already run `original`. Their drivers drop the other branch.
 void prefer_on_real_warps(Function& function, Function& original) {
-  BasicBlock* emulated = warps::open_entry(function);
+  BasicBlock* emulated = split_entry(function);
+  function.getEntryBlock().getTerminator()->eraseFromParent();
   IRBuilder<> builder(&function.getEntryBlock());
   BasicBlock* real = BasicBlock::Create(function.getContext(), "real_warps", &function);
   Value* width = call_builtin(builder, Builtin::subgroup_size, builder.getInt32Ty());
@@ -194,10 +178,7 @@ void emulate_warps(const Unit& unit) {
   if (unit.image.backend == Feature::cuda && lanes_of(unit.function) == usual_lanes) return;
   Emulator emulator(unit);
   emulator.answer_queries();
-  if (none_of(instructions(unit.function), [](Instruction& instruction) {
-        std::optional<Builtin> builtin = builtin_of(instruction);
-        return builtin && is_subgroup_operation(*builtin);
-      }))
+  if (none_of(instructions(unit.function), [](Instruction& instruction) { return is_subgroup_operation(instruction); }))
     return;
   normalize(unit.function);
   ValueToValueMapTy copies;

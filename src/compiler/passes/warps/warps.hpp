@@ -19,9 +19,6 @@ struct Meeting {
 /// cross blocks are left in variables.
 std::vector<Meeting> converge(llvm::Function& function);
 
-/// Leaves the entry block its allocas and no terminator, and returns the block that has the rest.
-llvm::BasicBlock* open_entry(llvm::Function& function);
-
 /// Adds an array of words to the workgroup's memory.
 llvm::GlobalVariable* add_shared_words(llvm::Module& module, uint32_t count, const llvm::Twine& name);
 

@@ -52,14 +52,6 @@ bool cooperates(Function& function) {
 
 }  // namespace
 
-bool uses_subgroups(Function& function) {
-  return any_of(instructions(function), [](const Instruction& instruction) {
-    const auto builtin = builtin_of(instruction);
-    return builtin && (is_subgroup_operation(*builtin) || builtin == Builtin::subgroup_size ||
-                       builtin == Builtin::subgroup_lane || builtin == Builtin::subgroup_id);
-  });
-}
-
 Gang choose_gang(Function& function, const KernelInfo& info, const Machine& machine) {
   const auto [x, y, z] = info.group_size;
   // A part is a subgroup, and those are filled in order and have one size on a machine.

@@ -4,6 +4,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/CodeExtractor.h>
 
+#include "compiler/passes/bounds/bounds.hpp"
 #include "compiler/targets/cpu/passes.hpp"
 
 namespace treadle::compiler::cpu {
@@ -84,7 +85,7 @@ void fold_checks(Function& function) {
   SmallVector<Instruction*> claims;
   for (Instruction& instruction : instructions(function))
     if (auto* claim = dyn_cast<AtomicCmpXchgInst>(&instruction))
-      if (locate(claim->getPointerOperand()).root == function.getArg(1)) claims.push_back(claim);
+      if (locate(claim->getPointerOperand()).root == function.getArg(bounds::claim_parameter)) claims.push_back(claim);
   if (claims.empty()) return;
   for (Instruction* claim : claims) outline_report(*claim);
 

@@ -56,11 +56,6 @@ void replace_op(Function& function, Op op, function_ref<Value*(IRBuilderBase&, C
   }
 }
 
-void replace(Instruction& instruction, Value* value) {
-  instruction.replaceAllUsesWith(value);
-  instruction.eraseFromParent();
-}
-
 bool is_argument(const Value& value) {
   const auto* load = dyn_cast<LoadInst>(&value);
   if (!load) return false;

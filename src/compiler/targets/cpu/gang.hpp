@@ -53,9 +53,6 @@ llvm::CallInst* call_op(llvm::IRBuilderBase& builder, Op op, llvm::ArrayRef<llvm
 void replace_op(llvm::Function& function, Op op,
                 llvm::function_ref<llvm::Value*(llvm::IRBuilderBase&, llvm::CallInst&)> make);
 
-/// Replaces `instruction` with `value`, and deletes it.
-void replace(llvm::Instruction& instruction, llvm::Value* value);
-
 /// Whether `value` is loaded from a fixed place in the argument block.
 bool is_argument(const llvm::Value& value);
 

@@ -17,9 +17,6 @@ void lower_builtins(llvm::Function& function, const Machine& machine);
 /// Decides how a workgroup's threads are dealt to gangs.
 Gang choose_gang(llvm::Function& function, const KernelInfo& info, const Machine& machine);
 
-/// Whether the kernel can tell which threads share a subgroup.
-bool uses_subgroups(llvm::Function& function);
-
 /// Asks early for the memory that later workgroups and iterations will touch.
 void prefetch(llvm::Function& function, const Gang& gang);
 

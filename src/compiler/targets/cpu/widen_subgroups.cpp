@@ -1,9 +1,9 @@
 // Subgroup operations. A subgroup is one vector, and a kernel that has them runs gangs of one part.
-#include <bit>
 #include <numeric>
 
 #include <treadle/kernel/builtins.hpp>
 
+#include "compiler/passes/combine_words.hpp"
 #include "compiler/targets/cpu/widening.hpp"
 
 namespace treadle::compiler::cpu {
@@ -11,37 +11,6 @@ using namespace llvm;
 namespace {
 
 using builtin::Combine;
-
-// The word that changes no other. The f32 minimum and maximum ignore NaN.
-uint32_t neutral_word(Combine combine) {
-  switch (combine) {
-    case Combine::min_signed: return INT32_MAX;
-    case Combine::max_signed: return INT32_MIN;
-    case Combine::min_unsigned: return UINT32_MAX;
-    case Combine::add_f32: return std::bit_cast<uint32_t>(-0.0F);
-    case Combine::min_f32:
-    case Combine::max_f32: return std::bit_cast<uint32_t>(std::numeric_limits<float>::quiet_NaN());
-    default: return 0;
-  }
-}
-
-Value* join(Widening& widening, Combine combine, Value* a, Value* b) {
-  IRBuilder<>& builder = widening.builder;
-  const auto real = [&](Value* words) {
-    return builder.CreateBitCast(words, widening.vector_of(builder.getFloatTy()));
-  };
-  const auto words = [&](Value* reals) { return builder.CreateBitCast(reals, a->getType()); };
-  switch (combine) {
-    case Combine::min_signed: return builder.CreateBinaryIntrinsic(Intrinsic::smin, a, b);
-    case Combine::max_signed: return builder.CreateBinaryIntrinsic(Intrinsic::smax, a, b);
-    case Combine::min_unsigned: return builder.CreateBinaryIntrinsic(Intrinsic::umin, a, b);
-    case Combine::max_unsigned: return builder.CreateBinaryIntrinsic(Intrinsic::umax, a, b);
-    case Combine::add_f32: return words(builder.CreateFAdd(real(a), real(b)));
-    case Combine::min_f32: return words(builder.CreateMinNum(real(a), real(b)));
-    case Combine::max_f32: return words(builder.CreateMaxNum(real(a), real(b)));
-    default: return builder.CreateAdd(a, b);
-  }
-}
 
 Value* shuffle(Widening& widening, Value* word, Value* lane) {
   IRBuilder<>& builder = widening.builder;
@@ -68,7 +37,7 @@ Value* result_of(Widening& widening, CallInst& call, Builtin builtin) {
                               call.getType());
 
   const auto combine = static_cast<Combine>(constant_argument(call, 0));
-  const auto joined = [&](Value* a, Value* b) { return join(widening, combine, a, b); };
+  const auto joined = [&](Value* a, Value* b) { return combine_words(builder, combine, a, b); };
   Constant* neutral = ConstantInt::get(operand->getType(), neutral_word(combine));
   if (active) operand = builder.CreateSelect(active, operand, neutral);
   if (builtin == Builtin::scan) return scan_lanes(widening, operand, neutral, joined);

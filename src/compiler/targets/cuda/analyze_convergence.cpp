@@ -26,9 +26,8 @@ using Blocks = df_iterator_default_set<BasicBlock*>;
 // A barrier counts: a lane that waits there has not left, and will not come.
 bool has_operation(const BasicBlock* block) {
   return any_of(*block, [](const Instruction& instruction) {
-    std::optional<Builtin> builtin = builtin_of(instruction);
     auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
-    return (builtin && is_subgroup_operation(*builtin)) ||
+    return is_subgroup_operation(instruction) ||
            (intrinsic && intrinsic->getIntrinsicID() == Intrinsic::nvvm_barrier_cta_sync_aligned_all);
   });
 }

@@ -13,6 +13,7 @@ namespace treadle::compiler::metal {
 /// Turns names from a kernel's source into identifiers that are unique, and that neither Metal nor the printer uses.
 class Names {
  public:
+  /// A name like `source` that is not yet taken.
   std::string add(const std::string& source);
 
  private:
@@ -33,6 +34,7 @@ struct Interface {
   std::string members;
 };
 
+/// How a kernel takes its arguments in Metal.
 Interface interface_of(const KernelInfo& info);
 
 }  // namespace treadle::compiler::metal

@@ -8,6 +8,7 @@
 #include <treadle/error.hpp>
 
 #include "bundle/abi.hpp"
+#include "compiler/passes/bounds/bounds.hpp"
 #include "compiler/target.hpp"
 #include "compiler/targets/metal/msl.hpp"
 
@@ -159,7 +160,7 @@ std::string Msl::program(const std::string& body) {
   }
   if (!unit_.image.sites.empty()) {
     bind(fmt::format("{} uint* fault", keywords_.device));
-    start += buffer_start(*unit_.function.getArg(1), "fault");
+    start += buffer_start(*unit_.function.getArg(bounds::claim_parameter), "fault");
   }
   if (asks_dynamic_bytes_) bind("constant uint& dynamic_bytes");
   if (parameters.size() > most_buffers)

@@ -26,10 +26,7 @@ class Lowering {
     while (!pending_.empty()) {
       Instruction* instruction = pending_.pop_back_val();
       b_.SetInsertPoint(instruction);
-      if (Value* replacement = lower(*instruction)) {
-        instruction->replaceAllUsesWith(replacement);
-        instruction->eraseFromParent();
-      }
+      if (Value* replacement = lower(*instruction)) replace(*instruction, replacement);
     }
   }
 

@@ -138,13 +138,12 @@ Value* restate(const Atomic& atomic) {
                                update.getType());
 }
 
-void replace(llvm::Instruction& atomic, Value* found) {
+void replace_atomic(llvm::Instruction& atomic, Value* found) {
   if (auto* swap = dyn_cast<llvm::AtomicCmpXchgInst>(&atomic)) {
     Value* succeeded = llvm::IRBuilder<>(swap).CreateICmpEQ(found, swap->getCompareOperand());
     for (llvm::User* user : llvm::make_early_inc_range(swap->users())) {
       auto* part = cast<llvm::ExtractValueInst>(user);
-      part->replaceAllUsesWith(part->getIndices()[0] == 0 ? found : succeeded);
-      part->eraseFromParent();
+      replace(*part, part->getIndices()[0] == 0 ? found : succeeded);
     }
   } else if (!atomic.use_empty()) {
     atomic.replaceAllUsesWith(found);
@@ -166,7 +165,7 @@ void lower_atomics(llvm::Function& function, const Abilities& abilities) {
     const unsigned own = atomic.access.type->getPrimitiveSizeInBits();
     const unsigned bits = atomic.location.space == Space::shared ? widest[atomic.location.root] : own;
     const bool direct = atomic.access.writes && bits == own && is_native(atomic, abilities);
-    replace(*atomic.instruction, direct ? restate(atomic) : emulate(atomic, bits));
+    replace_atomic(*atomic.instruction, direct ? restate(atomic) : emulate(atomic, bits));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "compiler/targets/shader/barrier_slice.hpp"
 
 #include <llvm/Analysis/IteratedDominanceFrontier.h>
+#include <llvm/IR/InstIterator.h>
 
 #include "compiler/hub.hpp"
 
@@ -77,6 +78,17 @@ Agreement data_agreement(llvm::Value& value) {
       sources.insert(instruction->value_op_begin(), instruction->value_op_end());
     }
   return agreement;
+}
+
+void keep_pointers_in_blocks(llvm::Function& function) {
+  for (llvm::Instruction* instruction : llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)))) {
+    if (isa<llvm::ExtractValueInst>(instruction))
+      instruction->moveAfter(cast<llvm::Instruction>(instruction->getOperand(0)));
+    if (!isa<llvm::GetElementPtrInst>(instruction)) continue;
+    for (llvm::Use& use : llvm::make_early_inc_range(instruction->uses()))
+      use.set(llvm::IRBuilder<>(cast<llvm::Instruction>(use.getUser())).Insert(instruction->clone()));
+    instruction->eraseFromParent();
+  }
 }
 
 }  // namespace treadle::compiler::shader

@@ -23,10 +23,7 @@ using llvm::Instruction;
 // Gives each barrier a block of its own.
 std::vector<BasicBlock*> prepare(llvm::Function& function) {
   std::vector<BasicBlock*> barriers;
-  BasicBlock& entry = function.getEntryBlock();
-  BasicBlock* start = entry.splitBasicBlock(entry.begin());
-  for (Instruction& instruction : llvm::make_early_inc_range(*start))
-    if (isa<llvm::AllocaInst>(instruction)) instruction.moveBefore(entry.getTerminator()->getIterator());
+  split_entry(function);
   for (llvm::CallInst* barrier : calls_of(function, Builtin::barrier)) {
     barriers.push_back(barrier->getParent()->splitBasicBlock(barrier, "barrier"));
     barriers.back()->splitBasicBlock(barrier->getNextNode());
@@ -200,16 +197,6 @@ void resume_round_one_barrier(llvm::Function& function, const std::vector<BasicB
 }
 
 }  // namespace
-
-void keep_pointers_in_blocks(llvm::Function& function) {
-  for (Instruction* instruction : llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)))) {
-    if (isa<llvm::ExtractValueInst>(instruction)) instruction->moveAfter(cast<Instruction>(instruction->getOperand(0)));
-    if (!isa<llvm::GetElementPtrInst>(instruction)) continue;
-    for (llvm::Use& use : llvm::make_early_inc_range(instruction->uses()))
-      use.set(llvm::IRBuilder<>(cast<Instruction>(use.getUser())).Insert(instruction->clone()));
-    instruction->eraseFromParent();
-  }
-}
 
 void make_barriers_uniform(llvm::Function& function, uint32_t threads, bool provably) {
   if (threads == 1 || calls_of(function, Builtin::barrier).empty()) return;

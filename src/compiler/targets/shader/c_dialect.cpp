@@ -1,4 +1,5 @@
 #include "compiler/targets/shader/c_dialect.hpp"
+#include "compiler/passes/bounds/bounds.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -20,8 +21,7 @@ void widen_short_products(llvm::Function& function) {
     llvm::IRBuilder<> builder(&product);
     llvm::Value* left = builder.CreateZExt(product.getOperand(0), builder.getInt32Ty());
     llvm::Value* right = builder.CreateZExt(product.getOperand(1), builder.getInt32Ty());
-    product.replaceAllUsesWith(builder.CreateTrunc(builder.CreateMul(left, right), product.getType()));
-    product.eraseFromParent();
+    replace(product, builder.CreateTrunc(builder.CreateMul(left, right), product.getType()));
   }
 }
 
@@ -39,7 +39,7 @@ CDialect::CDialect(const Unit& unit, std::string entry, const Keywords& keywords
 
 std::vector<Array> CDialect::prepare(Abilities abilities) {
   // A fault is written over its claim.
-  unit_.function.getArg(2)->replaceAllUsesWith(unit_.function.getArg(1));
+  unit_.function.getArg(bounds::fault_parameter)->replaceAllUsesWith(unit_.function.getArg(bounds::claim_parameter));
   abilities.buffers = Buffers::bytes;
   std::vector<Array> arrays = legalize(unit_, abilities);
   widen_short_products(unit_.function);
@@ -183,9 +183,7 @@ std::string CDialect::intrinsic(const llvm::CallInst& call, Operands arguments) 
 const char* CDialect::approximation(const llvm::CallInst& call) {
   constexpr std::array names{"exp2", "log2", "sin", "cos", "rsqrt", "recip", "sqrt"};
   static_assert(names.size() == static_cast<size_t>(builtin::Approximation::sqrt) + 1);
-  const uint32_t which = constant_argument(call, 0);
-  if (which >= names.size()) fail(call, "there is no such approximation");
-  return names[which];
+  return names[constant_argument(call, 0)];
 }
 
 std::pair<const char*, bool> CDialect::atomic_operation(const llvm::AtomicRMWInst& update) {

@@ -24,14 +24,6 @@ void widen_accesses(llvm::Function& function) {
 
 }  // namespace
 
-bool uses_subgroups(llvm::Function& function) {
-  return llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
-    const auto builtin = builtin_of(instruction);
-    return builtin && (is_subgroup_operation(*builtin) || builtin == Builtin::subgroup_size ||
-                       builtin == Builtin::subgroup_lane || builtin == Builtin::subgroup_id);
-  });
-}
-
 std::vector<Array> legalize(const Unit& unit, const Abilities& abilities) {
   llvm::Function& function = unit.function;
   const auto& size = unit.info.group_size;

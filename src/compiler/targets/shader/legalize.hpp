@@ -45,12 +45,12 @@ struct Array {
 /// Runs every pass below. The result is what `print` takes.
 std::vector<Array> legalize(const Unit& unit, const Abilities& abilities);
 
-/// Whether the kernel asks about subgroups or operates on them.
-bool uses_subgroups(llvm::Function& function);
-
 /// Derives local ids from subgroups and lanes, because no shading language promises how those relate. The workgroup
 /// must then be declared with all its threads along x.
 void number_threads_by_lane(llvm::Function& function, const std::array<uint32_t, 3>& group_size);
+
+/// The size with which a legalized kernel declares its workgroup.
+std::array<uint32_t, 3> declared_group_size(const Unit& unit);
 
 /// Makes each thread a subgroup of its own, which leaves no subgroup builtin.
 void fold_subgroups(llvm::Function& function, const std::array<uint32_t, 3>& group_size);

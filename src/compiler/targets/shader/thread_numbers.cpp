@@ -17,10 +17,13 @@ void number_threads_by_lane(llvm::Function& function, const std::array<uint32_t,
     position[axis] = remaining == 1 ? rest : builder.CreateURem(rest, size);
     rest = remaining == 1 ? builder.getInt32(0) : builder.CreateUDiv(rest, size);
   }
-  for (llvm::CallInst* call : calls_of(function, Builtin::local_id)) {
-    call->replaceAllUsesWith(position[constant_argument(*call, 0)]);
-    call->eraseFromParent();
-  }
+  for (llvm::CallInst* call : calls_of(function, Builtin::local_id))
+    replace(*call, position[constant_argument(*call, 0)]);
+}
+
+std::array<uint32_t, 3> declared_group_size(const Unit& unit) {
+  const std::array<uint32_t, 3>& size = unit.info.group_size;
+  return unit.image.uses_subgroups ? std::array<uint32_t, 3>{size[0] * size[1] * size[2], 1, 1} : size;
 }
 
 }  // namespace treadle::compiler::shader

@@ -118,8 +118,7 @@ std::string Glsl::program(const std::string& body) {
   for (const char* name : {"GL_EXT_buffer_reference", "GL_EXT_scalar_block_layout", "GL_EXT_spirv_intrinsics",
                            "GL_EXT_shader_explicit_arithmetic_types", "GL_KHR_memory_scope_semantics"})
     extension(name);
-  std::array<uint32_t, 3> size = unit_.info.group_size;
-  if (unit_.image.uses_subgroups) size = {size[0] * size[1] * size[2], 1, 1};
+  const std::array<uint32_t, 3> size = shader::declared_group_size(unit_);
   return fmt::format(
       "#version 460\n#pragma use_vulkan_memory_model\n{}\n\n"
       "layout(local_size_x = {}, local_size_y = {}, local_size_z = {}) in;\n{}\n\nvoid main() {{\n{}{}}}\n",

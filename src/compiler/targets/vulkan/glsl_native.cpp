@@ -47,10 +47,8 @@ std::string declare_native_variables(llvm::Function& function) {
     llvm::StringRef type = statement.text;
     if (!type.consume_front("#variable ")) continue;
     declarations += fmt::format("  {} native{};\n", type.str(), count);
-    for (llvm::User* handle : llvm::make_early_inc_range(call->users())) {
-      handle->replaceAllUsesWith(llvm::ConstantInt::get(handle->getType(), count));
-      cast<llvm::Instruction>(handle)->eraseFromParent();
-    }
+    for (llvm::User* handle : llvm::make_early_inc_range(call->users()))
+      replace(*cast<llvm::Instruction>(handle), llvm::ConstantInt::get(handle->getType(), count));
     call->eraseFromParent();
     ++count;
   }

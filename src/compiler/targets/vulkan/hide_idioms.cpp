@@ -20,8 +20,7 @@ void hide_byte_swap(llvm::Instruction& instruction) {
     llvm::Value* wide = builder.CreateZExt(swap->getOperand(0), builder.getInt32Ty());
     llvm::Value* twice = builder.CreateMul(wide, builder.getInt32(0x10001));
     instruction.replaceAllUsesWith(result);
-    swap->replaceAllUsesWith(builder.CreateTrunc(builder.CreateLShr(twice, 8), swap->getType()));
-    swap->eraseFromParent();
+    replace(*swap, builder.CreateTrunc(builder.CreateLShr(twice, 8), swap->getType()));
     return;
   }
   for (llvm::Instruction* made : llvm::reverse(found)) made->eraseFromParent();
@@ -35,8 +34,7 @@ void hide_overflow_test(llvm::Instruction& division) {
   llvm::IRBuilder<> builder(&division);
   llvm::Value* divisor = division.getOperand(1);
   llvm::Value* one_less = builder.CreateUDiv(builder.CreateNot(divisor), divisor);
-  division.replaceAllUsesWith(builder.CreateAdd(one_less, llvm::ConstantInt::get(division.getType(), 1)));
-  division.eraseFromParent();
+  replace(division, builder.CreateAdd(one_less, llvm::ConstantInt::get(division.getType(), 1)));
 }
 
 // On some processors lavapipe leaves a double as it is when told to truncate it, or to round it to even.
@@ -54,8 +52,7 @@ void hide_rounding(llvm::IntrinsicInst& call) {
     llvm::Value* odd = builder.CreateFCmpONE(apply(llvm::Intrinsic::floor, halved), halved);
     up = builder.CreateSelect(odd, builder.CreateFCmpOGE(x, middle), builder.CreateFCmpOGT(x, middle));
   }
-  call.replaceAllUsesWith(builder.CreateSelect(up, above, below));
-  call.eraseFromParent();
+  replace(call, builder.CreateSelect(up, above, below));
 }
 
 }  // namespace

@@ -12,11 +12,6 @@ namespace {
 using llvm::Instruction;
 using llvm::Value;
 
-void replace(Instruction& old, Value* replacement) {
-  old.replaceAllUsesWith(replacement);
-  old.eraseFromParent();
-}
-
 // LLVM's own pass would also fold elements of arrays, which the printer needs as they are.
 void simplify_values(llvm::Function& function) {
   const llvm::ReversePostOrderTraversal<llvm::Function*> order(&function);

@@ -1,14 +1,10 @@
 // Most wide values are indices, whose upper halves turn out to be zero or unused and so cost nothing.
 #include <llvm/ADT/PostOrderIterator.h>
-#include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/InstSimplifyFolder.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/passes/loop_analyses.hpp"
 #include "compiler/targets/webgpu/passes.hpp"
 
 namespace treadle::compiler::webgpu {
@@ -22,15 +18,11 @@ bool is_wide(const Value* value) { return value->getType()->isIntegerTy(64); }
 
 // The counters of loops, and what is computed from them, that provably stay under 2^32.
 llvm::DenseSet<Value*> find_small(llvm::Function& function) {
-  const llvm::TargetLibraryInfoImpl library_functions(function.getParent()->getTargetTriple());
-  llvm::TargetLibraryInfo library(library_functions);
-  llvm::AssumptionCache assumptions(function);
-  llvm::DominatorTree dominators(function);
-  llvm::LoopInfo loops(dominators);
-  llvm::ScalarEvolution evolution(function, library, assumptions, dominators, loops);
+  LoopAnalyses analyses(function);
+  llvm::ScalarEvolution evolution = analyses.evolution();
   llvm::DenseSet<Value*> small;
   for (Instruction& value : llvm::instructions(function))
-    if (is_wide(&value) && loops.getLoopFor(value.getParent()) &&
+    if (is_wide(&value) && analyses.loops.getLoopFor(value.getParent()) &&
         evolution.getUnsignedRangeMax(evolution.getSCEV(&value)).isIntN(32))
       small.insert(&value);
   return small;
@@ -69,10 +61,7 @@ class Splitter {
           merged->addIncoming(halves(value).*half, from);
         merges.emplace_back(cast<Instruction>(stand_ins.*half), merged);
       }
-    for (auto [stand_in, merged] : merges) {
-      stand_in->replaceAllUsesWith(merged);
-      stand_in->eraseFromParent();
-    }
+    for (auto [stand_in, merged] : merges) replace(*stand_in, merged);
     for (Instruction* instruction : wide) instruction->dropAllReferences();
     for (Instruction* instruction : wide) instruction->eraseFromParent();
   }

@@ -3,6 +3,7 @@
 #include <treadle/kernel/builtins.hpp>
 
 #include "bundle/wgsl.hpp"
+#include "compiler/passes/bounds/bounds.hpp"
 #include "compiler/target.hpp"
 #include "compiler/targets/webgpu/passes.hpp"
 #include "compiler/targets/webgpu/wgsl.hpp"
@@ -17,7 +18,7 @@ bool suits_wide_subgroups(llvm::Function& kernel) {
     return !how || llvm::is_contained({builtin::Combine::add, builtin::Combine::add_f32},
                                       static_cast<builtin::Combine>(how->getZExtValue()));
   };
-  return shader::uses_subgroups(kernel) && calls_of(kernel, Builtin::subgroup_barrier).empty() &&
+  return uses_subgroups(kernel) && calls_of(kernel, Builtin::subgroup_barrier).empty() &&
          llvm::all_of(calls_of(kernel, Builtin::scan), sums);
 }
 
@@ -27,7 +28,8 @@ std::string emit_webgpu(const Unit& unit, const Profile& profile) {
     if (requirement.feature == Feature::f64 || requirement.feature == Feature::atomic64) return {};
 
   llvm::Function& function = unit.function;
-  function.getArg(first_buffer_parameter - 1)->replaceAllUsesWith(function.getArg(1));  // a fault goes over its claim
+  // A fault is written over its claim.
+  function.getArg(bounds::fault_parameter)->replaceAllUsesWith(function.getArg(bounds::claim_parameter));
   webgpu::unroll_inner_loops(function);
   webgpu::narrow_counts(unit);
   webgpu::keep_roundings(function);

@@ -135,8 +135,7 @@ std::string Wgsl::call(const llvm::CallInst& call, Operands x) {
 }
 
 std::string Wgsl::program(const std::string& body) {
-  std::array<uint32_t, 3> size = unit_.info.group_size;
-  if (unit_.image.uses_subgroups) size = {size[0] * size[1] * size[2], 1, 1};
+  const std::array<uint32_t, 3> size = shader::declared_group_size(unit_);
   constexpr size_t zero = offsetof(abi::Header, zero) / sizeof(uint32_t);
   return fmt::format(
       "{0}@group(0) @binding(0) var<uniform> {1}: array<vec4u, {2}>;\n"
