@@ -164,6 +164,8 @@ class Commands {
 
   /// The device that these commands are for.
   Device device() const;
+  /// The commands, as the runtime knows them.
+  const std::shared_ptr<detail::Recording>& recording() const { return recording_; }
 
  private:
   friend Device;

@@ -12,6 +12,8 @@ namespace {
 /// DLPack's number for CUDA's legacy default stream, which is also the driver's, and for no ordering at all.
 constexpr intptr_t default_stream = 1, no_stream = -1;
 
+CudaStream stream_numbered(intptr_t number) { return reinterpret_cast<CudaStream>(number); }
+
 template <class Managed>
 constexpr const char* capsule_name = std::same_as<Managed, DLManagedTensor> ? "dltensor" : "dltensor_versioned";
 
@@ -104,7 +106,7 @@ nb::object capsule_of(const Array& array, intptr_t stream, bool copied) {
     const std::unique_ptr<Export> gone(static_cast<Export*>(self->manager_ctx));
     // The pool will hand this memory out again, while the other library may still have work queued on it.
     try {
-      if (gone->stream != no_stream) order_after(gone->array.open->device, gone->stream);
+      if (gone->stream != no_stream) order_after(gone->array.open->device, stream_numbered(gone->stream));
     } catch (const Error& error) {
       log_message(LogLevel::warning, error.what());
     }
@@ -126,7 +128,7 @@ Foreign from_dlpack(nb::handle object, OpenDevice& device) {
   const DLDevice from = location(object.attr("__dlpack_device__")());
   nb::dict options;
   if (from.device_type == kDLCUDA && same(from, location(device)))
-    options["stream"] = cuda_stream(device.device);
+    options["stream"] = reinterpret_cast<intptr_t>(cuda_stream(device.device));
   else if (!is_host(from))
     options["dl_device"] = nb::make_tuple(int{kDLCPU}, 0);
   const nb::object produce = object.attr("__dlpack__");
@@ -154,11 +156,11 @@ OpenDevice* cuda_device_of(nb::handle object) {
 
 void order_foreign_stream(const OpenDevice& device, bool after_device) {
   // DLPack orders a consumer after a producer and never the reverse, so only the producer can name its stream.
-  CudaStream stream = default_stream;
+  intptr_t stream = default_stream;
   if (const nb::object torch = nb::steal(PyImport_GetModule(nb::str("torch").ptr())); torch.is_valid())
     if (const nb::object cuda = torch.attr("cuda"); nb::cast<bool>(cuda.attr("is_initialized")()))
-      stream = nb::cast<CudaStream>(cuda.attr("current_stream")(location(device).device_id).attr("cuda_stream"));
-  (after_device ? order_before : order_after)(device.device, stream);
+      stream = nb::cast<intptr_t>(cuda.attr("current_stream")(location(device).device_id).attr("cuda_stream"));
+  (after_device ? order_before : order_after)(device.device, stream_numbered(stream));
 }
 
 nb::tuple dlpack_device(const Array& array) {
@@ -186,7 +188,7 @@ nb::object to_dlpack(const Array& array, nb::handle stream, nb::handle max_versi
   intptr_t consumer = no_stream;
   if (wanted.device_type == kDLCUDA) {
     consumer = stream.is_none() ? default_stream : nb::cast<intptr_t>(stream);
-    if (consumer != no_stream) order_before(given.open->device, consumer);
+    if (consumer != no_stream) order_before(given.open->device, stream_numbered(consumer));
   } else {
     given.open->device.wait();
   }

@@ -339,6 +339,22 @@ void Queue::settle(Recording& recording, Allocation* fault_record, const auto& g
   if (auto future = get_future(); future && !future->fault) future->fault = report, future->own_fault = own;
 }
 
+void Queue::hand_out(Recording& recording, const std::function<void(const Submission&)>& encode) {
+  Lock lock(mutex_);
+  seal(recording);
+  prelude_.clear();
+  if (recording.checked) plan_fault_slot(recording);
+  encode({recording, prelude_, {}, false});
+  ++recording.runs;
+}
+
+Future<> Queue::take_back(Recording& recording) {
+  auto future = std::make_shared<Ticket>(shared_from_this());
+  Lock lock(mutex_);
+  settle(recording, recording.checked ? recording.fault_slot.record.get() : nullptr, [&] { return future; });
+  return Future<>(std::move(future));
+}
+
 void Queue::place_fence() {
   if (fenced_ == last_ticket()) return;
   flights_.back().fence = backend_->fence();

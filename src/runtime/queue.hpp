@@ -57,6 +57,11 @@ class Queue : public std::enable_shared_from_this<Queue> {
   /// Leaves the reads in flight undelivered, once the device is lost: their destinations may be used again.
   void abandon_reads();
 
+  /// Seals a recording that the user will run outside the queue, and gives `encode` what each run consists of.
+  void hand_out(Recording& recording, const std::function<void(const Submission&)>& encode);
+  /// Hands over the results of such a run, which has finished. The future is ready, and has its fault.
+  Future<> take_back(Recording& recording);
+
   /// Holds, and releases, every lock, so that a forked child finds none held.
   void freeze();
   void thaw();

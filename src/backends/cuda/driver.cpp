@@ -4,6 +4,7 @@
 
 #include <treadle/error.hpp>
 
+#include "backends/cuda/stream.hpp"
 #include "runtime/discovery.hpp"
 #include "runtime/system.hpp"
 
@@ -19,7 +20,7 @@ constexpr int edges_version = 12030;
 /// CUDA 12.4: the first that reads the PTX of Hopper's own kernels.
 constexpr int hopper_version = 12040;
 
-std::string describe(const Driver& cu, CUresult result) {
+std::string explain(const Driver& cu, CUresult result) {
   const char *name = nullptr, *text = nullptr;
   cu.cuGetErrorName(result, &name);
   cu.cuGetErrorString(result, &text);
@@ -42,9 +43,11 @@ Driver start_driver() {
   if (cu.version >= edges_version)
     find("cuGraphAddDependencies", reinterpret_cast<void**>(&cu.add_edges), edges_version, CU_GET_PROC_ADDRESS_DEFAULT,
          nullptr);
-  if (CUresult result = cu.cuInit(0)) throw Error("the driver did not start: " + describe(cu, result));
+  if (CUresult result = cu.cuInit(0)) throw Error("the driver did not start: " + explain(cu, result));
   return cu;
 }
+
+}  // namespace
 
 DeviceInfo describe(CUdevice device) {
   const Driver& cu = driver();
@@ -58,7 +61,8 @@ DeviceInfo describe(CUdevice device) {
   check(cu.cuDeviceGetName(name, sizeof name - 1, device), "querying a device");
   check(cu.cuDeviceTotalMem(&memory, device), "querying a device");
 
-  DeviceInfo info{.name = name,
+  DeviceInfo info{.backend = "cuda",
+                  .name = name,
                   .kind = get(CU_DEVICE_ATTRIBUTE_INTEGRATED) ? DeviceKind::integrated : DeviceKind::discrete,
                   .memory_bytes = memory,
                   .features = {Feature::cuda, Feature::f64, Feature::atomic64}};
@@ -85,7 +89,13 @@ DeviceInfo describe(CUdevice device) {
   return info;
 }
 
-}  // namespace
+CUevent make_event(Cleanup& cleanup, CUcontext context, unsigned flags) {
+  const Current current(context);
+  CUevent event = nullptr;
+  check(driver().cuEventCreate(&event, flags), "making an event");
+  own(cleanup, context, driver().cuEventDestroy, event);
+  return event;
+}
 
 const Driver& driver() {
   static const Driver started = start_driver();
@@ -93,7 +103,7 @@ const Driver& driver() {
 }
 
 void fail(CUresult result, const char* doing) {
-  std::string message = std::string("CUDA failed ") + doing + ": " + describe(driver(), result);
+  std::string message = std::string("CUDA failed ") + doing + ": " + explain(driver(), result);
   switch (result) {
     case CUDA_ERROR_OUT_OF_MEMORY: throw OutOfMemory(std::string("CUDA, ") + doing + ",", 0);
     // After any of these the context is of no more use.
@@ -108,6 +118,11 @@ void fail(CUresult result, const char* doing) {
     case CUDA_ERROR_MISALIGNED_ADDRESS:
     case CUDA_ERROR_INVALID_ADDRESS_SPACE:
     case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_CONTAINED:
+    case CUDA_ERROR_TENSOR_MEMORY_LEAK:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+    case CUDA_ERROR_EXTERNAL_DEVICE:
+    case CUDA_ERROR_NVLINK_UNCORRECTABLE:
     case CUDA_ERROR_LAUNCH_FAILED: throw DeviceLost(message);
     default: throw Error(message);
   }
@@ -123,7 +138,8 @@ std::vector<Candidate> discover_cuda() {
     CUdevice device = 0;
     cuda::check(cuda::driver().cuDeviceGet(&device, index), "listing devices");
     DeviceInfo info = cuda::describe(device);
-    found.push_back({info, [device](DeviceInfo& chosen) { return cuda::open(device, chosen); }});
+    found.push_back(
+        {info, [device](DeviceInfo& chosen) { return cuda::open(std::make_unique<cuda::Stream>(device), chosen); }});
   }
   return found;
 }

@@ -3,7 +3,7 @@
 
 #include <cuda.h>
 
-#include <memory>
+#include <atomic>
 
 #include "runtime/backend.hpp"
 
@@ -19,7 +19,7 @@
   X(cuEventSynchronize) X(cuEventElapsedTime) X(cuGraphCreate) X(cuGraphDestroy) X(cuGraphAddKernelNode) \
   X(cuGraphAddMemcpyNode) X(cuGraphAddMemsetNode) X(cuGraphAddEventRecordNode) X(cuGraphInstantiateWithFlags) \
   X(cuGraphExecDestroy) X(cuGraphExecKernelNodeSetParams) X(cuGraphLaunch) X(cuTensorMapEncodeTiled) \
-  X(cuTensorMapEncodeIm2col)
+  X(cuTensorMapEncodeIm2col) X(cuCtxGetDevice) X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuPointerGetAttribute)
 
 // clang-format on
 
@@ -46,23 +46,26 @@ inline void check(CUresult result, const char* doing) {
   if (result != CUDA_SUCCESS) fail(result, doing);
 }
 
-/// Makes a context current for a scope. A thread that had none keeps it, so its next call finds nothing to do.
+/// Makes a context current for a scope.
 class Current {
  public:
   explicit Current(CUcontext context) {
     driver().cuCtxGetCurrent(&previous_);
-    if (previous_ == context)
-      previous_ = nullptr;
-    else
-      driver().cuCtxSetCurrent(context);
+    restores_ = previous_ != context && (previous_ || context != implicit);
+    if (previous_ != context) driver().cuCtxSetCurrent(context);
   }
   Current(const Current&) = delete;
   ~Current() {
-    if (previous_) driver().cuCtxSetCurrent(previous_);
+    if (restores_) driver().cuCtxSetCurrent(previous_);
   }
+
+  /// The first device's primary context, which CUDA's runtime gives a thread that has none. Such a thread keeps it, so
+  /// that its next call finds nothing to do; any other would move the thread's own work to another device.
+  static inline std::atomic<CUcontext> implicit = nullptr;
 
  private:
   CUcontext previous_ = nullptr;
+  bool restores_;
 };
 
 /// Has `cleanup` call `destroy(handle)` in `context`.
@@ -74,7 +77,10 @@ void own(Cleanup& cleanup, CUcontext context, CUresult (*destroy)(Handle), Handl
   });
 }
 
-/// Opens a device.
-std::unique_ptr<Backend> open(CUdevice device, const DeviceInfo& info);
+/// An event in `context`, which `cleanup` owns.
+CUevent make_event(Cleanup& cleanup, CUcontext context, unsigned flags);
+
+/// What a device is, and why it cannot be used if that is so.
+DeviceInfo describe(CUdevice device);
 
 }  // namespace treadle::detail::cuda

@@ -3,6 +3,8 @@
 #include <map>
 #include <mutex>
 
+#include <treadle/error.hpp>
+
 #include "backends/opencl/driver.hpp"
 #include "runtime/discovery.hpp"
 #include "runtime/pool.hpp"
@@ -10,8 +12,6 @@
 namespace treadle::detail {
 namespace opencl {
 namespace {
-
-constexpr cl_uint nvidia = 0x10de;
 
 /// Every handle that `list` has. It fails when there are none.
 template <class Handle>
@@ -45,8 +45,11 @@ bool is_old_pocl(cl_device_id device) {
 
 // A version reads "OpenCL 3.0 ..." or "OpenCL C 1.2 ...", with one digit on each side of the point.
 std::string obstacle(cl_device_id device) {
+  // Version 1.0 does not know the next question, and 1.1 lacks functions that the loader would call all the same.
+  if (text_of(device, CL_DEVICE_VERSION) < "OpenCL 1.2") return "its OpenCL is older than 1.2";
   if (text_of(device, CL_DEVICE_OPENCL_C_VERSION) < "OpenCL C 1.2") return "its OpenCL C is older than 1.2";
   if (!value_of<cl_bool>(device, CL_DEVICE_AVAILABLE)) return "it is not available";
+  if (!value_of<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE)) return "it has no compiler";
   if (text_of(device, CL_DEVICE_PROFILE) != "FULL_PROFILE") return "it has only the embedded profile";
   if (!value_of<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE)) return "it is big-endian";
   if (is_old_pocl(device)) return "PoCL before version 7 gives wrong results in some kernels with barriers";
@@ -63,7 +66,7 @@ Limits limits_of(cl_device_id device) {
   const auto sides = value_of<std::array<size_t, 8>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
   const auto narrow = [](uint64_t count) { return static_cast<uint32_t>(std::min<uint64_t>(count, INT32_MAX)); };
   // NVIDIA's compiler keeps a word of workgroup memory for itself, and pads it to the alignment of what follows.
-  const uint32_t reserved = value_of<cl_uint>(device, CL_DEVICE_VENDOR_ID) == nvidia ? 16 : 0;
+  const uint32_t reserved = is_nvidia(device) ? 16 : 0;
   const uint64_t largest = value_of<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   return {.compute_units = value_of<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS),
           .subgroup_width = 1,
@@ -75,9 +78,11 @@ Limits limits_of(cl_device_id device) {
           .buffer_bytes = largest_class_within(std::min(largest, abi::offset_mask))};
 }
 
-DeviceInfo describe(cl_device_id device) {
+/// A device that cannot answer is unusable, and does not hide those of other platforms.
+DeviceInfo describe(cl_device_id device) try {
   const bool is_cpu = (value_of<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
-  const bool shares_memory = value_of<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY);
+  const std::string skipped = obstacle(device);
+  const bool shares_memory = skipped.empty() && value_of<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY);
   DeviceInfo info{.name = text_of(device, CL_DEVICE_NAME),
                   .kind = is_cpu          ? DeviceKind::software
                           : shares_memory ? DeviceKind::integrated
@@ -85,12 +90,14 @@ DeviceInfo describe(cl_device_id device) {
                   .memory_bytes = value_of<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
                   .features = {Feature::opencl},
                   .limits = limits_of(device),
-                  .skipped = obstacle(device)};
+                  .skipped = skipped};
   info.usable = info.skipped.empty();
   if (has_extension(device, "cl_khr_fp64")) info.features.add(Feature::f64);
   if (has_extension(device, "cl_khr_int64_base_atomics") && has_extension(device, "cl_khr_int64_extended_atomics"))
     info.features.add(Feature::atomic64);
   return info;
+} catch (const Error& error) {
+  return {.usable = false, .skipped = error.what()};
 }
 
 /// A device keeps its one context until the process ends: PoCL 7 aborts if it compiles after releasing its last.
@@ -100,7 +107,10 @@ Context context_of(cl_device_id device) {
   std::lock_guard lock(mutex);
   cl_context& context = (*contexts)[device];
   cl_int status = CL_SUCCESS;
-  if (!context) context = driver().clCreateContext(nullptr, 1, &device, nullptr, nullptr, &status);
+  // Without one, the choice of platform is the loader's.
+  const cl_context_properties platform[] = {CL_CONTEXT_PLATFORM,
+                                            value_of<cl_context_properties>(device, CL_DEVICE_PLATFORM), 0};
+  if (!context) context = driver().clCreateContext(platform, 1, &device, nullptr, nullptr, &status);
   check(status, "opening the device");
   return {device, context, newest_language(device)};
 }

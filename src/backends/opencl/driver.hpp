@@ -18,7 +18,7 @@
   X(clEnqueueFillBuffer) X(clCreateProgramWithSource) X(clBuildProgram) X(clGetProgramBuildInfo)                  \
   X(clReleaseProgram) X(clCreateKernel) X(clGetKernelInfo) X(clReleaseKernel) X(clSetKernelArg)                   \
   X(clEnqueueNDRangeKernel) X(clEnqueueMarkerWithWaitList) X(clGetEventInfo) X(clGetEventProfilingInfo)           \
-  X(clWaitForEvents) X(clReleaseEvent)
+  X(clWaitForEvents) X(clReleaseEvent) X(clGetKernelWorkGroupInfo)
 // clang-format on
 
 namespace treadle::detail::opencl {
@@ -66,6 +66,11 @@ Value value_from(auto query, auto... arguments) {
   Value value{};
   check(query(arguments..., sizeof value, &value, nullptr), "answering a query");
   return value;
+}
+
+/// Whether a device is NVIDIA's.
+inline bool is_nvidia(cl_device_id device) {
+  return value_from<cl_uint>(driver().clGetDeviceInfo, device, CL_DEVICE_VENDOR_ID) == 0x10de;
 }
 
 /// A device, and what programs for it are made in.

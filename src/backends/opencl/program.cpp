@@ -33,6 +33,12 @@ OpenclProgram::OpenclProgram(const KernelInfo& info, const bundle::Image& image,
                                    text_from(cl.clGetProgramBuildInfo, program, context.device, CL_PROGRAM_BUILD_LOG)));
   check(status, "loading a kernel");
   kernel_ = make(cleanup_, "loading a kernel", cl.clReleaseKernel, cl.clCreateKernel, program, image.entry.c_str());
+  // A kernel's registers may leave room for fewer threads than the device has. NVIDIA's driver says 256 of every one.
+  const auto most = value_from<size_t>(cl.clGetKernelWorkGroupInfo, kernel_, context.device, CL_KERNEL_WORK_GROUP_SIZE);
+  if (const uint32_t threads = info.group_size[0] * info.group_size[1] * info.group_size[2];
+      threads > most && !is_nvidia(context.device))
+    throw Unsupported("kernel " + info.name, "threads in a workgroup", std::to_string(threads),
+                      fmt::format("at most {} with this code", most));
   takes_shared_memory_ =
       value_from<cl_uint>(cl.clGetKernelInfo, kernel_, CL_KERNEL_NUM_ARGS) > 1 + image.bindings.size();
 }

@@ -1,15 +1,16 @@
 // The Vulkan loader, opened when first needed.
 #pragma once
 
-#define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 // clang-format off
 #define TREADLE_VULKAN_INSTANCE_FUNCTIONS(X) \
-  X(vkEnumeratePhysicalDevices) X(vkEnumerateDeviceExtensionProperties) X(vkGetPhysicalDeviceProperties2) \
+  X(vkEnumeratePhysicalDevices) X(vkEnumerateDeviceExtensionProperties) X(vkGetPhysicalDeviceProperties) \
+  X(vkGetPhysicalDeviceProperties2) \
   X(vkGetPhysicalDeviceFeatures2) X(vkGetPhysicalDeviceMemoryProperties) X(vkGetPhysicalDeviceQueueFamilyProperties) \
   X(vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR) \
   X(vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV) X(vkCreateDebugUtilsMessengerEXT) \
@@ -35,7 +36,13 @@ namespace treadle::detail::vulkan {
 
 /// An instance and its entry points.
 struct Instance {
-  VkInstance handle = VK_NULL_HANDLE;
+  /// A null `loader` stands for the system's.
+  Instance(VkInstance handle, uint32_t version, PFN_vkGetInstanceProcAddr loader);
+
+  VkInstance handle;
+  /// The newest Vulkan that it was made for.
+  uint32_t version;
+  PFN_vkGetInstanceProcAddr find;
   TREADLE_VULKAN_INSTANCE_FUNCTIONS(TREADLE_VULKAN_MEMBER)
 };
 
@@ -59,6 +66,15 @@ std::vector<T> enumerate(auto list, const T& blank = {}) {
   list(&count, items.data());
   items.resize(count);
   return items;
+}
+
+/// The names of the extensions that `list(&count, items)` gives.
+std::vector<std::string> extensions_from(auto list) {
+  std::vector<std::string> names;
+  for (const auto& extension : enumerate<VkExtensionProperties>(
+           [&](uint32_t* count, VkExtensionProperties* items) { check(list(count, items), "listing extensions"); }))
+    names.emplace_back(extension.extensionName);
+  return names;
 }
 
 }  // namespace treadle::detail::vulkan

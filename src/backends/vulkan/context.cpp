@@ -11,8 +11,14 @@ namespace {
 
 /// Vulkan lists types with fewer properties first, so the first that fits has no costly extras.
 std::optional<uint32_t> memory_type(const Adapter& adapter, uint32_t allowed, VkMemoryPropertyFlags wanted) {
-  for (uint32_t index = 0; index < adapter.memory.memoryTypeCount; ++index)
-    if ((allowed >> index & 1) && (adapter.memory.memoryTypes[index].propertyFlags & wanted) == wanted) return index;
+  // These may be used only with features that Treadle does not enable.
+  constexpr VkMemoryPropertyFlags gated = VK_MEMORY_PROPERTY_PROTECTED_BIT | VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD;
+  for (uint32_t index = 0; index < adapter.memory.memoryTypeCount; ++index) {
+    const auto [flags, heap] = adapter.memory.memoryTypes[index];
+    if ((allowed >> index & 1) && (flags & (wanted | gated)) == wanted &&
+        !(adapter.memory.memoryHeaps[heap].flags & VK_MEMORY_HEAP_TILE_MEMORY_BIT_QCOM))
+      return index;
+  }
   return std::nullopt;
 }
 
@@ -28,26 +34,28 @@ uint32_t memory_type(const Adapter& adapter, uint32_t allowed, Placement placeme
   return *type;
 }
 
+uint64_t device_address(const Context& vk, VkBuffer buffer) {
+  const VkBufferDeviceAddressInfo query{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr, buffer};
+  return vk.vkGetBufferDeviceAddress(vk.device, &query);
+}
+
 }  // namespace
 
-Context::Context(std::shared_ptr<const Adapter> physical) : adapter(std::move(physical)) {
-  const float priority = 1;
-  VkDeviceQueueCreateInfo queues{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                 .queueFamilyIndex = adapter->queue_family,
-                                 .queueCount = 1,
-                                 .pQueuePriorities = &priority};
-  VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                          .pNext = &adapter->features,
-                          .queueCreateInfoCount = 1,
-                          .pQueueCreateInfos = &queues,
-                          .enabledExtensionCount = static_cast<uint32_t>(adapter->extensions.size()),
-                          .ppEnabledExtensionNames = adapter->extensions.data()};
-  check(adapter->instance.vkCreateDevice(adapter->handle, &info, nullptr, &device), "opening the device");
-#define TREADLE_FIND(name) name = reinterpret_cast<PFN_##name>(adapter->instance.vkGetDeviceProcAddr(device, #name));
+Context::Context(Adapter physical, const VulkanHandles& joined, std::shared_ptr<void> owner)
+    : owner_(std::move(owner)),
+      adapter(std::move(physical)),
+      device(joined.device),
+      queue(joined.queue),
+      queue_mutex(joined.queue_mutex ? joined.queue_mutex : &own_mutex_),
+      is_shared(joined.device != VK_NULL_HANDLE) {
+  if (!joined.device) create_device();
+#define TREADLE_FIND(name) name = reinterpret_cast<PFN_##name>(adapter.instance.vkGetDeviceProcAddr(device, #name));
   TREADLE_VULKAN_DEVICE_FUNCTIONS(TREADLE_FIND)
 #undef TREADLE_FIND
-  cleanup_.add([destroy = vkDestroyDevice, device = device] { destroy(device, nullptr); });
-  vkGetDeviceQueue(device, adapter->queue_family, 0, &queue);
+  if (!joined.device) {
+    cleanup_.add([destroy = vkDestroyDevice, device = device] { destroy(device, nullptr); });
+    vkGetDeviceQueue(device, adapter.queue_family, 0, &queue);
+  }
 
   VkDescriptorSetLayoutBinding block{0, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC, 1, VK_SHADER_STAGE_COMPUTE_BIT};
   set_layout =
@@ -58,26 +66,46 @@ Context::Context(std::shared_ptr<const Adapter> physical) : adapter(std::move(ph
            {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, .setLayoutCount = 1, .pSetLayouts = &set_layout});
 }
 
+void Context::create_device() {
+  const float priority = 1;
+  VkDeviceQueueCreateInfo queues{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                 .queueFamilyIndex = adapter.queue_family,
+                                 .queueCount = 1,
+                                 .pQueuePriorities = &priority};
+  VkDeviceCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, .queueCreateInfoCount = 1, .pQueueCreateInfos = &queues};
+  const FeatureRequest request(info, adapter.enabled, adapter.support);
+  check(adapter.instance.vkCreateDevice(adapter.handle, &info, nullptr, &device), "opening the device");
+}
+
+std::unique_ptr<VulkanMemory> VulkanMemory::adopt(const Context& vk, VkBuffer buffer) {
+  auto memory = std::make_unique<VulkanMemory>();
+  memory->buffer = buffer;
+  memory->address = device_address(vk, buffer);
+  return memory;
+}
+
 std::unique_ptr<VulkanMemory> VulkanMemory::allocate(const Context& vk, size_t bytes, Placement placement) try {
   auto memory = std::make_unique<VulkanMemory>();
+  memory->cleanup_.add([&count = vk.allocations] { --count; });
+  if (++vk.allocations > vk.adapter.most_allocations) return nullptr;
   memory->buffer = vk.make(memory->cleanup_, vk.vkCreateBuffer, vk.vkDestroyBuffer,
                            {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                             .size = bytes + memory_alignment,
-                            .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
-                                     VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
-                                     VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT});
+                            .usage = vulkan_buffer_usage | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
+                                     VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
+                                     VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_INDEX_BUFFER_BIT});
   VkMemoryRequirements needs;
   vk.vkGetBufferMemoryRequirements(vk.device, memory->buffer, &needs);
-  uint32_t type = memory_type(*vk.adapter, needs.memoryTypeBits, placement);
-  if (needs.size > vk.adapter->memory.memoryHeaps[vk.adapter->memory.memoryTypes[type].heapIndex].size) return nullptr;
+  uint32_t type = memory_type(vk.adapter, needs.memoryTypeBits, placement);
+  if (needs.size > vk.adapter.memory.memoryHeaps[vk.adapter.memory.memoryTypes[type].heapIndex].size) return nullptr;
   VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, nullptr,
                                   VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
   VkDeviceMemory backing = vk.make(memory->cleanup_, vk.vkAllocateMemory, vk.vkFreeMemory,
                                    {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs.size, type});
   check(vk.vkBindBufferMemory(vk.device, memory->buffer, backing, 0), "allocating memory");
 
-  VkBufferDeviceAddressInfo query{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr, memory->buffer};
-  uint64_t address = vk.vkGetBufferDeviceAddress(vk.device, &query);
+  const uint64_t address = device_address(vk, memory->buffer);
   memory->start = -address % memory_alignment;
   memory->address = address + memory->start;
   if (placement == Placement::host) {
@@ -119,9 +147,9 @@ VulkanProgram::VulkanProgram(const Context& vk, const KernelInfo& info, const bu
                                    .codeSize = words.size() * sizeof(uint32_t),
                                    .pCode = words.data()});
   // Generated code's `dynamic_bytes` and `on_software`.
-  const uint32_t values[] = {shared_bytes, vk.adapter->info.kind == DeviceKind::software};
+  const uint32_t values[] = {shared_bytes, vk.adapter.info.kind == DeviceKind::software};
   const VkSpecializationMapEntry entries[] = {{0, 0, sizeof(uint32_t)}, {1, sizeof(uint32_t), sizeof(uint32_t)}};
-  const VkSpecializationInfo constants{image.native ? 0U : 2U, entries, sizeof values, values};
+  const VkSpecializationInfo constants{std::size(entries), entries, sizeof values, values};
   VkComputePipelineCreateInfo create{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
                                      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                                                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
@@ -132,20 +160,19 @@ VulkanProgram::VulkanProgram(const Context& vk, const KernelInfo& info, const bu
 
   // An image that uses subgroups has all its threads along x. Left to itself, a driver may use narrower subgroups than
   // it reports, or leave lanes empty.
-  const Adapter& adapter = *vk.adapter;
+  const Adapter& adapter = vk.adapter;
   uint32_t threads = info.group_size[0] * info.group_size[1] * info.group_size[2];
   uint32_t width = adapter.info.limits.subgroup_width;
   VkPipelineShaderStageRequiredSubgroupSizeCreateInfo pinned{
       VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, nullptr, width};
   if (image.uses_subgroups) {
-    if (adapter.pins_subgroups) {
-      uint64_t most = uint64_t{width} * adapter.most_subgroups;
-      if (threads > most)
-        throw Unsupported("kernel " + info.name, "threads in a workgroup with subgroup operations",
-                          std::to_string(threads), "at most " + std::to_string(most));
-      create.stage.pNext = &pinned;
-    }
-    if (adapter.fills_subgroups && threads % width == 0)
+    uint64_t most = adapter.info.limits.group_size[0];
+    if (adapter.pins_subgroups) most = std::min(most, uint64_t{width} * adapter.most_subgroups);
+    if (threads > most)
+      throw Unsupported("kernel " + info.name, "threads in a workgroup with subgroup operations",
+                        std::to_string(threads), "at most " + std::to_string(most));
+    if (adapter.pins_subgroups) create.stage.pNext = &pinned;
+    if (adapter.enabled.computeFullSubgroups && threads % width == 0)
       create.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   }
 

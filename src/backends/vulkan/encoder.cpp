@@ -8,32 +8,30 @@ namespace {
 /// The most that vkCmdUpdateBuffer takes.
 constexpr size_t update_bytes = 65536;
 
-const VulkanMemory& memory_of(const Range& range) { return static_cast<const VulkanMemory&>(*range.memory); }
-VkBuffer buffer_of(const Range& range) { return memory_of(range).buffer; }
-VkDeviceSize offset_of(const Range& range) { return memory_of(range).start + range.offset; }
+VkBuffer buffer_of(const Range& range) { return locate(range).buffer; }
+VkDeviceSize offset_of(const Range& range) { return locate(range).offset; }
 
 }  // namespace
 
-Encoder::Encoder(const Context& vk, Script& script, VkQueryPool timers, VkCommandBuffer buffer,
-                 VkCommandBufferUsageFlags usage)
-    : vk_(vk), script_(script), timers_(timers), buffer_(buffer) {
-  VkCommandBufferBeginInfo begin{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr, usage};
-  check(vk_.vkBeginCommandBuffer(buffer_, &begin), "recording commands");
-}
-
-VkCommandBuffer Encoder::finish() {
-  check(vk_.vkEndCommandBuffer(buffer_), "recording commands");
-  return buffer_;
-}
-
-void Encoder::barrier(Barrier kind) {
-  constexpr VkPipelineStageFlags all =
+void place_barrier(const Context& vk, VkCommandBuffer buffer, Barrier kind) {
+  VkPipelineStageFlags before =
       VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT | VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
-  bool host = kind == Barrier::to_host;
-  VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
-                         VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
-  vk_.vkCmdPipelineBarrier(buffer_, kind == Barrier::after_transfers ? VkFlags{VK_PIPELINE_STAGE_TRANSFER_BIT} : all,
-                           host ? VkFlags{VK_PIPELINE_STAGE_HOST_BIT} : all, 0, 1, &memory, 0, nullptr, 0, nullptr);
+  VkPipelineStageFlags after = before;
+  switch (kind) {
+    case Barrier::full: break;
+    case Barrier::after_transfers: before = VK_PIPELINE_STAGE_TRANSFER_BIT; break;
+    case Barrier::to_host: after = VK_PIPELINE_STAGE_HOST_BIT; break;
+    case Barrier::boundary: before = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, after = before | VK_PIPELINE_STAGE_HOST_BIT;
+  }
+  const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
+                               VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
+  vk.vkCmdPipelineBarrier(buffer, before, after, 0, 1, &memory, 0, nullptr, 0, nullptr);
+}
+
+// Only making the set can fail, so a command buffer gets all of a script or none.
+Encoder::Encoder(const Context& vk, Script& script, VkQueryPool timers, VkCommandBuffer buffer)
+    : vk_(vk), script_(script), timers_(timers), buffer_(buffer) {
+  if (!script.blocks.empty()) blocks_ = static_cast<const VulkanMemory&>(*script.device_blocks.memory).block_set(vk);
 }
 
 void Encoder::upload_blocks(size_t first, size_t last) {
@@ -54,16 +52,16 @@ void Encoder::encode(const Launch& launch) {
   VkPipeline pipeline = static_cast<const VulkanProgram*>(launch.program)->pipeline;
   if (pipeline != bound_) vk_.vkCmdBindPipeline(buffer_, VK_PIPELINE_BIND_POINT_COMPUTE, bound_ = pipeline);
   Range block = script_.device_blocks.part(launch.block, launch.counts.bytes);
-  VkDescriptorSet set = memory_of(block).block_set(vk_);
   auto offset = static_cast<uint32_t>(block.offset);
-  vk_.vkCmdBindDescriptorSets(buffer_, VK_PIPELINE_BIND_POINT_COMPUTE, vk_.pipeline_layout, 0, 1, &set, 1, &offset);
+  vk_.vkCmdBindDescriptorSets(buffer_, VK_PIPELINE_BIND_POINT_COMPUTE, vk_.pipeline_layout, 0, 1, &blocks_, 1, &offset);
   if (launch.counts.bytes == 0) return vk_.vkCmdDispatch(buffer_, launch.groups[0], launch.groups[1], launch.groups[2]);
 
-  // The kernel reads the counts from the start of its block, which its last run may still be reading.
+  // The kernel reads the counts from the start of its block, which its last run may still be reading. So does the
+  // dispatch, since the kernel may write the buffer that they were in.
   barrier(Barrier::full);
   encode(Copy{launch.counts, block});
   barrier(Barrier::after_transfers);
-  vk_.vkCmdDispatchIndirect(buffer_, buffer_of(launch.counts), offset_of(launch.counts));
+  vk_.vkCmdDispatchIndirect(buffer_, buffer_of(block), offset_of(block));
 }
 
 void Encoder::encode(const Copy& copy) {
@@ -77,6 +75,7 @@ void Encoder::encode(const Fill& fill) {
 }
 
 void Encoder::encode(Stamp stamp) {
+  if (!timers_) return;
   if (stamp.index == 0) vk_.vkCmdResetQueryPool(buffer_, timers_, 0, script_.timestamps);
   vk_.vkCmdWriteTimestamp(buffer_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timers_, stamp.index);
 }

@@ -15,20 +15,23 @@ enum class Barrier {
   after_transfers,
   /// The host sees what was written.
   to_host,
+  /// As both `full` and `to_host`, for work of any kind: it parts Treadle's commands from the user's.
+  boundary,
 };
 
-/// Fills one command buffer.
+/// Records a barrier.
+void place_barrier(const Context& vk, VkCommandBuffer buffer, Barrier kind);
+
+/// Adds a script's commands to a command buffer that has been begun.
 class Encoder {
  public:
-  /// `timers` has a query for each of the script's timestamps.
-  Encoder(const Context& vk, Script& script, VkQueryPool timers, VkCommandBuffer buffer,
-          VkCommandBufferUsageFlags usage);
+  /// `timers` has a query for each of the script's timestamps, unless the queue has no clock.
+  Encoder(const Context& vk, Script& script, VkQueryPool timers, VkCommandBuffer buffer);
 
-  void barrier(Barrier kind);
+  void barrier(Barrier kind) { place_barrier(vk_, buffer_, kind); }
   /// Copies the script's argument blocks from byte `first` up to `last` to the device.
   void upload_blocks(size_t first, size_t last);
   void encode(std::span<const Command> commands);
-  VkCommandBuffer finish();
 
  private:
   void encode(const Launch& launch);
@@ -40,6 +43,7 @@ class Encoder {
   Script& script_;
   VkQueryPool timers_;
   VkCommandBuffer buffer_;
+  VkDescriptorSet blocks_ = VK_NULL_HANDLE;
   VkPipeline bound_ = VK_NULL_HANDLE;
 };
 

@@ -23,7 +23,7 @@ bool lists(const Adapter& adapter, auto list, VkStructureType tag, VkComponentTy
 
 bool has_subgroup_matrices(const Adapter& adapter, uint32_t side, VkComponentTypeKHR type) {
   const uint32_t depth = type == VK_COMPONENT_TYPE_SINT8_KHR ? 2 * side : side;
-  return adapter.fills_subgroups && adapter.info.limits.subgroup_width * 8 == side * side &&
+  return adapter.enabled.computeFullSubgroups && adapter.info.limits.subgroup_width * 8 == side * side &&
          lists<VkCooperativeMatrixPropertiesKHR>(
              adapter, adapter.instance.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR,
              VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR, type, VK_SCOPE_SUBGROUP_KHR,

@@ -8,7 +8,20 @@ namespace treadle::detail {
 namespace webgpu {
 namespace {
 
-constexpr uint32_t amd = 0x1002, qualcomm = 0x5143;
+/// The usual width of a maker's subgroups. A ballot holds 64 lanes, and those of others, such as Qualcomm and
+/// Imagination, may have 128: they get 1, and go without.
+uint32_t usual_subgroup_width(const WGPUAdapterInfo& about) {
+  constexpr uint32_t amd = 0x1002, apple = 0x106b, nvidia = 0x10de, arm = 0x13b5, intel = 0x8086;
+  if (about.adapterType == WGPUAdapterType_CPU) return 8;
+  switch (about.vendorID) {
+    case amd: return 64;
+    case apple:
+    case nvidia: return 32;
+    case arm:
+    case intel: return 16;
+    default: return about.backendType == WGPUBackendType_Metal ? 32 : 1;
+  }
+}
 
 /// Keeps to what the standard promises of every device, which is what a page gets unless it asks for more.
 void keep_to_defaults(WGPULimits& limits) {
@@ -30,11 +43,10 @@ DeviceInfo describe(const Adapter& adapter) {
                                                                            : DeviceKind::integrated,
                   .memory_bytes = system::memory_bytes(),
                   .features = {Feature::webgpu}};
-  const uint32_t vendor = about.vendorID;
+  const uint32_t width = adapter.has(WGPUNativeFeature_Subgroup) ? usual_subgroup_width(about) : 1;
   wgpu().AdapterInfoFreeMembers(about);
 
-  // Adreno's subgroups may have 128 lanes, and a ballot holds 64.
-  if (adapter.has(WGPUNativeFeature_Subgroup) && vendor != qualcomm) info.features.add(Feature::subgroups);
+  if (width > 1) info.features.add(Feature::subgroups);
   const bool software = info.kind == DeviceKind::software;
   const WGPULimits& limits = adapter.limits;
   const uint32_t groups = limits.maxComputeWorkgroupsPerDimension;
@@ -42,9 +54,7 @@ DeviceInfo describe(const Adapter& adapter) {
       .compute_units = software                            ? system::core_count()
                        : info.kind == DeviceKind::discrete ? 32U
                                                            : 8U,
-      .subgroup_width = software        ? 8U
-                        : vendor == amd ? 64U
-                                        : 32U,
+      .subgroup_width = width,
       .shared_bytes = limits.maxComputeWorkgroupStorageSize,
       .group_threads = limits.maxComputeInvocationsPerWorkgroup,
       .group_size = {limits.maxComputeWorkgroupSizeX, limits.maxComputeWorkgroupSizeY, limits.maxComputeWorkgroupSizeZ},
@@ -52,7 +62,6 @@ DeviceInfo describe(const Adapter& adapter) {
       // A buffer is bound whole, and reached by 32-bit offsets.
       .buffer_bytes = largest_class_within(
           std::min({limits.maxBufferSize, limits.maxStorageBufferBindingSize, uint64_t{UINT32_MAX}}))};
-  if (!info.features.has(Feature::subgroups)) info.limits.subgroup_width = 1;
   return info;
 }
 
