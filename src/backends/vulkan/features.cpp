@@ -80,10 +80,12 @@ struct FeatureRow {
 
   /// Its flag in `chain`, or null.
   VkBool32* find(const void* chain) const {
-    for (auto* link = static_cast<VkBaseOutStructure*>(const_cast<void*>(chain)); link; link = link->pNext)
+    for (VkBaseInStructure head{}; chain; chain = head.pNext) {
+      std::memcpy(&head, chain, sizeof head);  // a structure may not be read through another type
       for (const Flag& flag : {own, merged})
-        if (link->sType == flag.type)
-          return reinterpret_cast<VkBool32*>(reinterpret_cast<std::byte*>(link) + flag.offset);
+        if (head.sType == flag.type)
+          return reinterpret_cast<VkBool32*>(static_cast<std::byte*>(const_cast<void*>(chain)) + flag.offset);
+    }
     return nullptr;
   }
 };
