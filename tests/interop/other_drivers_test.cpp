@@ -1,6 +1,7 @@
 // The driver at hand, made to answer as others do.
 #include <cstring>
 
+#include "backends/webgpu/devices.hpp"
 #include "interop/common.hpp"
 #include "interop/vulkan_host.hpp"
 
@@ -193,6 +194,18 @@ TEST_F(OtherDriver, ACommandBufferIsFitForUseAfterAFailure) {
   EXPECT_THROW(increase(device, values, 100), OutOfMemory);
   for (int round = 0; round < 4; ++round) increase(device, values, 1).wait();
   EXPECT_EQ(values.read().get()[0], 4);
+}
+
+TEST(OtherAdapter, WebgpuUsesNoSubgroupsThatMayOutgrowABallot) {
+  const auto width = [](WGPUBackendType backend, uint32_t vendor) {
+    return detail::webgpu::usual_subgroup_width(
+        {.backendType = backend, .adapterType = WGPUAdapterType_IntegratedGPU, .vendorID = vendor});
+  };
+  EXPECT_EQ(width(WGPUBackendType_Vulkan, 0x1002), 64) << "AMD";
+  EXPECT_EQ(width(WGPUBackendType_Metal, 0), 32) << "Apple";
+  EXPECT_EQ(width(WGPUBackendType_Vulkan, 0x1010), 1) << "Imagination";
+  EXPECT_EQ(width(WGPUBackendType_Vulkan, 0x5143), 1) << "Qualcomm";
+  EXPECT_EQ(width(WGPUBackendType_D3D12, 0x4d4f4351), 1) << "Qualcomm";
 }
 
 }  // namespace

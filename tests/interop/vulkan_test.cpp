@@ -92,7 +92,25 @@ TEST_F(JoinedVulkan, RefusesBadHandlesByName) {
   EXPECT_THAT(Call([&] { vulkan_handles(cpu); }), refuses<Unsupported>("a Vulkan device"));
 }
 
-// The program places no barriers of its own here, so the validation layer shows any that Treadle leaves out.
+// The program places no barriers, and a lone copy has none inside, so the validation layer shows any that is missing.
+TEST_F(JoinedVulkan, BarriersPartItsWorkFromTheProgramsOnBothSides) {
+  const Device device = join();
+  for (const bool embeds : {false, true}) {
+    const Mapped from = make_buffer(2), to = make_buffer(2), seen = make_buffer(2);
+    Commands commands = device.record();
+    commands.copy(adopt(device, from.whole()).as<int>(), adopt(device, to.whole()).as<int>());
+    VkCommandBuffer before = begin(), after = begin();
+    fill(before, from.whole(), 6);
+    std::optional<EmbeddedCommands> embedded;
+    if (embeds) embedded.emplace(before, commands);
+    submit(end(before));
+    if (!embeds) device.submit(commands);
+    copy(after, to.whole(), seen);
+    run(end(after));
+    EXPECT_THAT(seen.values, Each(6));
+  }
+}
+
 TEST_F(JoinedVulkan, WorksOnPartOfTheProgramsBufferInTheQueuesOrder) {
   const Device device = join();
   const Mapped theirs = make_buffer(6), seen = make_buffer(6);

@@ -9,6 +9,8 @@
 #include <map>
 #include <memory>
 #include <regex>
+#include <set>
+#include <sstream>
 
 #include "bundle/bundle.hpp"
 
@@ -46,15 +48,28 @@ class Spirv {
     return result == SPV_SUCCESS ? "" : found->error;
   }
 
-  std::string text() const {
+  std::string text() const { return text_of_first(words_.size()); }
+
+  /// The names of the capabilities that it declares.
+  std::set<std::string> capabilities() const {
+    constexpr uint32_t header_words = 5, op_capability = 2 << 16 | 17;
+    size_t end = header_words;
+    while (words_[end] == op_capability) end += 2;
+    std::istringstream text(text_of_first(end));
+    std::set<std::string> names;
+    for (std::string word; text >> word;)
+      if (word == "OpCapability" && text >> word) names.insert(word);
+    return names;
+  }
+
+ private:
+  std::string text_of_first(size_t words) const {
     spv_text text = nullptr;
-    spvBinaryToText(context_.get(), words_.data(), words_.size(), SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES, &text,
-                    nullptr);
+    spvBinaryToText(context_.get(), words_.data(), words, SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES, &text, nullptr);
     const std::shared_ptr<spv_text_t> owner(text, spvTextDestroy);
     return text->str;
   }
 
- private:
   std::shared_ptr<spv_context_t> context_;
   std::vector<uint32_t> words_;
 };
@@ -78,12 +93,35 @@ std::vector<bool> orders_buffers(const std::string& kernel) {
   return orders;
 }
 
+/// The capabilities of an image that a device may lack though it has the required features and the image's own.
+std::set<std::string> unasked_capabilities(const bundle::Image& image) {
+  std::set<std::string> left = Spirv(image).capabilities();
+  const auto allow = [&](std::initializer_list<const char*> names) {
+    for (const char* name : names) left.erase(name);
+  };
+  allow({"Shader", "Int8", "Int16", "Int64", "StorageBuffer8BitAccess", "StorageBuffer16BitAccess", "VulkanMemoryModel",
+         "PhysicalStorageBufferAddresses", "SignedZeroInfNanPreserve", "GroupNonUniform", "GroupNonUniformBallot",
+         "GroupNonUniformShuffle", "GroupNonUniformArithmetic"});
+  for (const auto& [feature, where] : image.requirements) {
+    if (feature == Feature::f64) allow({"Float64"});
+    if (feature == Feature::atomic64) allow({"Int64Atomics"});
+    if (feature == Feature::float_atomics) allow({"AtomicFloat32AddEXT"});
+    if (feature == Feature::packed_dot) allow({"DotProduct", "DotProductInput4x8BitPacked"});
+    if (name_of(feature).starts_with("cooperative")) allow({"CooperativeMatrixKHR", "Float16", "RoundingModeRTE"});
+    if (feature == Feature::cooperative_bf16) allow({"BFloat16TypeKHR", "BFloat16CooperativeMatrixKHR"});
+    if (feature == Feature::cooperative_matrix2)
+      std::erase_if(left, [](const std::string& name) { return name.ends_with("NV"); });
+  }
+  return left;
+}
+
 TEST(Spirv, EveryImageOfTheBuildIsValid) {
   std::map<std::string, int> profiles;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(BUILD_FOLDER))
     if (entry.path().extension() == ".treadle" && entry.path().parent_path().extension() == ".kernels")
       for_each_image(entry.path(), [&](const std::string& name, const bundle::Image& image) {
         EXPECT_EQ(Spirv(image).problem(), "") << name << " (" << image.profile << ") in " << entry.path();
+        EXPECT_THAT(unasked_capabilities(image), testing::IsEmpty()) << name << " (" << image.profile << ")";
         ++profiles[image.profile];
       });
   for (const char* profile :

@@ -1,4 +1,5 @@
-// The adapters that wgpu finds.
+#include "backends/webgpu/devices.hpp"
+
 #include "backends/webgpu/context.hpp"
 #include "runtime/discovery.hpp"
 #include "runtime/pool.hpp"
@@ -6,10 +7,7 @@
 
 namespace treadle::detail {
 namespace webgpu {
-namespace {
 
-/// The usual width of a maker's subgroups. A ballot holds 64 lanes, and those of others, such as Qualcomm and
-/// Imagination, may have 128: they get 1, and go without.
 uint32_t usual_subgroup_width(const WGPUAdapterInfo& about) {
   constexpr uint32_t amd = 0x1002, apple = 0x106b, nvidia = 0x10de, arm = 0x13b5, intel = 0x8086;
   if (about.adapterType == WGPUAdapterType_CPU) return 8;
@@ -22,6 +20,8 @@ uint32_t usual_subgroup_width(const WGPUAdapterInfo& about) {
     default: return about.backendType == WGPUBackendType_Metal ? 32 : 1;
   }
 }
+
+namespace {
 
 /// Keeps to what the standard promises of every device, which is what a page gets unless it asks for more.
 void keep_to_defaults(WGPULimits& limits) {
