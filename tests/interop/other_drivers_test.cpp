@@ -20,7 +20,7 @@ struct Disguise {
 } disguise;
 
 template <class Structure>
-void edit(VkStructureType type, std::function<void(Structure&)> change) {
+void edit(VkStructureType type, const std::function<void(Structure&)>& change) {
   disguise.properties = [=, earlier = disguise.properties](VkBaseOutStructure& link) {
     if (earlier) earlier(link);
     if (link.sType == type) change(reinterpret_cast<Structure&>(link));
