@@ -86,10 +86,12 @@ struct Stamp {
 /// One step of a script. Only a back end that asks for `Traits::barriers` gets the flags.
 struct Command {
   std::variant<Launch, Copy, Fill, Stamp> action;
-  /// Whether all earlier commands must finish first.
+  /// Whether it is the first of its stage, and so all earlier stages must finish first.
   bool barrier = false;
   /// Whether the driver should get the commands from here on as a new batch, so that no watchdog fires.
   bool cut = false;
+  /// The commands of a batch run in the order of their stages, and those of one stage overlap.
+  uint32_t stage = UINT32_MAX;
 };
 
 /// What a back end keeps with a script: a graph, command buffers, timers.

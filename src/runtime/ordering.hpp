@@ -19,6 +19,10 @@ struct Access {
   bool reads = false, writes = false;
 
   bool overlaps(const Access& other) const { return begin < other.end && other.begin < end; }
+  /// Whether their order matters.
+  bool conflicts(const Access& other) const {
+    return overlaps(other) && (writes ? other.reads || other.writes : reads && other.writes);
+  }
 };
 
 /// An access by one of a script's commands, which keeps the memory alive.
@@ -29,12 +33,13 @@ struct Use : Access {
 
 /// The uses of a script that its own barriers do not part from other submissions.
 struct Edges {
-  /// Those before its first barrier, and those after its last.
+  /// They include those before its first barrier, and those after its last.
   std::span<const Use> head, tail;
   bool has_barrier = false;
 };
 
-/// Sets each command's `barrier` and `cut`. `uses` is in the order of the commands.
+/// Sets each command's `stage`, `barrier` and `cut`. A command joins the earliest stage that it can, so that
+/// independent chains of commands share their barriers. `uses` is in the order of the commands.
 Edges place_barriers(std::span<Command> commands, std::span<const Use> uses, DeviceKind kind);
 
 /// The accesses since the last barrier.

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <random>
+#include <ranges>
 
 #include "runtime/discovery.hpp"
 #include "runtime/ordering.hpp"
@@ -29,6 +30,7 @@ struct Plan {
       if (commands[i].*flag) indices.push_back(i);
     return indices;
   }
+  std::vector<uint32_t> stages() const { return {std::from_range, commands | std::views::transform(&Command::stage)}; }
   std::vector<Command> commands;
   std::vector<Use> uses;
   Edges edges;
@@ -47,7 +49,29 @@ TEST(Barriers, PartOnlyCommandsThatShareAWrittenByte) {
   EXPECT_THAT(plan.where(&Command::barrier), ElementsAre(2, 4, 5));
 }
 
-// The model is a mark on each byte. A barrier must stand wherever it finds a hazard, and within a script nowhere else.
+TEST(Barriers, AreSharedByIndependentChains) {
+  const auto chains = [](uint64_t bytes) {
+    return Plan({{writing(0, bytes)}, {reading(0, 1)}, {writing(bytes, bytes + 1)}, {reading(bytes, bytes + 1)}},
+                DeviceKind::discrete);
+  };
+  EXPECT_THAT(chains(8).stages(), ElementsAre(0, 1, 0, 1));
+  EXPECT_THAT(chains(8).where(&Command::barrier), ElementsAre(1));
+  // The second chain would part the first one's two commands, and push what passes between them out of the cache.
+  EXPECT_THAT(chains(512 << 20).stages(), ElementsAre(0, 1, 1, 2));
+}
+
+TEST(Barriers, LetNoCommandPassATimestampOrLeaveItsBatch) {
+  Plan plan({{writing(0, 1)}, {reading(0, 1)}, {}, {writing(1, 2)}});
+  EXPECT_THAT(plan.stages(), ElementsAre(0, 1, 0, 0));
+  plan.commands[2].action = Stamp{};
+  place_barriers(plan.commands, plan.uses, DeviceKind::integrated);
+  EXPECT_THAT(plan.stages(), ElementsAre(0, 1, 2, 2));
+  Plan cut({{writing(0, 1)}, {reading(0, 64 << 20)}, {}});
+  EXPECT_THAT(cut.where(&Command::cut), ElementsAre(2));
+  EXPECT_THAT(cut.stages(), ElementsAre(0, 1, 1));
+}
+
+// The model is a mark on each byte. A command's stage must be the first after all in which it finds a hazard.
 TEST(Barriers, CoverEveryHazardWithinAndBetweenSubmissions) {
   struct Marks {
     uint64_t read = 0, written = 0;
@@ -72,15 +96,20 @@ TEST(Barriers, CoverEveryHazardWithinAndBetweenSubmissions) {
       }
     Plan plan(accesses);
     queue.admit(plan.edges) ? void(in_flight = {}) : void(++overlapping_submissions);
-    Marks in_script;
+    std::vector<Marks> stages(1);
     for (size_t i = 0; i < accesses.size(); ++i) {
       Marks own;
       for (const Access& access : accesses[i]) own.add(access);
-      ASSERT_EQ(plan.commands[i].barrier, in_script.conflict(own)) << "round " << round;
-      if (plan.commands[i].barrier) in_flight = in_script = {};
-      ASSERT_FALSE(in_flight.conflict(own)) << "round " << round;
-      for (const Access& access : accesses[i]) in_flight.add(access), in_script.add(access);
+      size_t stage = stages.size();
+      while (stage > 0 && !stages[stage - 1].conflict(own)) --stage;
+      ASSERT_EQ(plan.commands[i].stage, stage) << "round " << round;
+      ASSERT_EQ(plan.commands[i].barrier, stage == stages.size()) << "round " << round;
+      if (plan.commands[i].barrier) stages.emplace_back();
+      for (const Access& access : accesses[i]) stages[stage].add(access);
     }
+    ASSERT_FALSE(in_flight.conflict(stages.front())) << "round " << round;
+    if (stages.size() > 1) in_flight = {};
+    in_flight.read |= stages.back().read, in_flight.written |= stages.back().written;
   }
   EXPECT_GT(overlapping_submissions, 1000);
 }

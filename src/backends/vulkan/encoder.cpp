@@ -1,6 +1,7 @@
 #include "backends/vulkan/encoder.hpp"
 
 #include <algorithm>
+#include <vector>
 
 namespace treadle::detail::vulkan {
 namespace {
@@ -27,13 +28,18 @@ VkCommandBuffer Encoder::finish() {
 }
 
 void Encoder::barrier(Barrier kind) {
-  constexpr VkPipelineStageFlags all =
+  VkPipelineStageFlags stages =
       VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT | VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
   bool host = kind == Barrier::to_host;
   VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
                          VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
-  vk_.vkCmdPipelineBarrier(buffer_, kind == Barrier::after_transfers ? VkFlags{VK_PIPELINE_STAGE_TRANSFER_BIT} : all,
-                           host ? VkFlags{VK_PIPELINE_STAGE_HOST_BIT} : all, 0, 1, &memory, 0, nullptr, 0, nullptr);
+  if (kind == Barrier::between_commands) {
+    stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+    memory.srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+    memory.dstAccessMask = memory.srcAccessMask | VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT;
+  }
+  vk_.vkCmdPipelineBarrier(buffer_, kind == Barrier::after_transfers ? VkFlags{VK_PIPELINE_STAGE_TRANSFER_BIT} : stages,
+                           host ? VkFlags{VK_PIPELINE_STAGE_HOST_BIT} : stages, 0, 1, &memory, 0, nullptr, 0, nullptr);
 }
 
 void Encoder::upload_blocks(size_t first, size_t last) {
@@ -44,8 +50,14 @@ void Encoder::upload_blocks(size_t first, size_t last) {
 }
 
 void Encoder::encode(std::span<const Command> commands) {
+  std::vector<Command> sorted;
+  if (!std::ranges::is_sorted(commands, {}, &Command::stage)) {
+    sorted.assign_range(commands);
+    std::ranges::stable_sort(sorted, {}, &Command::stage);
+    commands = sorted;
+  }
   for (const Command& command : commands) {
-    if (command.barrier) barrier(Barrier::full);
+    if (command.barrier) barrier(Barrier::between_commands);
     std::visit([&](const auto& action) { encode(action); }, command.action);
   }
 }
