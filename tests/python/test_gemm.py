@@ -113,6 +113,17 @@ def test_every_variant_whole_and_split(device, rng):
                 check(treadle.matmul, operands, expected, dtype, device, rng, options, (variant, m, n, k))
 
 
+@pytest.mark.parametrize("m, n, k", [(3, 70, 515), (21, 9, 641), (37, 66, 135), (50, 40, 9)])
+def test_bare_products_of_rows_that_are_not_aligned(device, rng, m, n, k):
+    for dtype in types_for(device):
+        a, b = random(rng, (3, m, k), dtype), random(rng, (3, k, n), dtype, k**-0.5)
+        # What lies next to an operand must not reach its sums.
+        a[0] = b[0] = np.nan
+        for stored in place(b, device), place(b.mT, device).mT:
+            operands = place(a, device)[1:], stored[1:]
+            check(treadle.matmul, operands, reference(a[1:], b[1:]), dtype, device, None, {}, dtype)
+
+
 @pytest.mark.parametrize("m, n, k", [(1, 520, 1024), (3, 64, 9000), (300, 1, 512), (20, 24, 8192), (128, 384, 384)])
 def test_shapes_with_kernels_of_their_own(device, rng, m, n, k):
     for dtype in types_for(device):
@@ -140,6 +151,19 @@ def test_weights_that_a_recent_kernel_wrote(device, rng, m, between):
         device.submit(commands).wait()
         assert_close(result, wide(x) @ wide(np.asarray(weights)).T)
         assert np.isfinite(np.asarray(result)).all()
+
+
+def test_chains_of_split_products_in_one_recording(device, rng):
+    inputs, weight = random(rng, (6, 5, 256)), random(rng, (256, 256), scale=1 / 16)
+    placed, starts = place(weight, device), [place(x, device) for x in inputs]
+    with device.record() as commands:
+        results = [
+            treadle.matmul(treadle.matmul(x, placed, variant="portable 64x64/2"), placed, variant="portable 64x64/4")
+            for x in starts
+        ]
+    device.submit(commands).wait()
+    for x, result in zip(inputs, results):
+        assert_close(result, reference(reference(x, weight), weight))
 
 
 def test_vectors_lose_their_axis(device, rng):

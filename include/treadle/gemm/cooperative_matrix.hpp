@@ -79,25 +79,32 @@ class PieceLoader : public PiecePanel<Extent, Depth, Threads> {
   }
 
   /// Makes read number `i` of the slice at `k`, with zeros past the end of K.
-  void fetch_last(uint32_t i, uint32_t k) {
-    const bool k_major = layout_.k_major;
-    const uint32_t piece = piece_ + (k_major ? k / 8 : 0), row = row_ + i * row_step(k_major) + (k_major ? 0 : k);
-    const uint32_t inside = row < layout_.rows && piece * 8 < layout_.columns ? layout_.columns - piece * 8 : 0;
-    fetch(k_major, i, k);
-    unrolled<4>([&](uint32_t j) { held_[i][j] &= inside > 2 * j + 1 ? ~0U : inside > 2 * j ? 0xffff : 0; });
-  }
+  void fetch_last(uint32_t i, uint32_t k) { fetch(layout_.k_major, i, k), clear_outside(i, k); }
 
   /// The same with any data past the end of K. Indices of 32 bits take half as many registers as addresses.
   void fetch(bool k_major, uint32_t i, uint32_t k) {
-    const uint32_t row = std::min(row_ + i * row_step(k_major) + (k_major ? 0 : k), layout_.rows - 1);
-    const uint32_t piece = k_major ? std::min(piece_ + k / 8, (layout_.columns - 1) / 8) : piece_;
-    held_[i] = data_[row * static_cast<uint32_t>(layout_.stride / 8) + piece];
+    held_[i] = data_[row_of(k_major, i, k) * static_cast<uint32_t>(layout_.stride / 8) + piece_of(k_major, k)];
   }
 
   /// Writes what that read gave.
   void stash(bool k_major, uint32_t i) const { Panel::put(k_major, i, held_[i]); }
 
- private:
+ protected:
+  /// Where such a read lies, once it is brought inside the matrix.
+  uint32_t row_of(bool k_major, uint32_t i, uint32_t k) const {
+    return std::min(row_ + i * row_step(k_major) + (k_major ? 0 : k), layout_.rows - 1);
+  }
+  uint32_t piece_of(bool k_major, uint32_t k) const {
+    return k_major ? std::min(piece_ + k / 8, (layout_.columns - 1) / 8) : piece_;
+  }
+
+  void clear_outside(uint32_t i, uint32_t k) {
+    const bool k_major = layout_.k_major;
+    const uint32_t piece = piece_ + (k_major ? k / 8 : 0), row = row_ + i * row_step(k_major) + (k_major ? 0 : k);
+    const uint32_t inside = row < layout_.rows && piece * 8 < layout_.columns ? layout_.columns - piece * 8 : 0;
+    unrolled<4>([&](uint32_t j) { held_[i][j] &= inside > 2 * j + 1 ? ~0U : inside > 2 * j ? 0xffff : 0; });
+  }
+
   Layout layout_;
   const Piece* data_;
   std::array<Piece, Panel::reads> held_;
@@ -151,19 +158,15 @@ struct CooperativeSubgroups {
 
     // A row of matrices at a time goes through workgroup memory, where its elements have known places.
     vulkan::Piece* staging = memory + part * staging_pieces;
-    // The epilogue's code grows with the floats that a lane finishes at once, so they are only half as many as `Side`.
-    constexpr uint32_t height = std::same_as<Sum, float> ? lanes / 2 / Across : Side;
 #pragma nounroll
     for (uint32_t strip = 0; strip < Down; ++strip) {
       unrolled<Down>([&](uint32_t i) {
         if (i == strip) unrolled<Across>([&](uint32_t j) { sums[i][j].store(staging + j * Side / 4, staging_stride); });
       });
       vulkan::shared_barrier<vulkan::Scope::subgroup>();
-#pragma nounroll
-      for (uint32_t top = 0; top < Side; top += height)
-        epilogue.template finish_staged<height, Across * Side, lanes>(
-            {corner.batch, corner.row + row + strip * Side + top, corner.column + column},
-            reinterpret_cast<const float*>(staging + top * staging_stride), staging_stride * 4, lane);
+      epilogue.template finish_staged<Side, Across * Side, lanes>(
+          {corner.batch, corner.row + row + strip * Side, corner.column + column},
+          reinterpret_cast<const float*>(staging), staging_stride * 4, lane);
       vulkan::shared_barrier<vulkan::Scope::subgroup>();
     }
   }

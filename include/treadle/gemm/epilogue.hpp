@@ -64,7 +64,15 @@ struct Epilogue {
   /// Call it from `Threads` threads, numbered by `thread`; neighbours among them store neighbouring results.
   template <uint32_t Height, uint32_t Width, uint32_t Threads>
   void finish_staged(Position corner, const float* sums, uint32_t stride, uint32_t thread) const {
-    constexpr uint32_t across = Width / 4, down = Threads / across, rows = Height / down < 4 ? Height / down : 4;
+    if (target::has(Feature::vulkan) && only_scales()) {
+      constexpr uint32_t count = 16 / sizeof(Out);
+      if (product.layout.alignment == 16 && product.layout.columns % count == 0)
+        return store_scaled<Height, Width, Threads, count>(corner, sums, stride, thread);
+      return store_scaled<Height, Width, Threads, 1>(corner, sums, stride, thread);
+    }
+    // The code grows with the rows that a thread finishes at once. So they are fewer for the 16 rows of cooperative
+    // matrices, whose kernels are many, and for narrow subgroups, whose drivers compile slowly.
+    constexpr uint32_t across = Width / 4, down = Threads / across, rows = Threads < 32 ? 1 : Height < 16 ? 4 : 2;
     static_assert(Width % 4 == 0 && Threads % across == 0 && Height % (rows * down) == 0,
                   "the threads must divide the block evenly");
     // A thread takes four adjacent columns if it can store them at once, and otherwise lets its neighbours fill the
@@ -86,6 +94,21 @@ struct Epilogue {
   }
 
  private:
+  /// `finish_staged` for sums that are only scaled. A thread stores `Count` adjacent results at once.
+  template <uint32_t Height, uint32_t Width, uint32_t Threads, uint32_t Count>
+  void store_scaled(Position corner, const float* sums, uint32_t stride, uint32_t thread) const {
+    constexpr uint32_t across = Width / Count, turns = Height * across / Threads;
+    Out* const first = product.address(corner);
+#pragma unroll Threads < 32 ? 1 : 4
+    for (uint32_t turn = 0; turn < turns; ++turn) {
+      const uint32_t row = (turn * Threads + thread) / across, column = (turn * Threads + thread) % across * Count;
+      const auto values = Matrix<float>::load_vectors<1, Count>(sums + row * stride + column, 0)[0];
+      if (product.contains({0, corner.row + row, corner.column + column}))
+        *reinterpret_cast<vec<Out, Count>*>(first + row * product.layout.stride + column) =
+            vec_cast<Out>(values * alpha);
+    }
+  }
+
   float call(float value, Position at) const {
     if constexpr (std::invocable<const Functor&, float, Position>) {
       return functor(value, at);

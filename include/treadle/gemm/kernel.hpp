@@ -41,8 +41,10 @@ constexpr auto kernels_for() {
   add(Slot::cpu_tiles, CpuTiles{});
   add(Slot::portable_small, Portable<64, 64>{});
   add(Slot::portable_medium, Portable<128, 128>{});
-  if constexpr (wide) add(Slot::portable_large, Portable<128, 256>{});
-  if constexpr (!wide) {
+  if constexpr (wide) {
+    add(Slot::portable_large, Portable<128, 256>{});
+    add(Slot::portable_tiny, Portable<32, 32>{});
+  } else {
     add(Slot::wgmma, Wgmma{});
     add(Slot::mma_sync_large, MmaSync<128, 256, 4>{});
     add(Slot::mma_sync_medium, MmaSync<128, 128, 4>{});

@@ -24,6 +24,7 @@ enum class Slot : uint8_t {
   portable_large,
   portable_medium,
   portable_small,
+  portable_tiny,
   count
 };
 

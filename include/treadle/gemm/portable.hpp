@@ -85,22 +85,24 @@ class SliceLoader {
   Patch<In, pieces, 4> held_;
 };
 
-/// 16 x 16 threads, each summing a 4 x 4 patch of every 64 x 64 block of a `TileM` x `TileN` tile. `Left` loads
-/// the left operand.
+/// 16 x 16 threads, each summing a 4 x 4 patch of every 64 x 64 block of a `TileM` x `TileN` tile, or 8 x 8 of them
+/// for a tile of 32 x 32. `Left` loads the left operand.
 template <uint32_t TileM, uint32_t TileN, template <class, uint32_t, uint32_t, uint32_t> class Left = SliceLoader,
           class Value = float>
 struct Portable {
-  static constexpr uint32_t threads = 256, block = 64, blocks_m = TileM / block, blocks_n = TileN / block;
+  static constexpr uint32_t block = std::min(TileM, 64U), threads = block * block / 16;
+  static constexpr uint32_t blocks_m = TileM / block, blocks_n = TileN / block;
   /// A multiprocessor has 256 registers for each thread of one group, and the sums take about half of a thread's.
   static constexpr uint32_t resident = blocks_m * blocks_n > 4 ? 1 : 2;
   static constexpr bool small = blocks_m * blocks_n == 1;
   /// Each thread fetches at least one vector of each slice; the small tile's slices fit the 16 KB that any device has.
-  static constexpr uint32_t depth = small ? 16 : 8, buffers = small ? 1 : 2;
+  static constexpr uint32_t depth = small ? 1024 / block : 8, buffers = small ? 1 : 2;
 
   template <class In>
   static void run(const Plan& plan, const auto& lhs, Matrix<const In> rhs, const auto& epilogue) {
     // Larger tiles pay only where there are thousands of registers.
     if (!small && target::has(Feature::cpu)) target::require(Feature::cuda);
+    if (block < 64) target::require(Feature::vulkan);
     using LeftLoader = Left<In, TileM, depth, threads>;
     using RightLoader = SliceLoader<In, TileN, depth, threads>;
     TREADLE_SHARED typename LeftLoader::Slice left_slices[buffers];
@@ -109,7 +111,8 @@ struct Portable {
     const Position corner = own_tile_corner(plan);
     const uint32_t thread = local_id().x;
     // 32 neighbours cover 4 x 8 patches, and any four of them 2 x 2, which halves the cost of reading a slice.
-    const uint32_t y = thread / 64 * 4 + thread / 16 % 2 * 2 + thread % 2, x = thread / 32 % 2 * 8 + thread / 2 % 8;
+    const uint32_t y = thread / block * 4 + thread / 16 % 2 * 2 + thread % 2;
+    const uint32_t x = thread % block / 32 * 8 + thread / 2 % 8;
     LeftLoader left(lhs, corner.batch, corner.row, thread);
     RightLoader right(rhs, corner.batch, corner.column, thread);
 

@@ -53,9 +53,11 @@ GemmVariant choose_thin(const DeviceInfo& device, const Job& job, bool determini
   uint32_t along = 8;
   const auto groups = [&] { return parts(n, gpu_panel * thin_threads / along) * stacked; };
   // More threads share each sum until every multiprocessor has a group, and then until either all of a thread's reads
-  // are in flight at once or there are groups for two waves of four.
+  // are in flight at once or there are groups for two waves of four. On Vulkan a group of four rows takes 2 µs to
+  // start and end, so one wave is enough.
+  const uint64_t enough = device.features.has(Feature::vulkan) && tile_m > 1 && !deterministic ? units : 8 * units;
   while (along < (k_major ? thin_threads : thin_threads / 4) && along < pieces &&
-         (groups() < units || (uint64_t{along} * unroll < pieces && (groups() < 8 * units || (k_major && along < 32)))))
+         (groups() < units || (uint64_t{along} * unroll < pieces && (groups() < enough || (k_major && along < 32)))))
     along *= 2;
   const bool whole = deterministic || job.in_panels;
   return {thin, tile_m, gpu_panel * thin_threads / along,

@@ -20,6 +20,10 @@ bool any_gpu(const DeviceInfo& device, DType) {
 
 bool f32_on_gpu(const DeviceInfo& device, DType input) { return input == DType::f32 && any_gpu(device, input); }
 
+bool f32_on_vulkan(const DeviceInfo& device, DType input) {
+  return input == DType::f32 && device.features.has(Feature::vulkan);
+}
+
 bool is_cpu(const DeviceInfo& device, DType) { return device.features.has(Feature::cpu); }
 
 bool has_wgmma(const DeviceInfo& device, DType input) {
@@ -74,6 +78,7 @@ constexpr Variant table[] = {
     {{portable, 128, 256}, Slot::portable_large, f32_on_gpu, 1.0, group_per_tile},
     {{portable, 128, 128}, Slot::portable_medium, any_gpu, 0.95, group_per_tile},
     {{portable, 64, 64}, Slot::portable_small, any_device, 0.6, group_per_tile},
+    {{portable, 32, 32}, Slot::portable_tiny, f32_on_vulkan, 0.29, group_per_tile},
 };
 
 /// The time that the busiest multiprocessor takes, in arbitrary units.
