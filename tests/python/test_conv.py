@@ -159,6 +159,12 @@ def test_dense_and_grouped_layers(device, dtype, rng):
         check(draw(rng, inputs, outputs, rng.choice([1, 1, 2, 3])), device, rng, dtype)
 
 
+def test_planes_as_they_lie(device, dtype, rng):
+    # Tiles and vectors of pixels that cross from one image to the next, and channels that end inside a vector.
+    for size, inputs, outputs, groups in [((4, 6), 16, 72, 1), ((5, 7), 13, 9, 2), ((9, 9), 70, 5, 1)]:
+        check(Layer(size, inputs, outputs, groups=groups, batch=3), device, rng, dtype, last=False, scatter=False)
+
+
 def test_pointwise_layers(device, dtype, rng):
     for (inputs, outputs, groups), stride in itertools.product([(64, 72, 1), (13, 9, 1), (16, 24, 2)], (1, 2)):
         check(

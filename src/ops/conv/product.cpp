@@ -1,4 +1,5 @@
 // Records a convolution as a product: a row for each window, a column for each output channel, a batch of groups.
+#include "conv_planar.treadle.hpp"
 #include "conv_tiles_bf16.treadle.hpp"
 #include "conv_tiles_f16.treadle.hpp"
 #include "conv_tiles_f32.treadle.hpp"
@@ -22,15 +23,25 @@ AnyKernel gathering_kernel(const gemm::Job& job, Slot slot) {
   return kernels::treadle_conv_bf16_f32[index];
 }
 
-void launch_gathering(const ops::Call& call, const gemm::Job& job, GemmVariant variant) {
+AnyKernel planar_kernel(DType type) {
+  if (type == DType::f32) return kernels::treadle_conv_planes_f32;
+  if (type == DType::f16) return kernels::treadle_conv_planes_f16;
+  return kernels::treadle_conv_planes_bf16;
+}
+
+void launch(const ops::Call& call, const gemm::Job& job, GemmVariant variant, const AnyKernel& kernel) {
   gemm::Plan plan = job.plan;
   plan.tile_m = variant.tile_m, plan.tiles_m = parts(plan.m, variant.tile_m);
   plan.tile_n = variant.tile_n, plan.tiles_n = parts(plan.n, variant.tile_n);
   Grid groups(uint64_t{plan.tiles_m} * plan.tiles_n, plan.batch);
   if (variant.method == GemmMethod::mma_sync)
     groups = groups.with_shared(gemm::mma_sync_shared_bytes(plan.tile_m, plan.tile_n));
-  call.commands().dispatch(gathering_kernel(job, slot_of(variant)), groups, plan, job.lhs, job.rhs, job.product,
-                           job.bias, job.residual, static_cast<uint32_t>(job.activation));
+  call.commands().dispatch(kernel, groups, plan, job.lhs, job.rhs, job.product, job.bias, job.residual,
+                           static_cast<uint32_t>(job.activation));
+}
+
+void launch_gathering(const ops::Call& call, const gemm::Job& job, GemmVariant variant) {
+  launch(call, job, variant, gathering_kernel(job, slot_of(variant)));
 }
 
 /// Describes a dense tensor whose last axis is cut into `groups`, as a matrix for each.
@@ -56,6 +67,49 @@ bool is_pointwise(const ops::WindowAxis& axis) {
   return axis.taps == 1 && axis.stride == 1 && axis.before == 0 && axis.output == axis.input;
 }
 
+/// The sizes and epilogue of a product whose K covers `depth` channels of each tap.
+gemm::Job job_of(const Problem& problem, int64_t depth) {
+  const Filter& filter = problem.filter;
+  const DType type = problem.out.type();
+  gemm::Job job{.input = type,
+                .output = type,
+                .plan = gemm::check_sizes({.m = problem.out.size() / problem.out.extent(3),
+                                           .n = filter.outputs,
+                                           .k = filter.taps() * depth,
+                                           .batch = filter.groups,
+                                           .transpose_rhs = true}),
+                .activation = problem.activation};
+  job.plan.residual_first = problem.residual_first;
+  return job;
+}
+
+gemm::Windows windows_of(const Problem& problem, int64_t depth) {
+  return {for_kernels(problem.geometry.y), for_kernels(problem.geometry.x), ops::Divider::by(depth),
+          ops::Divider::by(depth * problem.filter.width)};
+}
+
+/// Records a convolution on images as they lie, if their channels come first and that is quicker than turning them.
+bool record_planar(const ops::Call& call, const Problem& problem, std::optional<GemmVariant> forced) {
+  const Dims order{0, 3, 1, 2};
+  if (!call.device().features.has(Feature::vulkan) || problem.x.size() == 0 || !problem.x.permuted(order).is_dense() ||
+      (problem.x.is_dense() && problem.out.is_dense()))
+    return false;
+  const int64_t depth = problem.weights.extent(3);
+  gemm::Job job = job_of(problem, depth);
+  gemm::Plan& plan = job.plan;
+  plan.windows = windows_of(problem, depth), plan.lhs.columns = problem.filter.inputs;
+  const auto variant = choose_planar(call.device(), job, call.deterministic(), forced);
+  if (!variant) return false;
+  write_result(call, problem, order, 1, [&](const Tensor& target) {
+    job.lhs = problem.x.elements(), job.bias = call.dense(problem.bias).elements();
+    job.rhs = gemm::place("weights", problem.weights.elements(), job.input, {}, plan.batch, plan.rhs);
+    if (problem.residual) job.residual = call.dense(problem.residual.permuted(order)).elements();
+    job.product = target.elements(), plan.product.alignment = std::min<size_t>(job.product.alignment(), 16);
+    launch(call, job, *variant, planar_kernel(job.input));
+  });
+  return true;
+}
+
 void record_into(const ops::Call& call, const Problem& problem, const Tensor& target,
                  std::optional<GemmVariant> forced) {
   const Filter& filter = problem.filter;
@@ -63,24 +117,15 @@ void record_into(const ops::Call& call, const Problem& problem, const Tensor& ta
   const bool on_cpu = call.device().features.has(Feature::cpu);
   const bool plain = !forced && is_pointwise(problem.geometry.y) && is_pointwise(problem.geometry.x);
   const int64_t depth = on_cpu ? filter.inputs : problem.weights.extent(3), row = filter.taps() * depth;
-  const gemm::Windows windows{for_kernels(problem.geometry.y), for_kernels(problem.geometry.x), ops::Divider::by(depth),
-                              ops::Divider::by(depth * filter.width)};
+  const gemm::Windows windows = windows_of(problem, depth);
   const bool boxes = has_copy_engine(call.device(), type) && gemm::suits_copy_engine(windows) &&
                      (!forced || uses_copy_engine(*forced));
   if (forced && uses_copy_engine(*forced) && !boxes)
     throw Unsupported("convolve", "another variant", "one that can read these windows", forced->name());
 
-  gemm::Job job{.input = type,
-                .output = type,
-                .plan = gemm::check_sizes({.m = target.size() / target.extent(3),
-                                           .n = filter.outputs,
-                                           .k = plain ? filter.inputs : row,
-                                           .batch = filter.groups,
-                                           .transpose_rhs = true}),
-                .activation = problem.activation,
-                .in_panels = on_cpu};
+  gemm::Job job = job_of(problem, plain ? filter.inputs : depth);
+  job.in_panels = on_cpu;
   gemm::Plan& plan = job.plan;
-  plan.residual_first = problem.residual_first;
   if (!plain) plan.windows = windows;
   const int64_t unit = plain || on_cpu ? 1 : boxes && filter.groups > 1 ? box_channels : vector_channels(type);
   job.lhs = place_groups(in_whole_units(call, problem.x, filter, unit), filter.groups, plan.lhs);
@@ -101,6 +146,7 @@ void record_into(const ops::Call& call, const Problem& problem, const Tensor& ta
 }  // namespace
 
 void record_product(const ops::Call& call, const Problem& problem, std::optional<GemmVariant> forced) {
+  if (record_planar(call, problem, forced)) return;
   write_result(call, problem, {0, 1, 2, 3}, 1,
                [&](const Tensor& target) { record_into(call, problem, target, forced); });
 }

@@ -78,6 +78,16 @@ GemmVariant choose_gathering(const DeviceInfo& device, const gemm::Job& job, boo
   return chosen;
 }
 
+std::optional<GemmVariant> choose_planar(const DeviceInfo& device, const gemm::Job& job, bool deterministic,
+                                         std::optional<GemmVariant> forced) {
+  const GemmVariant planar{job.input == DType::f32 ? portable : cooperative_matrix, 64, 64};
+  const GemmVariant turned = forced.value_or(choose_gathering(device, job, deterministic));
+  // Past this K, larger tiles or a split gain more than two passes that turn the images cost.
+  constexpr uint32_t longest = 1024;
+  const bool pays = turned == planar || (!forced && turned.method == planar.method && job.plan.k <= longest);
+  return pays ? std::optional(planar) : std::nullopt;
+}
+
 Slot slot_of(const GemmVariant& variant) {
   return std::ranges::find(table, GemmVariant{variant.method, variant.tile_m, variant.tile_n}, &Gathering::id)->slot;
 }

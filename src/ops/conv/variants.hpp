@@ -18,6 +18,11 @@ std::vector<GemmVariant> product_variants(const DeviceInfo& device, DType type);
 /// The quickest of those that gather windows with their threads.
 GemmVariant choose_gathering(const DeviceInfo& device, const gemm::Job& job, bool deterministic);
 
+/// The one that reads and writes images with their channels first, if a Vulkan device has it and it is the quickest or
+/// is `forced`.
+std::optional<GemmVariant> choose_planar(const DeviceInfo& device, const gemm::Job& job, bool deterministic,
+                                         std::optional<GemmVariant> forced);
+
 /// The kernel of such a variant.
 Slot slot_of(const GemmVariant& variant);
 

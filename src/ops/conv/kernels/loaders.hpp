@@ -17,6 +17,9 @@ struct Image {
   const gemm::Plan& plan;
 };
 
+/// The layout of either operand, with what is known of it as constants, which leave one of a schedule's forms.
+inline gemm::Layout along_k(gemm::Layout layout) { return layout.k_major = 1, layout.alignment = 16, layout; }
+
 /// Finds one thread's vectors in `Rows` evenly spaced windows. It counts whole vectors, in 32 bits.
 template <class Vector, uint32_t Rows>
 class WindowReader {

@@ -14,10 +14,8 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(Schedule::threads)
                                                        std::span<const Out> bias, std::span<const Out> residual,
                                                        Activation activation) {
   if (target::has(Feature::cpu)) target::require(Feature::cuda);
-  // As constants these leave one of the schedule's forms.
-  const auto known = [](gemm::Layout layout) { return layout.k_major = 1, layout.alignment = 16, layout; };
-  Schedule::run(plan, Image<In>{image.data(), known(plan.lhs), plan},
-                gemm::Matrix<const In>{weights.data(), known(plan.rhs)},
+  Schedule::run(plan, Image<In>{image.data(), along_k(plan.lhs), plan},
+                gemm::Matrix<const In>{weights.data(), along_k(plan.rhs)},
                 gemm::epilogue_of(plan, product, bias, residual, activation));
 }
 
