@@ -45,6 +45,14 @@ def test_softmax(device, rng, dtype):
             assert_close(out, expected if logarithm else np.exp(expected), note=(x.shape, variant, logarithm))
 
 
+@pytest.mark.parametrize("length", [3, 21, 1023, 4097, 8183])
+def test_softmax_of_rows_that_share_vectors(device, rng, dtype, length):
+    x = random(rng, (9, length), dtype)
+    x[4] = np.nan
+    rows = place(x, device)
+    assert_close(treadle.softmax(rows, out=rows), np.exp(log_softmax(x, 1)).astype(dtype))
+
+
 @pytest.mark.parametrize("length", [4, 1001, 20000])
 def test_softmax_of_special_values(device, rng, length):
     x = random(rng, (7, length))

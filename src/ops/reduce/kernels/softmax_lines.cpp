@@ -1,4 +1,6 @@
 // Softmax and its logarithm.
+#include "ops/reduce/kernels/row_cursor.hpp"
+#include "ops/reduce/kernels/softmax_plan.hpp"
 #include "ops/reduce/kernels/transform.hpp"
 
 using namespace treadle;
@@ -55,6 +57,24 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(group_threads)
   });
 }
 
+/// For rows of which each thread holds `Count` elements.
+template <class T, uint32_t Count>
+TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(group_threads) void softmax_rows(const Lines& lines, bool logarithm,
+                                                                                std::span<const T> x,
+                                                                                std::span<T> out) {
+  target::require(Feature::vulkan);
+  // The form for such devices rounds to f16 in one instruction, and any other in fourteen.
+  if (std::same_as<T, f16> && target::has(Feature::cooperative_matrix)) target::require(Feature::cooperative_matrix);
+  RowCursor<T, Count> cursor(lines, -std::numeric_limits<float>::infinity());
+  transform(lines, Phase::both, {}, cursor, SoftmaxLine<T>{cursor.row(x), cursor.row(out), logarithm});
+}
+
+template <class T>
+constexpr std::array row_kernels{&softmax_rows<T, row_holdings[0]>, &softmax_rows<T, row_holdings[1]>};
+
+TREADLE_INSTANTIATE(treadle_softmax_rows_f32, row_kernels<float>);
+TREADLE_INSTANTIATE(treadle_softmax_rows_f16, row_kernels<f16>);
+TREADLE_INSTANTIATE(treadle_softmax_rows_bf16, row_kernels<bf16>);
 TREADLE_INSTANTIATE(treadle_softmax_f32, TREADLE_FORMS(softmax, float));
 TREADLE_INSTANTIATE(treadle_softmax_f16, TREADLE_FORMS(softmax, f16));
 TREADLE_INSTANTIATE(treadle_softmax_bf16, TREADLE_FORMS(softmax, bf16));
