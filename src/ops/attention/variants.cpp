@@ -96,6 +96,13 @@ bool has_cooperative(const Problem& problem) {
 /// Up to here, reading the keys once for each four rows is quicker than multiplying a tile that is mostly empty.
 bool fills_tiles(const Problem& problem) { return problem.plan.rows > 12; }
 
+/// On Vulkan the portable kernel waits for each slice of a tile, which takes longer than a few such reads of few keys.
+bool portable_pays(const Problem& problem) {
+  const bool brief = has(problem, Feature::vulkan) && !problem.deterministic &&
+                     uint64_t{problem.plan.rows} * problem.span <= tile_side * tile_side / 16;
+  return fills_tiles(problem) && !brief;
+}
+
 /// A software adapter only emulates its matrices.
 bool cooperative_pays(const Problem& problem) {
   return fills_tiles(problem) && problem.device.kind != DeviceKind::software;
@@ -116,12 +123,16 @@ Tiling cooperative(const Problem& problem) {
 /// On the hardware that has `NV_cooperative_matrix2`, a lane holds the same elements of a sum as of a left operand.
 bool has_cooperative_direct(const Problem& problem) {
   return has_cooperative(problem) && has(problem, Feature::cooperative_matrix2) && matrix_side(problem) == 16 &&
-         padded_size(problem) == max_group_columns;
+         problem.size <= max_group_columns;
 }
 
 Tiling cooperative_direct(const Problem& problem) {
   Tiling tiling = cooperative<false>(problem);
-  tiling.kernel = kernels::treadle_attention_cooperative_direct[problem.type == DType::bf16];
+  tiling.kernel =
+      (problem.type == DType::f16 ? kernels::treadle_attention_cooperative_direct_f16
+                                  : kernels::treadle_attention_cooperative_direct_bf16)[size_class(problem)];
+  tiling.resident = cooperative_threads / cooperative_direct_threads(problem.size);
+  tiling.tile_rows /= tiling.resident;
   return tiling;
 }
 
@@ -130,7 +141,10 @@ Tiling cooperative_direct(const Problem& problem) {
 bool cooperative_rows_pay(const Problem& problem) {
   const bool many_keys = !problem.deterministic &&
                          key_heads(problem) * problem.span >= uint64_t{256} * problem.device.limits.compute_units;
-  return (problem.plan.rows > 1 || many_keys) && problem.plan.rows <= 32 && problem.device.kind != DeviceKind::software;
+  // Keys that fit a tile or two are soon read again, so then six subgroups are quicker too.
+  const uint32_t most_rows = !problem.deterministic && problem.span <= 96 ? 96 : 32;
+  return (problem.plan.rows > 1 || many_keys) && problem.plan.rows <= most_rows &&
+         problem.device.kind != DeviceKind::software;
 }
 
 /// Registers let eight share a multiprocessor, with 64 KB on its way.
@@ -195,7 +209,7 @@ constexpr Variant table[] = {
     {"cooperative_matrix_direct", has_cooperative_direct, cooperative_pays, cooperative_direct},
     {"cooperative_matrix", has_cooperative, cooperative_pays, cooperative<false>},
     {"cooperative_matrix_staged", has_cooperative, never, cooperative<true>},
-    {"portable", has_portable, fills_tiles, portable},
+    {"portable", has_portable, portable_pays, portable},
     {"portable_rows", on_gpu, always, portable_rows},
     {"cpu_tiles", on_cpu, fills_lanes, cpu_tiles},
     {"cpu_rows", on_cpu, always, cpu_rows},

@@ -68,7 +68,7 @@ class Staging {
     each<8>([&](uint32_t slot) { values[slot] = matrix.get(slot); });
     return values;
   }
-  static void fill(auto& matrix, const Floats& values) {
+  static void fill(auto& matrix, const auto& values) {
     matrix.clear();
     each<8>([&](uint32_t slot) { matrix.set(slot, values[slot]); });
   }
@@ -227,7 +227,7 @@ class CooperativeRows {
     typename Stage::Left weights[blocks];
     each<blocks * 8>([&](uint32_t i) { scores[i / 8][i % 8] = slots_[i % 8].weigh(scores[i / 8][i % 8], factor); });
     if (Direct || in_registers_)
-      each<blocks>([&](uint32_t block) { Stage::fill(weights[block], scores[block]); });
+      each<blocks>([&](uint32_t block) { Stage::fill(weights[block], rounded(scores[block])); });
     else
       each<blocks>([&](uint32_t block) {
         Stage::fill(scores_[block], scores[block]);
@@ -239,6 +239,13 @@ class CooperativeRows {
       values.load(tile.at(i / across * Side, i % across * Side), tile.pitch);
       sums_[i % across].accumulate(weights[i / across], values);
     });
+  }
+
+  /// Rounding to bf16 takes six instructions, or one if ties go up. A NaN may be lost, but its row's total has it.
+  static vec<T, 8> rounded(const Floats& weights) {
+    if constexpr (std::same_as<T, f16>) return vec_cast<T>(weights);
+    return make_vec<T, 8>(
+        [&](uint32_t i) { return T::from_bits((std::bit_cast<uint32_t>(weights[i]) + 0x8000) >> 16); });
   }
 
   /// Calls `visit(i, with)` for each of `Count` matrices, in a loop to keep the code short. `with(use)` passes the
@@ -314,13 +321,13 @@ struct Cooperative : Defaults {
   }
 };
 
-template <class T>
+template <class T, uint32_t Size>
 struct CooperativeDirect : Defaults {
-  static constexpr uint32_t threads = cooperative_threads;
+  static constexpr uint32_t threads = cooperative_direct_threads(Size);
 
   static void run(const Job& job, Extra) {
     target::require(std::same_as<T, f16> ? Feature::cooperative_matrix : Feature::cooperative_bf16);
-    CooperativeRows<T, max_group_columns, 16, threads, true>::run(job);
+    CooperativeRows<T, Size, 16, threads, true>::run(job);
   }
 };
 
@@ -331,11 +338,14 @@ template <class T, uint32_t Threads = cooperative_rows_threads>
 constexpr std::array cooperative_rows_kernels{
     &attend<Cooperative<T, 64, Threads>>, &attend<Cooperative<T, 128, Threads>>, &attend<Cooperative<T, 256, Threads>>};
 
+template <class T>
+constexpr std::array direct_kernels{&attend<CooperativeDirect<T, 32>>, &attend<CooperativeDirect<T, 64>>,
+                                    &attend<CooperativeDirect<T, max_group_columns>>};
+
 }  // namespace treadle::attention
 
-TREADLE_INSTANTIATE(treadle_attention_cooperative_direct,
-                    (std::array{&treadle::attention::attend<treadle::attention::CooperativeDirect<treadle::f16>>,
-                                &treadle::attention::attend<treadle::attention::CooperativeDirect<treadle::bf16>>}));
+TREADLE_INSTANTIATE(treadle_attention_cooperative_direct_f16, treadle::attention::direct_kernels<treadle::f16>);
+TREADLE_INSTANTIATE(treadle_attention_cooperative_direct_bf16, treadle::attention::direct_kernels<treadle::bf16>);
 TREADLE_INSTANTIATE(treadle_attention_cooperative_f16, treadle::attention::cooperative_kernels<treadle::f16>);
 TREADLE_INSTANTIATE(treadle_attention_cooperative_bf16, treadle::attention::cooperative_kernels<treadle::bf16>);
 TREADLE_INSTANTIATE(treadle_attention_cooperative_rows_f16, treadle::attention::cooperative_rows_kernels<treadle::f16>);

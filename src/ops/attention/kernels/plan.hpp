@@ -107,6 +107,9 @@ inline constexpr uint32_t max_group_columns = 128;
 /// For few rows, one such subgroup reads its keys alone.
 inline constexpr uint32_t cooperative_threads = 256, cooperative_rows_threads = 32;
 
+/// Small heads spend their time on exponentials, which two smaller groups that are out of step hide better.
+constexpr uint32_t cooperative_direct_threads(uint32_t size) { return cooperative_threads / (size <= 64 ? 2 : 1); }
+
 /// Its keys in a tile: what fits in 48 KB, or 4 KB for a lone subgroup. The drivers with small matrices run on a CPU,
 /// and compile long code slowly.
 constexpr uint32_t cooperative_keys(uint32_t size, uint32_t side, uint32_t threads) {
