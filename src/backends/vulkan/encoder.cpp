@@ -1,6 +1,7 @@
 #include "backends/vulkan/encoder.hpp"
 
 #include <algorithm>
+#include <vector>
 
 namespace treadle::detail::vulkan {
 namespace {
@@ -17,14 +18,19 @@ void place_barrier(const Context& vk, VkCommandBuffer buffer, Barrier kind) {
   VkPipelineStageFlags before =
       VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT | VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
   VkPipelineStageFlags after = before;
+  VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
+                         VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
   switch (kind) {
     case Barrier::full: break;
+    case Barrier::between_commands:
+      before = after = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+      memory.srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+      memory.dstAccessMask = memory.srcAccessMask | VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT;
+      break;
     case Barrier::after_transfers: before = VK_PIPELINE_STAGE_TRANSFER_BIT; break;
     case Barrier::to_host: after = VK_PIPELINE_STAGE_HOST_BIT; break;
     case Barrier::boundary: before = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, after = before | VK_PIPELINE_STAGE_HOST_BIT;
   }
-  const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
-                               VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
   vk.vkCmdPipelineBarrier(buffer, before, after, 0, 1, &memory, 0, nullptr, 0, nullptr);
 }
 
@@ -42,8 +48,14 @@ void Encoder::upload_blocks(size_t first, size_t last) {
 }
 
 void Encoder::encode(std::span<const Command> commands) {
+  std::vector<Command> sorted;
+  if (!std::ranges::is_sorted(commands, {}, &Command::stage)) {
+    sorted.assign_range(commands);
+    std::ranges::stable_sort(sorted, {}, &Command::stage);
+    commands = sorted;
+  }
   for (const Command& command : commands) {
-    if (command.barrier) barrier(Barrier::full);
+    if (command.barrier) barrier(Barrier::between_commands);
     std::visit([&](const auto& action) { encode(action); }, command.action);
   }
 }
