@@ -47,6 +47,7 @@ enum class GemmMethod : uint8_t {
   cpu_tiles,
   portable,
   wgmma_small,
+  wgmma_decoding,
   thin,
   cpu_panels
 };

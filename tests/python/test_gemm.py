@@ -168,10 +168,10 @@ def test_packed_weights(device, rng, format):
 @pytest.mark.devices("cuda")
 @pytest.mark.parametrize("format", FORMATS[1:])
 def test_tiles_that_decode_their_own_weights(device, rng, format):
-    names = [name for name in treadle.variants("matmul", f16, device=device) if name.startswith("wgmma ")]
-    if not names:
+    if "wgmma 64x64" not in treadle.variants("matmul", f16, device=device):
         pytest.skip("the device has no wgmma")
-    for variant in [f"{name}{splits}" for name in names for splits in ("", "/3")] + [None] * 4:
+    names = [f"wgmma_decoding {rows}x128{splits}" for rows in (16, 32, 64, 96, 128) for splits in ("", "/2", "/4", "/8")]
+    for variant in names + [None] * 4:
         dtype = pick(rng, [f16, bf16])
         result = pick(rng, [dtype, f32])
         m, n, k = int(rng.integers(5, 300)), int(rng.integers(1, 3000)), 32 * int(rng.integers(1, 60))

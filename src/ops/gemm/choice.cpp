@@ -7,6 +7,7 @@
 #include <bit>
 #include <limits>
 
+#include "ops/gemm/decoding.hpp"
 #include "ops/gemm/kernels/plans.hpp"
 #include "ops/gemm/variants.hpp"
 #include "ops/gemm/vulkan.hpp"
@@ -17,9 +18,6 @@ namespace {
 using enum GemmMethod;
 
 constexpr GemmVariant panels{cpu_panels, panel_block_rows, cpu_panel};
-
-/// Each row of tiles decodes quantised weights again. Past two of them, decoding once into memory is quicker.
-constexpr uint32_t most_decoding_rows = 256;
 
 bool has_thin(const DeviceInfo& device) { return !device.features.has(Feature::cpu); }
 
@@ -106,36 +104,14 @@ GemmVariant choose_tiles(const DeviceInfo& device, const Job& job, bool determin
   return variant;
 }
 
-/// For quantised weights on Hopper.
-GemmVariant choose_decoding(const DeviceInfo& device, const Job& job) {
-  const Plan& plan = job.plan;
-  // The thin kernel starts 5 µs sooner, in which its passes get through about 2^23 weights.
-  if (plan.m <= 4 || parts(plan.m, 4) * plan.n * plan.k <= 1 << 23) return choose_thin(device, job, false);
-  GemmVariant best;
-  uint64_t least = std::numeric_limits<uint64_t>::max();
-  const uint32_t height = plan.m > 64 ? 128 : 64;
-  for (uint32_t splits = 1; splits <= 16 && (splits == 1 || splits * 512 <= plan.k); splits *= 2)
-    for (const GemmVariant& tile : tile_variants(device, job.input)) {
-      if (tile.tile_m != height || !reads_panels(job, tile)) continue;
-      const uint32_t width = tile.tile_n;
-      // In cycles: a slice takes 300 and 2.5 to decode a column, unless multiplying takes longer.
-      const uint64_t tiles = parts(plan.m, height) * parts(plan.n, width) * splits, units = device.limits.compute_units;
-      const uint64_t slice = std::max(300 + width * 5 / 2, width * height / 32);
-      // A second pass takes 4000, and moves 1.5 KB of sums in each.
-      const uint64_t second = splits > 1 ? 4000 + uint64_t{plan.m} * plan.n * splits * 8 / 1536 : 0;
-      const uint64_t cycles = parts(tiles, units) * (parts(plan.k, 64 * splits) + 2) * slice + second;
-      if (cycles < least) least = cycles, best = {wgmma, height, width, splits};
-    }
-  return best;
-}
-
 void check_forced(const DeviceInfo& device, const Job& job, const GemmVariant& forced) {
   const bool only_panels = job.in_panels && device.features.has(Feature::cpu);
-  const auto offered =
+  auto offered =
       only_panels ? std::vector{panels} : library_variants(device, job.input, job.gated ? DType::f32 : job.output);
+  offered.append_range(decoding_variants(device, job));
   GemmVariant whole = forced;
   // Panels are read whole, and a cluster's size is its kernel's.
-  if (forced.splits != 0 && forced.method != wgmma_small && !(job.in_panels && forced.method >= thin)) whole.splits = 1;
+  if (forced.splits != 0 && !splits_in_clusters(forced) && !(job.in_panels && forced.method >= thin)) whole.splits = 1;
   if (std::ranges::count(offered, whole) != 0) return;
   std::vector<std::string> names(offered.size());
   std::ranges::transform(offered, names.begin(), &GemmVariant::name);
@@ -156,8 +132,7 @@ std::vector<GemmVariant> library_variants(const DeviceInfo& device, DType input,
 }
 
 bool reads_panels(const Job& job, const GemmVariant& variant) {
-  return variant.method == thin || variant.method == cpu_panels || decodes_weights(job, variant) ||
-         (variant.method == wgmma && variant.tile_n >= 64 && job.plan.m <= most_decoding_rows);
+  return variant.method == thin || variant.method == cpu_panels || variant.method == wgmma_decoding || decodes_weights(job, variant);
 }
 
 GemmVariant choose_for_library(const DeviceInfo& device, Mode mode, const Job& job, std::optional<GemmVariant> forced) {
@@ -165,8 +140,7 @@ GemmVariant choose_for_library(const DeviceInfo& device, Mode mode, const Job& j
   const Plan& plan = job.plan;
   const bool deterministic = mode == Mode::deterministic;
   if (job.in_panels && !has_thin(device)) return panels;
-  if (job.in_panels && !deterministic && has_small(device, job.input, job.input) && plan.m <= most_decoding_rows)
-    return choose_decoding(device, job);
+  if (const auto decoding = choose_decoding(device, job, deterministic)) return *decoding;
   if (const auto special = deterministic ? std::nullopt : choose_cooperative(device, job)) return *special;
   // Decoding weights into memory and reading them again costs as much as six passes of the thin kernel.
   if (job.in_panels && (deterministic || plan.m <= 24)) return choose_thin(device, job, deterministic);

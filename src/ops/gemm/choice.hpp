@@ -17,6 +17,11 @@ GemmVariant choose_for_library(const DeviceInfo& device, Mode mode, const Job& j
 /// Whether the thin kernel takes the product's columns as its rows.
 inline bool thin_swaps(const Job& job) { return !job.in_panels && job.plan.n < job.plan.m; }
 
+/// Whether a variant's kernel shares out K itself.
+inline bool splits_in_clusters(const GemmVariant& variant) {
+  return variant.method == GemmMethod::wgmma_small || variant.method == GemmMethod::wgmma_decoding;
+}
+
 /// Whether a variant's kernel decodes the job's quantised weights itself.
 bool reads_panels(const Job& job, const GemmVariant& variant);
 

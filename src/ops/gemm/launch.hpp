@@ -21,9 +21,6 @@ void run_with(const ops::Call& call, const Job& job, GemmVariant variant, Launch
 void launch_tiles(const ops::Call& call, Job job, GemmVariant id, std::span<const AnyKernel> kernels,
                   const std::function<void(Arguments&, size_t)>& set_functor);
 
-/// Records a job whose weights are quantised with a `wgmma` variant.
-void launch_decoding(const ops::Call& call, const Job& job, GemmVariant variant);
-
 /// The library's kernels for tiles. Throws `Unsupported` for types that it lacks.
 std::span<const AnyKernel> library_kernels(DType input, DType output);
 

@@ -10,7 +10,7 @@ namespace treadle {
 namespace {
 
 constexpr std::string_view methods[] = {"wgmma",     "mma_sync", "cooperative_matrix", "cooperative_matrix2",
-                                        "cpu_tiles", "portable", "wgmma_small",        "thin",
+                                        "cpu_tiles", "portable", "wgmma_small", "wgmma_decoding",        "thin",
                                         "cpu_panels"};
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "gemm_finish.treadle.hpp"
 #include "ops/gemm/choice.hpp"
+#include "ops/gemm/decoding.hpp"
 #include "ops/gemm/launch.hpp"
 #include "ops/gemm/vulkan.hpp"
 
@@ -14,11 +15,11 @@ constexpr uint32_t stretch_unit = 64;
 
 void launch_library(const ops::Call& call, const Job& job, GemmVariant variant) {
   if (variant.method == GemmMethod::wgmma_small) return launch_small(call, job, variant);
+  if (variant.method == GemmMethod::wgmma_decoding) return launch_decoding(call, job, variant);
   if (variant.method == GemmMethod::thin) return launch_thin(call, job, variant);
   if (variant.method == GemmMethod::cpu_panels) return launch_panels(call, job);
   if (is_library_tile(job, variant)) return launch_cooperative(call, job, variant);
   variant.splits = 1;
-  if (job.in_panels) return launch_decoding(call, job, variant);
   launch_tiles(call, job, variant, tile_kernels(call, job), [&](Arguments& arguments, size_t index) {
     arguments.set(index, static_cast<uint32_t>(job.activation));
   });
@@ -89,7 +90,7 @@ GemmVariant run(const ops::Call& call, Job job, std::optional<GemmVariant> force
 
 void run_with(const ops::Call& call, const Job& job, GemmVariant variant, Launch launch) {
   const bool on_panels = variant.method == GemmMethod::cpu_panels;
-  const uint32_t splits = variant.method == GemmMethod::wgmma_small || job.plan.batch > 1 ? 1 : variant.splits;
+  const uint32_t splits = splits_in_clusters(variant) || job.plan.batch > 1 ? 1 : variant.splits;
   const uint32_t depth = std::max<uint64_t>(parts(parts(job.plan.k, splits), stretch_unit), 1) * stretch_unit;
   const uint32_t count = std::max<uint64_t>(parts(job.plan.k, depth), 1);
   if (count > 1 || job.gated || (on_panels && job.output != DType::f32))

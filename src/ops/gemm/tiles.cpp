@@ -5,7 +5,6 @@
 
 #include "gemm_amx.treadle.hpp"
 #include "gemm_bf16.treadle.hpp"
-#include "gemm_decoding.treadle.hpp"
 #include "gemm_f16.treadle.hpp"
 #include "gemm_f32.treadle.hpp"
 #include "ops/gemm/launch.hpp"
@@ -72,19 +71,6 @@ void launch_tiles(const ops::Call& call, Job job, GemmVariant id, std::span<cons
   // A kernel may reach its operands through tensor maps alone.
   arguments.set(left, job.lhs).set(right, job.rhs).uses(job.lhs, false).uses(job.rhs, false);
   call.commands().dispatch(arguments, groups);
-}
-
-void launch_decoding(const ops::Call& call, const Job& job, GemmVariant variant) {
-  const size_t format = job.format == WeightFormat::q4_0;
-  const bool wide = job.output == DType::f32;
-  const AnyKernel all[] = {kernels::treadle_gemm_decoding_f16[format], kernels::treadle_gemm_decoding_f16_f32[format],
-                           kernels::treadle_gemm_decoding_bf16[format],
-                           kernels::treadle_gemm_decoding_bf16_f32[format]};
-  static_assert(Slot::wgmma == Slot{});
-  launch_tiles(call, job, variant, std::span(all).subspan((job.input == DType::bf16) * 2 + wide),
-               [&](Arguments& arguments, size_t index) {
-                 arguments.set(index, static_cast<uint32_t>(job.activation)).set(index + 1, job.scales);
-               });
 }
 
 }  // namespace treadle::gemm

@@ -3,7 +3,7 @@
 #include <treadle/gemm/cooperative_matrix.hpp>
 
 #include "codes.hpp"
-#include "row_epilogue.hpp"
+#include "either_epilogue.hpp"
 
 namespace treadle::gemm {
 
@@ -46,30 +46,6 @@ struct CodeMatrix {
     uint32_t first_panel_, first_piece_;
     std::array<CodePiece<Bits>, Panel::reads> held_;
   };
-};
-
-/// Finishes a product of the operands' type or, if it is `wide`, of f32.
-template <class In>
-struct EitherEpilogue {
-  const Plan& plan;
-  ResultBuffers buffers;
-  const Activation& activation;
-  bool wide;
-
-  template <uint32_t Height, uint32_t Width, uint32_t Threads>
-  void finish_staged(Position corner, const float* sums, uint32_t stride, uint32_t thread) const {
-    const auto finish = [&]<class Out>(Out) {
-      const Epilogue<Out, Activation> epilogue{{reinterpret_cast<Out*>(buffers.product.data()), plan.product},
-                                               {reinterpret_cast<const Out*>(buffers.bias.data()), plan.bias},
-                                               {reinterpret_cast<const Out*>(buffers.residual.data()), plan.residual},
-                                               plan.alpha,
-                                               plan.beta,
-                                               activation,
-                                               plan.residual_first != 0};
-      epilogue.template finish_staged<Height, Width, Threads>(corner, sums, stride, thread);
-    };
-    wide ? finish(float{}) : finish(In{});
-  }
 };
 
 /// One group for each tile (x) of each product (y). The left operand's rows run along K. Weights have `Bits` each.
