@@ -34,12 +34,12 @@ class Elements {
     if (source > Source::repeated) return;
     with_element<Word>(format, [&]<class Raw>(Raw) {
       const auto* in = static_cast<const Raw*>(data);
-      const auto read = [&](uint32_t slot) { return hand_.read(k + 1, slot, [&](int64_t at) { return in[at]; }); };
+      const auto load = [&](int64_t at) { return in[at]; };
       if (source == Source::repeated && target::has(Feature::cpu)) {
         const Word word = in[hand_.first(k + 1)];
         each([&](uint32_t i) { words[i] = word; });
       } else if (source == Source::repeated) {
-        each_quad([&](uint32_t q) { words[4 * q] = read(q); });
+        each_quad([&](uint32_t q) { words[4 * q] = hand_.read(k + 1, q, load); });
       } else if (in_quads()) {
         each_quad([&](uint32_t q) {
           const auto quad =
@@ -47,7 +47,7 @@ class Elements {
           ops::unrolled<quad_words<Raw>>([&](uint32_t j) { words[4 * q + j] = quad[j]; });
         });
       } else {
-        each([&](uint32_t i) { words[i] = read(i); });
+        hand_.template read_each<Count>(k + 1, words, load);
       }
     });
   }
@@ -88,9 +88,7 @@ class Elements {
     with_element<Word>(format, [&]<class Raw>(Raw) {
       auto* out = static_cast<Raw*>(data);
       if (!in_quads())
-        return each([&](uint32_t i) {
-          if (hand_.holds(i)) out[hand_.offset(0, i)] = static_cast<Raw>(words[i]);
-        });
+        return hand_.template each_held<Count>(0, [&](uint32_t i, int64_t at) { out[at] = static_cast<Raw>(words[i]); });
       each_quad([&](uint32_t q) {
         const auto quad = std::bit_cast<Quad<Raw>>(make_vec<Raw, 4>([&](size_t j) { return words[4 * q + j]; }));
         if (hand_.holds(q)) *reinterpret_cast<Quad<Raw>*>(out + hand_.offset(0, q)) = quad;

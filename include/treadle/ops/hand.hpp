@@ -28,9 +28,7 @@ class Hand {
   /// Calls `visit(slot)` for each of them.
   template <uint32_t Slots>
   void each(auto visit) const {
-    const uint32_t count = slots<Slots>();
-#pragma unroll
-    for (uint32_t slot = 0; slot < count; ++slot) visit(slot);
+    each_from<Slots>(0, visit);
   }
 
   /// How far along the axis the position in `slot` is from `first`.
@@ -52,7 +50,38 @@ class Hand {
     return load(offset(k, holds(slot) ? slot : 0));
   }
 
+  /// Calls `visit(slot, offset)` for each slot that has a position, with its offset in tensor `k`.
+  template <uint32_t Slots>
+  void each_held(size_t k, auto visit) const {
+    each_from<Slots>(each_whole(k, visit), [&](uint32_t slot) {
+      if (holds(slot)) visit(slot, offset(k, slot));
+    });
+  }
+
+  /// Sets `values[slot]` to `read(k, slot, load)` for each slot.
+  template <uint32_t Slots>
+  void read_each(size_t k, auto& values, auto load) const {
+    const uint32_t done = each_whole(k, [&](uint32_t slot, int64_t at) { values[slot] = load(at); });
+    each_from<Slots>(done, [&](uint32_t slot) { values[slot] = read(k, slot, load); });
+  }
+
  private:
+  template <uint32_t Slots>
+  void each_from(uint32_t first, auto visit) const {
+    const uint32_t count = slots<Slots>();
+#pragma unroll
+    for (uint32_t slot = first; slot < count; ++slot) visit(slot);
+  }
+
+  /// Calls `visit(slot, offset)` for the slots that are whole vectors of a CPU in tensor `k`, and counts them. They
+  /// need no mask and no test of the stride, which on AVX2 cost four times what the access does.
+  uint32_t each_whole(size_t k, auto visit) const {
+    if (!target::has(Feature::cpu) || deal_.strides[k] != 1) return 0;
+    const uint32_t count = std::min(left_ / subgroup::size(), cpu_hand);
+    for (size_t slot = 0; slot < count; ++slot) visit(slot, first_[k] + slot * subgroup::size() + subgroup::lane());
+    return count;
+  }
+
   static uint32_t number() {
     if (!target::has(Feature::cpu)) return thread_id().x;
     return group_id().x * (deal_group / subgroup::size()) + subgroup::id();

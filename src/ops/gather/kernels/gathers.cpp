@@ -55,9 +55,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ops::deal_group) void move(const 
   ops::Slots<int64_t> offsets, values;
   each([&](uint32_t slot) { offsets[slot] = 0; });
   for (uint32_t k = 0; k < lookup.depth; ++k) {
-    each([&](uint32_t slot) {
-      values[slot] = hand.read(2, slot, [&](int64_t at) { return index_at(lookup, indices.data(), at + k); });
-    });
+    hand.read_each<ops::copy_slots>(2, values, [&](int64_t at) { return index_at(lookup, indices.data(), at + k); });
     each([&](uint32_t slot) {
       offsets[slot] += offset_on(lookup.axes[k], values[slot], hand.offset(2, slot) + k, hand.holds(slot));
     });

@@ -14,14 +14,60 @@ namespace {
 using Strip = ops::Strip<strip_size>;
 using Reals = vec<float, strip_size>;
 
-/// Where this thread's team starts in the stretch at `start`. On a GPU each thread is a team.
-uint32_t team_start(uint32_t start) {
-  const uint32_t thread = local_id().x;
-  return start + (target::has(Feature::cpu) ? thread / cpu_team * cpu_team : thread) * strip_size;
+/// The threads whose strips interleave: a CPU's subgroup, or one of a GPU.
+uint32_t team_size() { return target::has(Feature::cpu) ? subgroup::size() : 1; }
+
+/// A CPU's group is one core, so its first subgroup does all the work.
+bool is_idle() { return target::has(Feature::cpu) && subgroup::id() != 0; }
+
+/// A thread's elements in those of its team, which start at `start`.
+struct Share {
+  uint32_t start;
+  Strip strip;
+  /// Whether this is a CPU and all exist, so that they need no masks.
+  bool whole;
+
+  /// Reads them from the row that starts `offset` elements in, with zeros past its end.
+  template <class... Types>
+  Reals load(std::span<const uint8_t> from, DType type, bool aligned, size_t offset = 0) const {
+    Reals values;
+    with_type<Types...>(type, [&](auto element) {
+      const auto* row = as(element, from) + offset;
+      values = whole ? make_vec<float, strip_size>([&](uint32_t i) { return row[place(i)]; }) : strip.load(row, aligned);
+    });
+    return values;
+  }
+
+  template <class T>
+  void store(T* row, bool aligned, const auto& values) const {
+    if (!whole) return strip.store(row, aligned, values);
+    ops::unrolled<strip_size>([&](uint32_t i) { row[place(i)] = static_cast<T>(values[i]); });
+  }
+
+  size_t place(size_t i) const { return start + i * team_size() + subgroup::lane(); }
+};
+
+/// Calls `visit(share)` for each of this thread's in the stretches from `first` to `last`.
+void for_each_share(uint32_t first, uint32_t last, auto visit) {
+  const bool cpu = target::has(Feature::cpu);
+  const uint32_t span = team_size() * strip_size;
+  for (uint32_t start = first + (cpu ? 0 : local_id().x * span); start < last; start += cpu ? span : stretch_size)
+    visit(Share{start, Strip::of(start, cpu ? subgroup::lane() : 0, team_size(), last), cpu && last - start >= span});
 }
 
-Strip own_strip(uint32_t start, uint32_t length) {
-  return Strip::of(team_start(start), target::has(Feature::cpu) ? local_id().x % cpu_team : 0, cpu_team, length);
+/// The same for the stretch of this group.
+void for_each_share(const AffinePlan& plan, auto visit) {
+  const uint32_t first = group_id().x * stretch_size;
+  if (!is_idle()) for_each_share(first, first + std::min(plan.size - first, stretch_size), visit);
+}
+
+/// How many positions from this one on are sure to have its scale.
+uint32_t run_length(const AffinePlan& plan, uint32_t position) {
+  const auto [line, inner] = plan.inner.divide(position);
+  if (plan.blocks == 0) return plan.inner.divisor - inner;
+  const uint32_t along = plan.extent.divide(line).remainder;
+  if (plan.inner.divisor != 1) return 1;
+  return std::min(plan.extent.divisor - along, plan.block.divisor - plan.block.divide(along).remainder);
 }
 
 uint32_t scale_index(const AffinePlan& plan, uint32_t position) {
@@ -53,18 +99,11 @@ Parameters read_parameters(const AffinePlan& plan, uint32_t first, uint32_t step
   return found;
 }
 
-Parameters parameters_of(const AffinePlan& plan, Strip strip, std::span<const float> scales,
+Parameters parameters_of(const AffinePlan& plan, const Share& share, std::span<const float> scales,
                          std::span<const uint8_t> zeros) {
-  if (plan.shared) return read_parameters<1>(plan, team_start(group_id().x * stretch_size), 0, scales, zeros);
-  return read_parameters<strip_size>(plan, strip.first, strip.step, scales, zeros);
-}
-
-/// Reads a strip of the row that starts `offset` elements in, with zeros past its end.
-template <class... Types>
-Reals load(Strip strip, std::span<const uint8_t> from, DType type, bool aligned, size_t offset = 0) {
-  Reals values;
-  with_type<Types...>(type, [&](auto element) { values = strip.load(as(element, from) + offset, aligned); });
-  return values;
+  if (plan.shared || run_length(plan, share.start) >= team_size() * strip_size)
+    return read_parameters<1>(plan, share.start, 0, scales, zeros);
+  return read_parameters<strip_size>(plan, share.strip.first, share.strip.step, scales, zeros);
 }
 
 vec<int32_t, strip_size> quantized(const Reals& values, const Parameters& by, DType type) {
@@ -80,7 +119,10 @@ struct Extremes {
     low = lowest < low || lowest != lowest ? lowest : low;
     high = highest > high || highest != highest ? highest : high;
   }
-  Extremes of_group() const { return {group::min(low), group::max(high)}; }
+  Extremes of_group() const {
+    if (target::has(Feature::cpu)) return {subgroup::min(low), subgroup::max(high)};
+    return {group::min(low), group::max(high)};
+  }
 };
 
 }  // namespace
@@ -91,13 +133,14 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(quantize_threads) void treadle_qu
                                                                                        std::span<const float> scales,
                                                                                        std::span<const uint8_t> zeros,
                                                                                        std::span<uint8_t> to) {
-  const Strip strip = own_strip(group_id().x * stretch_size, plan.size);
-  const Reals values = load<float, f16, bf16>(strip, from, plan.from, plan.aligned);
-  const auto results = quantized(values, parameters_of(plan, strip, scales, zeros), plan.to);
+  for_each_share(plan, [&](const Share& share) {
+  const Reals values = share.load<float, f16, bf16>(from, plan.from, plan.aligned);
+  const auto results = quantized(values, parameters_of(plan, share, scales, zeros), plan.to);
   if (plan.to == DType::u8 || plan.to == DType::i8)
-    strip.store(to.data(), plan.aligned, results);
+    share.store(to.data(), plan.aligned, results);
   else
-    strip.store(as(uint16_t{}, to), plan.aligned, results);
+    share.store(as(uint16_t{}, to), plan.aligned, results);
+  });
 }
 
 /// The same. It also widens 16-bit floats.
@@ -106,36 +149,40 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(quantize_threads) void treadle_de
                                                                                          std::span<const float> scales,
                                                                                          std::span<const uint8_t> zeros,
                                                                                          std::span<uint8_t> to) {
-  const Strip strip = own_strip(group_id().x * stretch_size, plan.size);
+  for_each_share(plan, [&](const Share& share) {
   const Reals values =
-      load<uint8_t, int8_t, uint16_t, int16_t, int32_t, f16, bf16>(strip, from, plan.from, plan.aligned);
-  const Parameters by = parameters_of(plan, strip, scales, zeros);
+      share.load<uint8_t, int8_t, uint16_t, int16_t, int32_t, f16, bf16>(from, plan.from, plan.aligned);
+  const Parameters by = parameters_of(plan, share, scales, zeros);
   const Reals results = (values - by.zero) * by.scale;
-  with_type<float, f16, bf16>(plan.to, [&](auto type) { strip.store(as(type, to), plan.aligned, results); });
+  with_type<float, f16, bf16>(plan.to, [&](auto type) { share.store(as(type, to), plan.aligned, results); });
+  });
 }
 
 /// A workgroup for each part (x) of each row (y). It reads its part twice, the second time from the cache if it fits.
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(quantize_threads) void treadle_dynamic_quantize(
     const DynamicPlan& plan, std::span<const uint8_t> from, std::span<float> ranges, std::span<uint8_t> to,
     std::span<float> scales, std::span<uint8_t> zeros) {
+  if (is_idle()) return;
   const uint32_t thread = local_id().x, part = group_id().x, row = group_id().y, first = part * plan.part_size;
   const uint32_t count = std::min(plan.part_size, plan.length - first);
   const size_t offset = size_t{row} * plan.length + first;
   const auto for_each_strip = [&](auto visit) {
-    for (uint32_t start = 0; start < count; start += stretch_size) {
-      const Strip strip = own_strip(start, count);
-      visit(strip, load<float, f16, bf16>(strip, from, plan.from, plan.aligned, offset));
-    }
+    for_each_share(0, count, [&](const Share& share) {
+      visit(share, share.load<float, f16, bf16>(from, plan.from, plan.aligned, offset));
+    });
   };
 
   Extremes found;
   float* const row_ranges = ranges.data() + size_t{row} * plan.parts * 2;
   if (plan.parts == 1 || plan.only_measures) {
-    for_each_strip([&](Strip, const Reals& values) {
-      ops::unrolled<strip_size>([&](uint32_t i) { found.add(values[i], values[i]); });
+    for_each_strip([&](const Share&, const Reals& values) {
+      // Each strip has extremes of its own, so that the next need not wait for them.
+      Extremes own{values[0], values[0]};
+      ops::unrolled<strip_size - 1>([&](uint32_t i) { own.add(values[i + 1], values[i + 1]); });
+      found.add(own.low, own.high);
     });
   } else {
-    for (uint32_t i = thread; i < plan.parts; i += quantize_threads)
+    for (uint32_t i = thread; i < plan.parts; i += target::has(Feature::cpu) ? team_size() : quantize_threads)
       found.add(row_ranges[i], row_ranges[plan.parts + i]);
   }
   const auto [low, high] = found.of_group();
@@ -153,7 +200,7 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(quantize_threads) void treadle_dy
     if (!plan.symmetric) zeros[row] = zero;
   }
   const Parameters by{splat<strip_size>(scale), splat<strip_size>(static_cast<float>(zero))};
-  for_each_strip([&](Strip strip, const Reals& values) {
-    strip.store(to.data() + offset, plan.aligned, quantized(values, by, plan.to));
+  for_each_strip([&](const Share& share, const Reals& values) {
+    share.store(to.data() + offset, plan.aligned, quantized(values, by, plan.to));
   });
 }

@@ -59,8 +59,16 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ops::deal_group) void treadle_pad
         word = in[row + source_of(along, plan.border, place) * along.stride];
       return word;
     };
-    ops::write_words<padding::slots>(hand, word_in, [&](uint32_t slot) -> Word& {
-      return reinterpret_cast<Word*>(to.data())[hand.offset(0, slot)];
+    auto* const out = reinterpret_cast<Word*>(to.data());
+    if (!target::has(Feature::cpu))
+      return ops::write_words<padding::slots>(hand, word_in, [&](uint32_t slot) -> Word& { return out[hand.offset(0, slot)]; });
+    // Most of a CPU's vectors lie inside the input's row.
+    hand.each_held<padding::slots>(0, [&](uint32_t slot, int64_t at) {
+      const uint32_t lanes = subgroup::size(), first = start + slot * lanes - along.before;
+      if (along.stride == 1 && first < size && size - first >= lanes)
+        out[at] = in[row + first + subgroup::lane()];
+      else
+        out[at] = word_in(slot);
     });
   });
 }

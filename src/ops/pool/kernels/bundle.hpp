@@ -35,6 +35,8 @@ struct Bundle {
   uint32_t row, column;
   /// The channels from the first to the end, and from one of the bundle's to the next.
   uint32_t left, step;
+  /// From one channel to the next, in the input and the output.
+  int64_t in_stride = pixels.channel_stride, out_stride = pixels.out_channel_stride;
 
   /// Reads them at a pixel of the input. The first stands in for those past the end.
   Values load(const T* x, uint32_t y_at, uint32_t x_at) const {
@@ -42,8 +44,8 @@ struct Bundle {
     if constexpr (Packed) return vec_cast<float>(ops::load_vector<size>(first));
     return make_vec<float, size>([&](uint32_t i) {
       if (target::has(Feature::cpu))
-        return i * step < left ? static_cast<float>(first[i * step * pixels.channel_stride]) : 0;
-      return static_cast<float>(first[(i < left ? i : 0) * pixels.channel_stride]);
+        return i * step < left ? static_cast<float>(first[i * step * in_stride]) : 0;
+      return static_cast<float>(first[(i < left ? i : 0) * in_stride]);
     });
   }
 
@@ -51,7 +53,7 @@ struct Bundle {
   template <class U>
   void store_each(U* y, auto value) const {
     ops::unrolled<size>([&](uint32_t i) {
-      if (Packed || i * step < left) y[out + i * step * pixels.out_channel_stride] = value(i);
+      if (Packed || i * step < left) y[out + i * step * out_stride] = value(i);
     });
   }
 
@@ -79,6 +81,10 @@ void with_bundle(const Pixels& pixels, auto visit) {
   if (pixels.spread == Spread::columns) {
     if (column + lane < pixels.columns)
       visit(Bundle<T, false>{pixels, own[0] + lane * pixels.out_column_stride, own[1], row, column + lane, left, 1});
+  } else if (std::same_as<T, float> && pixels.channel_stride == 1 && pixels.out_channel_stride == 1 &&
+             std::min(left, bundle_size(sizeof(T)) * subgroup::size()) % subgroup::size() == 0) {
+    // Whole vectors need no masks.
+    visit(Bundle<T, false>{pixels, own[0] + lane, own[1] + lane, row, column, left, subgroup::size(), 1, 1});
   } else if (lane < left) {
     visit(Bundle<T, false>{pixels, own[0] + lane * pixels.out_channel_stride, own[1] + lane * pixels.channel_stride,
                            row, column, left - lane, subgroup::size()});

@@ -17,7 +17,7 @@ class LineReduction {
   explicit LineReduction(const Pass& pass) : pass_(pass) {}
 
   void absorb(auto& cursor, Line<const T> x) {
-    cursor.load([&](T element) { return flipped(std::bit_cast<Bits>(static_cast<Value>(element)) & pass_.keep); }, x);
+    cursor.load([&](T element) { return flipped(std::bit_cast<Bits>(static_cast<Value>(element)) & static_cast<Bits>(pass_.keep)); }, x);
     const auto add = [&](auto term) {
       total_ += cursor.fold(Total{}, [&](Total sum, Value value, auto) { return sum + term(value); }, std::plus{});
     };
@@ -80,7 +80,7 @@ class LineReduction {
 
  private:
   bool searches() const { return pass_.fold == Fold::greatest || pass_.fold == Fold::position; }
-  Value flipped(uint64_t bits) const { return std::bit_cast<Value>(static_cast<Bits>(bits ^ pass_.flip)); }
+  Value flipped(Bits bits) const { return std::bit_cast<Value>(bits ^ static_cast<Bits>(pass_.flip)); }
 
   const Pass& pass_;
   Total total_ = pass_.fold == Fold::product ? 1 : 0;

@@ -21,6 +21,7 @@ struct Running {
   void add(S value) {
     constexpr uint32_t near_terms = 64;
     near += value;
+    if constexpr (std::is_integral_v<S>) return;
     if (++count % near_terms == 0) far += std::exchange(near, S{});
   }
 };
@@ -172,15 +173,35 @@ void rows_by_subgroups(const Plan& plan, const T* x, T* y, Sum<T>* carries) {
   const uint32_t first = tile * plan.tile, count = std::min(plan.tile, plan.length - first);
   const uint64_t origin = uint64_t{row} * plan.length + (Reverse ? plan.length - 1 - first : first);
   Running<S> running{plan.step == Step::carried ? carries[task] : S{}};
-  for (uint64_t done = 0; done < count; done += width) {
-    const uint64_t i = done + lane, at = Reverse ? origin - i : origin + i;
-    const S sum = subgroup::scan(i < count ? static_cast<S>(x[at]) : S{});
-    const S earlier = subgroup::shuffle(sum, (lane - 1) & (width - 1));
-    if (i < count && plan.step != Step::totals)
-      y[at] = static_cast<T>(running.with(!plan.exclusive ? sum : lane != 0 ? earlier : S{}));
-    running.add(subgroup::shuffle(sum, width - 1));
+  const auto place = [&](uint64_t i) { return Reverse ? origin - i : origin + i; };
+  // Calls `visit(terms, store)` for each vector. Only the last needs a mask.
+  const auto for_each_vector = [&](auto visit) {
+    uint64_t done = 0;
+    for (; done + width <= count; done += width)
+      visit(static_cast<S>(x[place(done + lane)]), [&](T result) { y[place(done + lane)] = result; });
+    if (const uint64_t i = done + lane; done < count)
+      visit(lane < count - done ? static_cast<S>(x[place(i)]) : S{}, [&](T result) {
+        if (lane < count - done) y[place(i)] = result;
+      });
+  };
+  if (plan.step == Step::totals) {
+    for_each_vector([&](S terms, auto) { running.add(terms); });
+    carries[task] = subgroup_total(running.with(S{}));
+  } else if constexpr (sizeof(S) == 8) {
+    // Shuffling such wide lanes takes longer than adding them one by one.
+    if (lane != 0) return;
+    for (uint64_t i = 0; i < count; ++i) {
+      const S term = x[place(i)];
+      y[place(i)] = running.with(plan.exclusive ? S{} : term);
+      running.add(term);
+    }
+  } else {
+    for_each_vector([&](S terms, auto store) {
+      const S sum = subgroup::scan(terms), earlier = subgroup::shuffle(sum, (lane - 1) & (width - 1));
+      store(static_cast<T>(running.with(!plan.exclusive ? sum : lane != 0 ? earlier : S{})));
+      running.add(subgroup::shuffle(sum, width - 1));
+    });
   }
-  if (plan.step == Step::totals) carries[task] = running.with(S{});
 }
 
 /// The same for a few lines that lie side by side: a vector holds as many steps of all of them as fit.
