@@ -88,12 +88,39 @@ class Elements {
     with_element<Word>(format, [&]<class Raw>(Raw) {
       auto* out = static_cast<Raw*>(data);
       if (!in_quads())
-        return hand_.template each_held<Count>(0, [&](uint32_t i, int64_t at) { out[at] = static_cast<Raw>(words[i]); });
+        return hand_.template each_held<Count>(0,
+                                               [&](uint32_t i, int64_t at) { out[at] = static_cast<Raw>(words[i]); });
       each_quad([&](uint32_t q) {
         const auto quad = std::bit_cast<Quad<Raw>>(make_vec<Raw, 4>([&](size_t j) { return words[4 * q + j]; }));
         if (hand_.holds(q)) *reinterpret_cast<Quad<Raw>*>(out + hand_.offset(0, q)) = quad;
       });
     });
+  }
+
+  /// Whether a CPU's output and first `inputs` lie in memory as words, side by side or one for the whole hand.
+  template <class Word>
+  bool lie_as_words(size_t inputs) const {
+    bool all = target::has(Feature::cpu) && plan_.output.bytes == sizeof(Word) && plan_.deal.strides[0] == 1;
+    for (size_t k = 0; k < inputs; ++k) {
+      const Input& input = plan_.inputs[k];
+      const bool plain =
+          input.source == Source::repeated || (input.source == Source::memory && plan_.deal.strides[k + 1] == 1);
+      all &= input.source == Source::constant || (plain && input.format.bytes == sizeof(Word));
+    }
+    return all;
+  }
+
+  /// Where they do, writes `step` of two inputs with no stop in the slots.
+  template <class Word>
+  void stream(Word* out, const Word* first, const Word* second, auto step) const {
+    const auto reader = [&](size_t k, const Word* in) {
+      const Input& input = plan_.inputs[k];
+      const bool varies = input.source == Source::memory;
+      const Word same = input.source == Source::repeated ? in[hand_.first(k + 1)] : static_cast<Word>(input.constant);
+      return [=, shift = hand_.first(k + 1) - hand_.first(0)](int64_t at) { return varies ? in[at + shift] : same; };
+    };
+    const auto a = reader(0, first), b = reader(1, second);
+    hand_.template each_held<Count>(0, [&](uint32_t, int64_t at) { out[at] = step(a(at), b(at)); });
   }
 
  private:

@@ -39,11 +39,11 @@ class CpuTile {
   using Value = ValueOf<In>;
   /// The sums in registers: six rows, by as many vectors as leave a register for each factor.
   static constexpr size_t block_rows = 6, block_vectors = Registers / 8;
-  /// The rows of the left operand that are copied at a time: the least multiple of both six and a cache line.
+  /// The most rows of the left operand that are copied at a time: the least multiple of both six and a cache line.
   static constexpr uint32_t strip_rows = 48;
   /// The part of the right operand that is copied at a time fills half of the second-level cache, which is 1 MB or more
-  /// on cores with 16 lanes, and 256 KB or more on others.
-  static constexpr uint32_t max_depth = Lanes == 16 ? 512 : 256, max_columns = max_depth / 2;
+  /// on cores with 16 lanes, 512 KB or more on most with 8, and 256 KB or more on others.
+  static constexpr uint32_t max_depth = Lanes == 16 ? 512 : 256, max_columns = Lanes == 4 ? 128 : 256;
   static constexpr size_t max_vectors = max_columns / Lanes;
   /// The floats in a cache line.
   static constexpr uint32_t line_depth = 16;
@@ -106,10 +106,8 @@ class CpuTile {
     const size_t stride = rhs_.layout.stride;
     if (!rhs_.layout.k_major) {
       for (size_t k = 0; k < depth_; ++k)
-        for (size_t vector = 0; vector < vectors(); ++vector) {
-          const size_t column = vector * Lanes + lane_;
-          panels_[panel_index(vector, k)] = column < columns_ ? static_cast<Value>(start[k * stride + column]) : 0;
-        }
+        for (size_t vector = 0; vector < vectors(); ++vector)
+          panels_[panel_index(vector, k)] = load_vector(start + k * stride, vector * Lanes, columns_);
       return;
     }
     for (size_t vector = 0; vector < vectors(); ++vector)
@@ -121,14 +119,29 @@ class CpuTile {
       }
   }
 
+  /// Calls `visit` if this lane's place in the vector at `first` is under `end`. Only the last vector needs a mask.
+  void if_inside(size_t first, size_t end, auto visit) const {
+    if (first + Lanes <= end) return visit();
+    if (static_cast<uint32_t>(first) + lane_ < static_cast<uint32_t>(end)) visit();
+  }
+
+  /// This lane's element in the vector at `first` of a line, or zero past its `end`.
+  Value load_vector(const In* line, size_t first, size_t end) const {
+    Value value = 0;
+    if_inside(first, end, [&] { value = static_cast<Value>(line[first + lane_]); });
+    return value;
+  }
+
   /// This lane's element, from `k` on, of `Count` lines. Those past `lines` repeat the last, and past `depth` is zero.
   template <size_t Count>
   vec<Value, Count> load_lines(const In* start, size_t stride, size_t first, size_t lines, size_t k,
                                size_t depth) const {
     vec<Value, Count> values{};
-    if (k + lane_ < depth)
+    const auto load = [&] {
       for_each_element<Count, 1>(
           [&](uint32_t i, uint32_t) { values[i] = start[std::min(first + i, lines - 1) * stride + k + lane_]; });
+    };
+    if_inside(k, depth, load);
     return values;
   }
 
@@ -137,35 +150,42 @@ class CpuTile {
     for_each_element<Count, 1>([&](uint32_t i, uint32_t) { prefetch(first + i * stride); });
   }
 
-  /// Each stretch of `line_depth` along K in the next strip has `strip_rows` cache lines. Fetches this block's share.
-  void prefetch_strip(uint32_t k) const {
+  /// Each stretch of `line_depth` along K in the next band has a cache line for each row. Fetches this block's share.
+  void prefetch_band(uint32_t k) const {
     const size_t stride = lhs_.layout.stride;
     for (uint32_t line = first_fetched_; line < last_fetched_; ++line)
-      prefetch(next_strip_ + (lhs_.layout.k_major ? line * stride + k
-                                                  : (k + line % line_depth) * stride + line / line_depth * line_depth));
+      prefetch(next_band_ + (lhs_.layout.k_major ? line * stride + k
+                                                 : (k + line % line_depth) * stride + line / line_depth * line_depth));
   }
 
   void multiply_strip() {
-    // The strip keeps the orientation of its operand. Its rows are filled up to whole blocks.
+    // Rows along K are copied a block at a time, so they are still in the first-level cache when they are used.
+    const uint32_t height = lhs_.layout.k_major ? block_rows : strip_rows;
+    for (uint32_t top = 0; top < rows_; top += height) multiply_band(top, height);
+  }
+
+  void multiply_band(uint32_t top, uint32_t height) {
+    // The copy keeps the orientation of its operand. Its rows are filled up to whole blocks.
     const bool k_major = lhs_.layout.k_major;
-    const In* start = start_of(lhs_, at_.row);
-    const size_t stride = k_major ? strip_stride : strip_rows,
-                 filled = (rows_ + block_rows - 1) / block_rows * block_rows;
+    const In* start = start_of(lhs_, at_.row + top);
+    const size_t stride = k_major ? strip_stride : strip_rows, rows = std::min(height, rows_ - top),
+                 filled = (rows + block_rows - 1) / block_rows * block_rows;
     for (size_t line = 0; line < (k_major ? filled : depth_); ++line) {
-      const size_t length = !k_major ? rows_ : line < rows_ ? depth_ : 0;
+      const size_t length = !k_major ? rows : line < rows ? depth_ : 0;
       for (size_t i = 0; i < (k_major ? depth_ : filled); i += Lanes)
-        strip_[line * stride + i + lane_] =
-            i + lane_ < length ? static_cast<Value>(start[line * lhs_.layout.stride + i + lane_]) : 0;
+        strip_[line * stride + i + lane_] = load_vector(start + line * lhs_.layout.stride, i, length);
     }
     subgroup::barrier();
 
     const size_t row_step = k_major ? stride : 1, k_step = k_major ? 1 : stride;
-    // The next strip comes from memory at an even pace while this one is multiplied.
-    const uint32_t blocks = strip_rows / block_rows * ((vectors() + block_vectors - 1) / block_vectors);
-    next_strip_ = start_of(lhs_, at_.row + strip_rows);
+    // The next band comes from memory at an even pace while this one is multiplied.
+    const uint32_t across = (vectors() + block_vectors - 1) / block_vectors;
+    next_band_ = start_of(lhs_, at_.row + top + height);
     last_fetched_ = 0;
-    fetched_by_block_ = at_.row + strip_rows < plan_.m ? (strip_rows + blocks - 1) / blocks : 0;
-    for (size_t row = 0; row < rows_; row += block_rows) {
+    lines_to_fetch_ = at_.row + top + height < plan_.m ? height : 0;
+    fetched_by_block_ = (block_rows + across - 1) / across;
+    for (size_t row = 0; row < rows; row += block_rows) {
+      block_sum_ = first_sum_ + top + row;
       size_t vector = 0;
       for (; vector + block_vectors <= vectors(); vector += block_vectors)
         // Constant steps leave the inner loop no address arithmetic to take the multipliers' turns.
@@ -182,23 +202,34 @@ class CpuTile {
   void multiply_block(size_t row, size_t vector, size_t row_step, size_t k_step) {
     const Value *left = &strip_[row * row_step], *right = &panels_[panel_index(vector, 0)];
     Patch<Value, block_rows, Vectors> block{};
-    first_fetched_ = std::exchange(last_fetched_, std::min(last_fetched_ + fetched_by_block_, strip_rows));
-    for (uint32_t k = 0; k < depth_; k += line_depth) {
-      prefetch_strip(k);
-      const Value* const end = right + std::min(line_depth, depth_ - k) * block_vectors;
-      do {
-        for_each_element<block_rows, Vectors>(
-            [&](uint32_t i, uint32_t j) { block[i][j] = add_product(block[i][j], left[i * row_step], right[j]); });
-        // The second-level cache is some 20 cycles away: two turns of this loop, and twice that when it is busy.
-        for_each_element<Vectors * Lanes / line_depth, 1>(
-            [&](uint32_t line, uint32_t) { prefetch(right + 4 * block_vectors + line * line_depth / Lanes); });
-        left += k_step, right += block_vectors;
-      } while (right < end);
-    }
+    first_fetched_ = std::exchange(last_fetched_, std::min(last_fetched_ + fetched_by_block_, lines_to_fetch_));
     const auto each = [&](auto visit) {
       for_each_element<block_rows, Vectors>(
-          [&](uint32_t i, uint32_t j) { visit(block[i][j], sums_[first_sum_ + row + i][vector + j]); });
+          [&](uint32_t i, uint32_t j) { visit(block[i][j], sums_[block_sum_ + i][vector + j]); });
     };
+    // A tall tile's sums do not fit the second-level cache beside the panels.
+    if (k_ != 0)
+      for_each_element<block_rows, (Vectors * Lanes + line_depth - 1) / line_depth>(
+          [&](uint32_t i, uint32_t line) { prefetch(&sums_[block_sum_ + i][vector + line * line_depth / Lanes]); });
+    const auto turn = [&](uint32_t, uint32_t) {
+      for_each_element<block_rows, Vectors>(
+          [&](uint32_t i, uint32_t j) { block[i][j] = add_product(block[i][j], left[i * row_step], right[j]); });
+      // Sixteen cache lines take 50 to 100 cycles, which is enough even for panels that the second-level cache has
+      // lost.
+      for_each_element<Vectors * Lanes / line_depth, 1>(
+          [&](uint32_t line, uint32_t) { prefetch(right + (16 + line) * line_depth / Lanes); });
+      left += k_step, right += block_vectors;
+    };
+    // With AVX2 a turn takes six cycles, so the loop's own instructions would be a fifth of all.
+    constexpr uint32_t turns = Lanes == 8 && Vectors == block_vectors ? 4 : 1;
+    const uint32_t depth = depth_ / turns * turns;
+    for (uint32_t k = 0; k < depth; k += line_depth) {
+      prefetch_band(k);
+      const Value* const end = right + std::min(line_depth, depth - k) * block_vectors;
+      do for_each_element<turns, 1>(turn);
+      while (right < end);
+    }
+    for (uint32_t k = depth; k < depth_; ++k) turn(0, 0);
     if (k_ != 0) each([](Value& value, Value earlier) { value += earlier; });
     each([](Value value, Value& kept) { kept = value; });
   }
@@ -252,8 +283,8 @@ class CpuTile {
     for (uint32_t row = 0; row < rows_; ++row) {
       auto* const results = epilogue.product.address({at_.batch, at_.row + row, at_.column});
       for (size_t vector = 0; vector < vectors(); ++vector)
-        if (const size_t column = vector * Lanes + lane_; column < columns_)
-          results[column] = epilogue.alpha * sums_[first_sum_ + row][vector];
+        if_inside(vector * Lanes, columns_,
+                  [&] { results[vector * Lanes + lane_] = epilogue.alpha * sums_[first_sum_ + row][vector]; });
     }
   }
 
@@ -280,9 +311,11 @@ class CpuTile {
   Position at_{};
   uint32_t rows_ = 0, columns_ = 0, k_ = 0, depth_ = 0;
   size_t first_sum_ = 0;
-  /// The strip to prefetch, and the lines of it that fall to the block at hand.
-  const In* next_strip_ = lhs_.data;
-  uint32_t first_fetched_ = 0, last_fetched_ = 0, fetched_by_block_ = 0;
+  /// The row of `sums_` where the block at hand starts.
+  size_t block_sum_ = 0;
+  /// The band to prefetch, and the lines of it that fall to the block at hand.
+  const In* next_band_ = lhs_.data;
+  uint32_t lines_to_fetch_ = 0, first_fetched_ = 0, last_fetched_ = 0, fetched_by_block_ = 0;
 };
 
 /// A tile for each workgroup, of which only the first subgroup works.

@@ -55,12 +55,6 @@ struct LeftBoxLoader : BoxLoader {
   }
 };
 
-/// A loader of the right operand that computes its slices, with a whole warpgroup. `slices(tile's corner, width)` gives
-/// an object whose `fetch(k, panels)` starts copies with `sm80::copy_async`, and whose `decode(panels)` turns what
-/// those brought into the slice.
-template <class Loader>
-concept Decoder = requires(const Loader& loader) { loader.slices(Position{}, 0U); };
-
 /// Pairs of persistent groups that take tiles of 64 or 128 rows and up to 256 columns, as the plan says.
 class Wgmma {
  public:
@@ -73,9 +67,9 @@ class Wgmma {
                  BoxLoader{plan.rhs_map, plan.rhs, plan.rhs_box, plan.sharers}, epilogue);
   }
 
-  /// The same with any loaders that fill panels as a `BoxLoader` does, or with a `Decoder` on the right.
-  template <class In, class Right>
-  static void run_with(const Plan& plan, const auto& left, const Right& right, const auto& epilogue) {
+  /// The same with any loaders that fill panels as a `BoxLoader` does.
+  template <class In>
+  static void run_with(const Plan& plan, const auto& left, const auto& right, const auto& epilogue) {
     sm90::run_in_pairs();
     // The swizzle repeats every 1024 bytes. The warps' staging memory follows the stages, and the barriers that.
     std::byte* memory = dynamic_shared<std::byte>().data();
@@ -89,30 +83,27 @@ class Wgmma {
 
     // The shuffle tells ptxas that the number is the same throughout a warp, so it can go in a uniform register.
     const uint32_t thread = local_id().x, warp = subgroup::shuffle(thread / sm80::warp_size, 0);
-    if (thread == producer_thread && plan.k != 0) {
-      sm90::prefetch_map(&left.map);
-      if constexpr (!Decoder<Right>) sm90::prefetch_map(&right.map);
-    }
+    if (thread == producer_thread && plan.k != 0) sm90::prefetch_map(&left.map), sm90::prefetch_map(&right.map);
     const uint32_t working_warps = plan.tile_m / strip_rows;
-    pipeline.initialize(thread, working_warps * plan.sharers, Decoder<Right> ? 4 : 0);
+    pipeline.initialize(thread, working_warps * plan.sharers);
     barrier();
     if (plan.sharers > 1) sm90::cluster_barrier();
     overlap::wait_for_earlier_kernel();
 
-    // A multiprocessor's 512 registers for each of a warpgroup's threads: 40 + 2 * 232, or 56 + 2 * 224.
+    // A multiprocessor's 512 registers for each of a warpgroup's threads: 40 + 2 * 232.
     if (warp >= consumer_warps) {
-      sm90::release_registers<Decoder<Right> ? 56 : 40>();
-      if (!Decoder<Right> && thread != producer_thread) return;
+      sm90::release_registers<40>();
+      if (thread != producer_thread) return;
       produce(plan, left, right, stages, pipeline);
       overlap::admit_next_kernel();
       if (plan.sharers > 1) pipeline.close();
     } else {
-      sm90::claim_registers<Decoder<Right> ? 224 : 232>();
+      sm90::claim_registers<232>();
       if (warp >= working_warps) return;
       const sm80::SharedAddress own = staging + warp * wgmma_staging_bytes;
       Sums sums{};  // Each tile's first product replaces these, unless K is empty.
       for_each_tile(plan, [&](const Tile& tile) {
-        multiply<In, PairOfBytes<In> || Decoder<Right>>(sums, plan, tile, warp / 4, stages, pipeline);
+        multiply<In, PairOfBytes<In>>(sums, plan, tile, warp / 4, stages, pipeline);
         const Lattice strips{{tile.corner.batch, tile.corner.row + warp * strip_rows, tile.corner.column}, 0, 64};
         if (warp * strip_rows < tile.height && strips.first.row < plan.m)
           finish(sums, plan, tile, strips, epilogue, own, memory + (own - unaligned));
@@ -167,38 +158,6 @@ class Wgmma {
         const sm90::Barrier done = pipeline.acquire(bytes);
         left.copy_rows(stages.left(pipeline.stage()), tile.corner.batch, tile.corner.row, tile.height, k, done);
         right.copy(stages.right(pipeline.stage()), tile.corner.batch, tile.corner.column, tile.width, k, done);
-      }
-    });
-  }
-
-  static void produce(const Plan& plan, const auto& left, const Decoder auto& right, Stages stages,
-                      sm90::Pipeline& pipeline) {
-    for_each_tile(plan, [&](const Tile& tile) {
-      const auto slices = right.slices(tile.corner, tile.width);
-      // The consumers hold on to a stage until they have the next.
-      const uint32_t ahead = (plan.stages < 6 ? 2 : 4) * sm80::panel_side;
-      sm90::Pipeline fetching = pipeline;
-#pragma nounroll
-      for (uint32_t k = 0; k < plan.k + ahead; k += sm80::panel_side) {
-        if (k >= ahead) {
-          plan.stages < 6 ? sm80::wait_for_copies<1>() : sm80::wait_for_copies<3>();
-          slices.decode(stages.right(pipeline.stage()));
-          sm90::publish_shared();
-          // This names every lane, since waiting in a loop can part them.
-          native::emit<"bar.warp.sync -1;">();
-          if (subgroup::lane() == 0) pipeline.filled().arrive();
-          pipeline.advance();
-        }
-        if (k < plan.k) {
-          // The warps take turns at this.
-          if (local_id().x == producer_thread + k / 2 % sm90::warpgroup_size)
-            left.copy(stages.left(fetching.stage()), tile.corner.batch, tile.corner.row, tile.height, k,
-                      fetching.acquire(left.bytes(tile.height)));
-          fetching.wait_until_free();
-          slices.fetch(k, stages.right(fetching.stage()));
-          fetching.advance();
-        }
-        sm80::commit_copies();
       }
     });
   }

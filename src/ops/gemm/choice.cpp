@@ -131,8 +131,13 @@ std::vector<GemmVariant> library_variants(const DeviceInfo& device, DType input,
   return found;
 }
 
-bool reads_panels(const Job& job, const GemmVariant& variant) {
-  return variant.method == thin || variant.method == cpu_panels || variant.method == wgmma_decoding || decodes_weights(job, variant);
+bool decodes_weights(const Job& job, const GemmVariant& variant) {
+  if (!job.in_panels) return false;
+  if (variant.method != cooperative_matrix)
+    return variant.method == thin || variant.method == cpu_panels || variant.method == wgmma_decoding;
+  // Each row of tiles decodes the weights again, so past sixteen of them a decoded copy is quicker.
+  return job.input == DType::f16 &&
+         (variant.tile_m == flat_tile_m || (variant.tile_n == 128 && job.plan.m <= 16 * variant.tile_m));
 }
 
 GemmVariant choose_for_library(const DeviceInfo& device, Mode mode, const Job& job, std::optional<GemmVariant> forced) {

@@ -22,7 +22,7 @@ inline bool splits_in_clusters(const GemmVariant& variant) {
   return variant.method == GemmMethod::wgmma_small || variant.method == GemmMethod::wgmma_decoding;
 }
 
-/// Whether a variant's kernel decodes the job's quantised weights itself.
-bool reads_panels(const Job& job, const GemmVariant& variant);
+/// Whether a job's weights are in panels, and a variant's kernel reads them as they lie.
+bool decodes_weights(const Job& job, const GemmVariant& variant);
 
 }  // namespace treadle::gemm

@@ -89,7 +89,7 @@ Grid prepare_wgmma(Commands& commands, Job& job) {
   if (plan.k != 0) {
     plan.lhs_map =
         plan.windows.present() ? map_of_windows(job, plan.lhs_box) : operand_map(job.lhs, job, plan.lhs, plan.lhs_box);
-    if (!job.in_panels) plan.rhs_map = operand_map(job.rhs, job, plan.rhs, plan.rhs_box);
+    plan.rhs_map = operand_map(job.rhs, job, plan.rhs, plan.rhs_box);
   }
   plan.product_mapped = size_of(job.output) == 2 && plan.product.alignment == 16 && plan.tile_n % 64 == 0;
   if (plan.product_mapped) plan.product_map = map_of(job.product, job.output, plan.product, plan.batch, 16, 64);
@@ -100,7 +100,7 @@ Grid prepare_wgmma(Commands& commands, Job& job) {
   plan.stages = (limits.shared_bytes - fixed) / each;
   // With an even number of tiles in each column, those of a pair of groups always lie one above the other. Rows that
   // split the L2 cache's sectors of 32 bytes are so slow to fetch that sharing them is worth a row of empty tiles.
-  const bool shares = plan.tile_m == 128 && plan.tile_n >= 128 && !job.in_panels;
+  const bool shares = plan.tile_m == 128 && plan.tile_n >= 128;
   if (shares && plan.rhs.stride % 16 != 0 && plan.tiles_m > 4) plan.tiles_m += plan.tiles_m % 2;
   plan.sharers = shares && plan.tiles_m % 2 == 0 ? 2 : 1;
   const uint64_t tiles = uint64_t{plan.tiles_m} * plan.tiles_n * plan.batch;

@@ -9,9 +9,9 @@
 namespace treadle {
 namespace {
 
-constexpr std::string_view methods[] = {"wgmma",     "mma_sync", "cooperative_matrix", "cooperative_matrix2",
-                                        "cpu_tiles", "portable", "wgmma_small", "wgmma_decoding",        "thin",
-                                        "cpu_panels"};
+constexpr std::string_view methods[] = {"wgmma",     "mma_sync",  "cooperative_matrix", "cooperative_matrix2",
+                                        "cpu_tiles", "portable",  "wgmma_small",        "wgmma_decoding",
+                                        "thin",      "cpu_panels"};
 
 }  // namespace
 

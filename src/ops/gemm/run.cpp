@@ -83,7 +83,7 @@ GemmVariant run(const ops::Call& call, Job job, std::optional<GemmVariant> force
   const GemmVariant variant =
       choose_for_library(call.device(), call.deterministic() ? Mode::deterministic : Mode::fast, job, forced);
   if (job.product.empty()) return variant;
-  if (job.in_panels && !reads_panels(job, variant)) unpack(call, job);
+  if (job.in_panels && !decodes_weights(job, variant)) unpack(call, job);
   run_with(call, job, variant, launch_library);
   return variant;
 }

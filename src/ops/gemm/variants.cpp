@@ -83,8 +83,9 @@ double cost(const Variant& variant, const DeviceInfo& device, const Plan& plan) 
   const double waves = id.method == wgmma ? wgmma_waves(tiles, device.limits, id.tile_m, id.tile_n)
                                           : static_cast<double>(parts(tiles, device.limits.compute_units));
   // A core works only on the part of its tile that exists. Copying the right operand costs as much as ten more rows
-  // would, and the left one as six more columns.
-  if (id.method == cpu_tiles) return waves * (std::min(plan.m, id.tile_m) + 10.0) * (std::min(plan.n, id.tile_n) + 6.0);
+  // would, and the left one as six more columns. Cores differ in speed, and the last ends a quarter of a tile late.
+  if (id.method == cpu_tiles)
+    return (waves + 0.25) * (std::min(plan.m, id.tile_m) + 10.0) * (std::min(plan.n, id.tile_n) + 6.0);
   return waves * id.tile_m * id.tile_n / variant.speed;
 }
 

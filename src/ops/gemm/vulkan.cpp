@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "gemm_cooperative.treadle.hpp"
+#include "ops/gemm/choice.hpp"
 #include "ops/gemm/launch.hpp"
 #include "ops/gemm/repack.hpp"
 #include "ops/gemm/variants.hpp"
@@ -74,12 +75,6 @@ std::optional<GemmVariant> choose_cooperative(const DeviceInfo& device, const Jo
   if (plan.batch == 1 && plan.k >= (best == flat_tile ? 4096 : 2048))
     best.splits = std::bit_floor(std::clamp<uint64_t>(units / tiles(best), 1, plan.k / 512));
   return best;
-}
-
-// Each row of tiles decodes the weights again, so past sixteen of them a decoded copy is quicker.
-bool decodes_weights(const Job& job, const GemmVariant& variant) {
-  return job.in_panels && job.input == DType::f16 &&
-         (has_tile(variant, flat_tile) || (has_tile(variant, large_tile) && job.plan.m <= 16 * large_tile.tile_m));
 }
 
 bool is_library_tile(const Job& job, const GemmVariant& variant) {

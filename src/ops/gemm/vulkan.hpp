@@ -25,9 +25,6 @@ std::optional<GemmVariant> choose_cooperative(const DeviceInfo& device, const Jo
 /// Whether a variant's kernel is one of those of `launch_cooperative`.
 bool is_library_tile(const Job& job, const GemmVariant& variant);
 
-/// Whether it reads the job's quantised weights as they lie.
-bool decodes_weights(const Job& job, const GemmVariant& variant);
-
 /// Records a job with an oblong tile, or with one that decodes weights.
 void launch_cooperative(const ops::Call& call, Job job, GemmVariant variant);
 

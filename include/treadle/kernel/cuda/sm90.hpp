@@ -131,6 +131,12 @@ inline Descriptors describe(SharedAddress panels, bool k_major, uint32_t row_byt
   return {at(0), at(1), at(2), at(3)};
 }
 
+/// The instruction for a 64 x `Width` x 16 product.
+template <class T, size_t Width>
+inline constexpr auto product_name =
+    native::Text("wgmma.mma_async.sync.aligned.m64n") + native::number<Width>() + native::Text("k16.f32.") +
+    sm80::type_name<T> + native::Text(".") + sm80::type_name<T>;
+
 /// Starts four steps of a product. Each is `Head`, the descriptors and `Tail`, which names the predicate `add`.
 template <native::Text Head, native::Text Tail, size_t Width>
 void start_steps(float* sums, const Descriptors& left, const Descriptors& right, bool add) {
@@ -147,9 +153,8 @@ void start_steps(float* sums, const Descriptors& left, const Descriptors& right,
 /// each warp as for successive calls of `sm80::mma`. Nothing may touch them until `finish_products`.
 template <class T, size_t Width, bool LeftKMajor, bool RightKMajor>
 void start_product(float* sums, const Descriptors& left, const Descriptors& right, bool add) {
-  using native::number, native::Text, sm80::type_name;
-  static constexpr auto head = Text("wgmma.mma_async.sync.aligned.m64n") + number<Width>() + Text("k16.f32.") +
-                               type_name<T> + Text(".") + type_name<T> + Text(" {$0}, ");
+  using native::number, native::Text;
+  static constexpr auto head = product_name<T, Width> + Text(" {$0}, ");
   static constexpr auto tail = Text(", add, 1, 1, ") + number<!LeftKMajor>() + Text(", ") + number<!RightKMajor>();
   start_steps<head, tail, Width>(sums, left, right, add);
 }

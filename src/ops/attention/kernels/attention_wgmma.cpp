@@ -183,9 +183,7 @@ class Wgmma : public Defaults {
   }
 
   template <size_t Width>
-  static constexpr auto product =
-      native::Text("wgmma.mma_async.sync.aligned.m64n") + native::number<Width>() + native::Text("k16.f32.") +
-      sm80::type_name<T> + native::Text(".") + sm80::type_name<T>;
+  static constexpr auto product = sm90::product_name<T, Width>;
 
   /// The descriptor of what lies `bytes` into panels that are `panel_bytes` apart: see `sm90::describe`.
   static uint64_t describe(sm80::SharedAddress start, uint32_t bytes, uint32_t panel_bytes = 16) {

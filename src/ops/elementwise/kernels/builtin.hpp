@@ -2,6 +2,7 @@
 #pragma once
 
 #include <treadle/elementwise/elements.hpp>
+#include <treadle/kernel/cuda/overlap.hpp>
 #include <treadle/ops/extremes.hpp>
 
 #include "ops/elementwise/kernels/task.hpp"
@@ -17,9 +18,14 @@ struct Operands {
   static constexpr uint32_t count = gpu_elements(Inputs);
   const Elements<count, 3>& elements;
   Slots<Word>&a, &b, &c;
+  /// Whether a short step is to go from two inputs straight to the output, and those.
+  bool streams;
+  Word* out;
+  const Word *first, *second;
 
   /// Takes a short step, whose code is repeated for each of a GPU's slots.
   void map(auto step) const {
+    if (streams) return elements.stream(out, first, second, [&](Word x, Word y) { return step(x, y, x); });
     elements.each([&](uint32_t i) { a[i] = step(a[i], b[i], c[i]); });
   }
 
@@ -40,7 +46,20 @@ struct Operands {
   }
 };
 
-template <class Word, size_t Inputs, void (*Step)(const Task&, const Operands<Word, Inputs>&)>
+/// A launch's arguments are slow to read for the first time, which a GPU can do while the kernel before still runs.
+template <class T>
+void read_early(const T& arguments) {
+  if (!target::has(Feature::cuda)) return;
+  constexpr uint32_t line_words = 16;
+  uint32_t mixed = 0;
+  ops::unrolled<(sizeof(T) / 4 + line_words - 1) / line_words>(
+      [&](uint32_t i) { mixed ^= reinterpret_cast<const uint32_t*>(&arguments)[i * line_words]; });
+  // Any use that the driver's compiler cannot remove will do.
+  native::emit<"{ .reg .pred rare; setp.eq.u32 rare, $0, 0x9e3779b9; @rare nanosleep.u32 0; }">(native::in(mixed));
+}
+
+/// With `Streams`, each step is one call of `Operands::map`.
+template <class Word, size_t Inputs, void (*Step)(const Task&, const Operands<Word, Inputs>&), bool Streams = false>
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ops::deal_group) void built_in(const Plan<3>& plan, const Task& task,
                                                                               std::span<std::byte> out,
                                                                               std::span<const std::byte> first,
@@ -49,16 +68,22 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ops::deal_group) void built_in(co
   using Own = Elements<gpu_elements(Inputs), 3>;
   if (!Own::is_dealt(plan)) return;
   const Own elements(plan);
+  read_early(plan), read_early(task);
+  overlap::wait_for_earlier_kernel();
   Slots<Word> a, b, c;
   const auto each_input = [&](auto visit) {
     visit(0, first.data(), a);
     if constexpr (Inputs > 1) visit(1, second.data(), b);
     if constexpr (Inputs > 2) visit(2, third.data(), c);
   };
-  each_input([&](size_t k, const void* data, auto& words) { elements.fetch(k, plan.inputs[k].format, data, words); });
-  each_input([&](size_t k, const void*, auto& words) { elements.decode(k, plan.inputs[k].format, words); });
-  Step(task, {elements, a, Inputs > 1 ? b : a, Inputs > 2 ? c : a});
-  elements.store(plan.output, out.data(), a);
+  const bool streams = Streams && elements.template lie_as_words<Word>(Inputs);
+  if (!streams) {
+    each_input([&](size_t k, const void* data, auto& words) { elements.fetch(k, plan.inputs[k].format, data, words); });
+    each_input([&](size_t k, const void*, auto& words) { elements.decode(k, plan.inputs[k].format, words); });
+  }
+  Step(task, {elements, a, Inputs > 1 ? b : a, Inputs > 2 ? c : a, streams, reinterpret_cast<Word*>(out.data()),
+              reinterpret_cast<const Word*>(first.data()), reinterpret_cast<const Word*>(second.data())});
+  if (!streams) elements.store(plan.output, out.data(), a);
 }
 
 }  // namespace treadle::elementwise

@@ -135,5 +135,5 @@ inline void long_functions(const Task& task, const Operands<uint32_t, 2>& operan
 
 using namespace treadle::elementwise;
 TREADLE_INSTANTIATE(treadle_unary_floats, built_in<uint32_t, 1, short_unary>);
-TREADLE_INSTANTIATE(treadle_binary_floats, built_in<uint32_t, 2, short_binary>);
+TREADLE_INSTANTIATE(treadle_binary_floats, built_in<uint32_t, 2, short_binary, true>);
 TREADLE_INSTANTIATE(treadle_long_floats, built_in<uint32_t, 2, long_functions>);

@@ -21,14 +21,19 @@ struct EitherEpilogue {
       use(Epilogue<Out, Activation>{{reinterpret_cast<Out*>(buffers.product.data()), plan.product},
                                     {reinterpret_cast<const Out*>(buffers.bias.data()), plan.bias},
                                     {reinterpret_cast<const Out*>(buffers.residual.data()), plan.residual},
-                                    plan.alpha, plan.beta, activation, plan.residual_first != 0});
+                                    plan.alpha,
+                                    plan.beta,
+                                    activation,
+                                    plan.residual_first != 0});
     };
     wide ? as(float{}) : as(In{});
   }
 
   template <uint32_t Height, uint32_t Width, uint32_t Threads>
   void finish_staged(Position corner, const float* sums, uint32_t stride, uint32_t thread) const {
-    visit([&](const auto& epilogue) { epilogue.template finish_staged<Height, Width, Threads>(corner, sums, stride, thread); });
+    visit([&](const auto& epilogue) {
+      epilogue.template finish_staged<Height, Width, Threads>(corner, sums, stride, thread);
+    });
   }
 };
 

@@ -6,10 +6,6 @@
 #include "decoding_plan.hpp"
 #include "either_epilogue.hpp"
 
-namespace treadle::sm90 {
-template <class T, size_t Width>
-inline constexpr auto product_name = native::Text("wgmma.mma_async.sync.aligned.m64n") + native::number<Width>() + native::Text("k16.f32.") + sm80::type_name<T> + native::Text(".") + sm80::type_name<T>;
-}
 namespace treadle::gemm {
 
 /// Two f16 in a word.
@@ -49,7 +45,8 @@ uint32_t scaled(Halves codes, Halves scales, uint32_t which) {
 template <class T, uint32_t Bits, uint32_t Splits>
 class Decoding {
  public:
-  Decoding(const Plan& plan, uint32_t depth) : plan_(plan), first_k_(rank_ * depth), last_k_(std::min(plan.k, first_k_ + depth)) {
+  Decoding(const Plan& plan, uint32_t depth)
+      : plan_(plan), first_k_(rank_ * depth), last_k_(std::min(plan.k, first_k_ + depth)) {
     // Besides the copies of words, those of the rows and each thread's copy of scales fill a stage.
     pipeline_.initialize(thread_, warps, 1 + panels * blocks);
     barrier();
@@ -113,7 +110,8 @@ class Decoding {
  private:
   static constexpr uint32_t warps = 4, panels = decoding_tile_n / gpu_panel, blocks = sm80::panel_side / block_weights;
   /// A box of words has a swizzled row for each panel.
-  static constexpr uint32_t boxes = Bits / 4, box_bytes = panels * sm80::panel_row_bytes, words_bytes = boxes * box_bytes;
+  static constexpr uint32_t boxes = Bits / 4, box_bytes = panels * sm80::panel_row_bytes,
+                            words_bytes = boxes * box_bytes;
 
   /// A thread's codes in a block: a word of each of its columns for each 8 steps along K.
   struct Block {
@@ -124,7 +122,8 @@ class Decoding {
   sm80::SharedAddress stage(const sm90::Pipeline& at) const { return stages_ + at.stage() * stage_bytes_; }
   sm80::SharedAddress scales_of(const sm90::Pipeline& at) const { return scales_ + at.stage() * decoding_scales_bytes; }
 
-  /// A stretch past the end of K has one slice of zeros. If the loop could be skipped, ptxas would not overlap products.
+  /// A stretch past the end of K has one slice of zeros. If the loop could be skipped, ptxas would not overlap
+  /// products.
   void for_each_slice(auto visit) const {
     sm90::Pipeline pipeline = pipeline_;
     uint32_t k = first_k_;
@@ -143,7 +142,8 @@ class Decoding {
     for_each_slice([&](uint32_t k, const sm90::Pipeline& at) {
       using native::in;
       at.wait_until_free();
-      native::emit<"cp.async.ca.shared.global.L2::128B [$0], [$1], 8, $2; cp.async.mbarrier.arrive.noinc.shared.b64 [$3];">(
+      native::emit<
+          "cp.async.ca.shared.global.L2::128B [$0], [$1], 8, $2; cp.async.mbarrier.arrive.noinc.shared.b64 [$3];">(
           in(scales_of(at) + own * 8), in(scales), in(k + ahead < end ? 8U : 0), in(at.filled().address));
       scales += blocks * gpu_panel;
     });
@@ -159,11 +159,13 @@ class Decoding {
       native::emit<"ld.shared.v4.b32 {$0}, [$1];">(
           out(all[block].words[i]), in(stage(at) + word / 8 * box_bytes + sm80::swizzled(panel_, word % 8 + later)));
     });
-    native::emit<"ld.shared.v4.b32 {$0, $1}, [$2];">(out(all[0].scales), out(all[1].scales), in(scales_of(at) + panel_ * 16));
+    native::emit<"ld.shared.v4.b32 {$0, $1}, [$2];">(out(all[0].scales), out(all[1].scales),
+                                                     in(scales_of(at) + panel_ * 16));
     return all;
   }
 
-  /// Starts a block's products. The panel's first two columns are a thread's two rows in one, and its others in another.
+  /// Starts a block's products. The panel's first two columns are a thread's two rows in one, and its others in
+  /// another.
   template <uint32_t Height>
   void start(float* sums, const Block& block, uint64_t near, uint64_t far) const {
     using native::in, native::Text;
@@ -201,9 +203,14 @@ class Decoding {
     for_each_element<Height / 8, 2>([&](uint32_t j, uint32_t odd) {
       const uint32_t upper = j * 8 + pair_ * 2, row = rank_ * own_rows + upper % own_rows + odd;
       const sm80::SharedAddress near = stages_ + (row * decoding_sums_stride + panel_ * gpu_panel) * sizeof(float);
-      const auto own = [&](uint32_t column) { return native::in(sums[column / 2 * Height / 2 + j * 4 + column % 2 * 2 + odd]); };
+      const auto own = [&](uint32_t column) {
+        return native::in(sums[column / 2 * Height / 2 + j * 4 + column % 2 * 2 + odd]);
+      };
       static constexpr auto space = [] {
-        if constexpr (Splits == 1) return native::Text("st.shared"); else return native::Text("st.shared::cluster");
+        if constexpr (Splits == 1)
+          return native::Text("st.shared");
+        else
+          return native::Text("st.shared::cluster");
       }();
       native::emit<space + native::Text(".v4.f32 [$0], {$1, $2, $3, $4};")>(
           native::in(Splits == 1 ? near : sm90::in_group(near, upper / own_rows)), own(0), own(1), own(2), own(3));
@@ -230,7 +237,8 @@ class Decoding {
   /// The swizzle repeats every 1024 bytes. The barriers come first, and the scales last.
   std::byte* const memory_ = dynamic_shared<std::byte>().data();
   const sm90::Pipeline pipeline_{sm80::shared_address(memory_), plan_.stages, rank_};
-  const sm80::SharedAddress stages_ = (sm80::shared_address(memory_) + plan_.stages * sm90::Pipeline::stage_barrier_bytes + 1023) & ~1023U;
+  const sm80::SharedAddress stages_ =
+      (sm80::shared_address(memory_) + plan_.stages * sm90::Pipeline::stage_barrier_bytes + 1023) & ~1023U;
   const sm80::SharedAddress scales_ = stages_ + plan_.stages * stage_bytes_;
 };
 
@@ -255,8 +263,9 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(2 * sm90::warpgroup_size)
 
 /// The kernels for 1, 2, 4 and 8 groups to a tile: those of 8 bits, and then those of 4.
 template <class T>
-inline constexpr std::array decoding_kernels{&multiply_codes<T, 8, 1>, &multiply_codes<T, 8, 2>, &multiply_codes<T, 8, 4>,
-    &multiply_codes<T, 8, 8>, &multiply_codes<T, 4, 1>, &multiply_codes<T, 4, 2>, &multiply_codes<T, 4, 4>, &multiply_codes<T, 4, 8>};
+inline constexpr std::array decoding_kernels{
+    &multiply_codes<T, 8, 1>, &multiply_codes<T, 8, 2>, &multiply_codes<T, 8, 4>, &multiply_codes<T, 8, 8>,
+    &multiply_codes<T, 4, 1>, &multiply_codes<T, 4, 2>, &multiply_codes<T, 4, 4>, &multiply_codes<T, 4, 8>};
 
 }  // namespace treadle::gemm
 

@@ -33,7 +33,8 @@ struct Share {
     Reals values;
     with_type<Types...>(type, [&](auto element) {
       const auto* row = as(element, from) + offset;
-      values = whole ? make_vec<float, strip_size>([&](uint32_t i) { return row[place(i)]; }) : strip.load(row, aligned);
+      values =
+          whole ? make_vec<float, strip_size>([&](uint32_t i) { return row[place(i)]; }) : strip.load(row, aligned);
     });
     return values;
   }
@@ -134,12 +135,12 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(quantize_threads) void treadle_qu
                                                                                        std::span<const uint8_t> zeros,
                                                                                        std::span<uint8_t> to) {
   for_each_share(plan, [&](const Share& share) {
-  const Reals values = share.load<float, f16, bf16>(from, plan.from, plan.aligned);
-  const auto results = quantized(values, parameters_of(plan, share, scales, zeros), plan.to);
-  if (plan.to == DType::u8 || plan.to == DType::i8)
-    share.store(to.data(), plan.aligned, results);
-  else
-    share.store(as(uint16_t{}, to), plan.aligned, results);
+    const Reals values = share.load<float, f16, bf16>(from, plan.from, plan.aligned);
+    const auto results = quantized(values, parameters_of(plan, share, scales, zeros), plan.to);
+    if (plan.to == DType::u8 || plan.to == DType::i8)
+      share.store(to.data(), plan.aligned, results);
+    else
+      share.store(as(uint16_t{}, to), plan.aligned, results);
   });
 }
 
@@ -150,11 +151,11 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(quantize_threads) void treadle_de
                                                                                          std::span<const uint8_t> zeros,
                                                                                          std::span<uint8_t> to) {
   for_each_share(plan, [&](const Share& share) {
-  const Reals values =
-      share.load<uint8_t, int8_t, uint16_t, int16_t, int32_t, f16, bf16>(from, plan.from, plan.aligned);
-  const Parameters by = parameters_of(plan, share, scales, zeros);
-  const Reals results = (values - by.zero) * by.scale;
-  with_type<float, f16, bf16>(plan.to, [&](auto type) { share.store(as(type, to), plan.aligned, results); });
+    const Reals values =
+        share.load<uint8_t, int8_t, uint16_t, int16_t, int32_t, f16, bf16>(from, plan.from, plan.aligned);
+    const Parameters by = parameters_of(plan, share, scales, zeros);
+    const Reals results = (values - by.zero) * by.scale;
+    with_type<float, f16, bf16>(plan.to, [&](auto type) { share.store(as(type, to), plan.aligned, results); });
   });
 }
 

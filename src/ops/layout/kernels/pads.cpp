@@ -24,6 +24,15 @@ Word constant_word(std::array<uint32_t, 2> halves) {
     return static_cast<Word>(halves[0]);
 }
 
+/// Calls `visit(place)` at least once for each from `first` to `last`, with a CPU's whole subgroup and so with no mask.
+void cover(uint32_t first, uint32_t last, auto visit) {
+  const uint32_t lanes = subgroup::size();
+  if (last - first < lanes)
+    for (uint32_t place = first; place < last; ++place) visit(place);
+  else
+    for (uint32_t place = first; place < last; place += lanes) visit(std::min(place, last - lanes) + subgroup::lane());
+}
+
 }  // namespace
 
 TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ops::deal_group) void treadle_pad(const padding::Plan& plan,
@@ -50,25 +59,28 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(ops::deal_group) void treadle_pad
   }
   ops::with_word(plan.bytes, [&]<class Word>(Word) {
     const auto* in = reinterpret_cast<const Word*>(from.data());
-    const auto word_in = [&](uint32_t slot) {
-      const uint32_t place = start + hand.distance(slot);
-      Word word = constant_word<Word>(plan.value);
-      if (place - along.before < size)
-        word = in[row + (place - along.before) * along.stride];
-      else if (plan.border != Border::constant)
-        word = in[row + source_of(along, plan.border, place) * along.stride];
-      return word;
-    };
     auto* const out = reinterpret_cast<Word*>(to.data());
-    if (!target::has(Feature::cpu))
-      return ops::write_words<padding::slots>(hand, word_in, [&](uint32_t slot) -> Word& { return out[hand.offset(0, slot)]; });
-    // Most of a CPU's vectors lie inside the input's row.
-    hand.each_held<padding::slots>(0, [&](uint32_t slot, int64_t at) {
-      const uint32_t lanes = subgroup::size(), first = start + slot * lanes - along.before;
-      if (along.stride == 1 && first < size && size - first >= lanes)
-        out[at] = in[row + first + subgroup::lane()];
-      else
-        out[at] = word_in(slot);
-    });
+    const auto inner = [&](uint32_t place) { return in[row + (place - along.before) * along.stride]; };
+    const auto outer = [&](uint32_t place) {
+      if (plan.border == Border::constant) return constant_word<Word>(plan.value);
+      return in[row + source_of(along, plan.border, place) * along.stride];
+    };
+    if (!target::has(Feature::cpu)) {
+      const auto word_in = [&](uint32_t slot) {
+        const uint32_t place = start + hand.distance(slot);
+        return place - along.before < size ? inner(place) : outer(place);
+      };
+      return ops::write_words<padding::slots>(hand, word_in,
+                                              [&](uint32_t slot) -> Word& { return out[hand.offset(0, slot)]; });
+    }
+    const auto write = [&](uint32_t first, uint32_t last, auto word) {
+      cover(first, last,
+            [&](uint32_t place) { out[hand.first(0) + (place - start) * plan.deal.strides[0]] = word(place); });
+    };
+    const uint32_t end = start + std::min(plan.deal.length - start, ops::cpu_hand * subgroup::size());
+    const uint32_t low = std::clamp(along.before, start, end), high = std::clamp(along.before + size, start, end);
+    write(low, high, inner);
+#pragma nounroll
+    for (uint32_t side = 0; side < 2; ++side) write(side == 0 ? start : high, side == 0 ? low : end, outer);
   });
 }

@@ -43,8 +43,7 @@ struct Bundle {
     const T* first = x + (in + y_at * pixels.row_stride + x_at * pixels.column_stride);
     if constexpr (Packed) return vec_cast<float>(ops::load_vector<size>(first));
     return make_vec<float, size>([&](uint32_t i) {
-      if (target::has(Feature::cpu))
-        return i * step < left ? static_cast<float>(first[i * step * in_stride]) : 0;
+      if (target::has(Feature::cpu)) return i * step < left ? static_cast<float>(first[i * step * in_stride]) : 0;
       return static_cast<float>(first[(i < left ? i : 0) * in_stride]);
     });
   }
@@ -64,7 +63,7 @@ struct Bundle {
   }
 };
 
-/// Calls `visit` with this thread's `Bundle`, if it has one.
+/// Calls `visit` with each `Bundle` that this thread has.
 template <class T>
 void with_bundle(const Pixels& pixels, auto visit) {
   const bool cpu = target::has(Feature::cpu);
@@ -81,13 +80,19 @@ void with_bundle(const Pixels& pixels, auto visit) {
   if (pixels.spread == Spread::columns) {
     if (column + lane < pixels.columns)
       visit(Bundle<T, false>{pixels, own[0] + lane * pixels.out_column_stride, own[1], row, column + lane, left, 1});
-  } else if (std::same_as<T, float> && pixels.channel_stride == 1 && pixels.out_channel_stride == 1 &&
-             std::min(left, bundle_size(sizeof(T)) * subgroup::size()) % subgroup::size() == 0) {
+    return;
+  }
+  const uint32_t lanes = subgroup::size(), span = bundle_size(sizeof(T)) * lanes;
+  for (uint32_t done = 0; done < std::min(left, cpu_bundles * span); done += span) {
+    const uint32_t rest = left - done;
+    const int64_t channel = int64_t{done} + lane;
     // Whole vectors need no masks.
-    visit(Bundle<T, false>{pixels, own[0] + lane, own[1] + lane, row, column, left, subgroup::size(), 1, 1});
-  } else if (lane < left) {
-    visit(Bundle<T, false>{pixels, own[0] + lane * pixels.out_channel_stride, own[1] + lane * pixels.channel_stride,
-                           row, column, left - lane, subgroup::size()});
+    if (std::same_as<T, float> && pixels.channel_stride == 1 && pixels.out_channel_stride == 1 &&
+        std::min(rest, span) % lanes == 0)
+      visit(Bundle<T, false>{pixels, own[0] + channel, own[1] + channel, row, column, rest, lanes, 1, 1});
+    else if (lane < rest)
+      visit(Bundle<T, false>{pixels, own[0] + channel * pixels.out_channel_stride,
+                             own[1] + channel * pixels.channel_stride, row, column, rest - lane, lanes});
   }
 }
 

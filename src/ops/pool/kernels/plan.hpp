@@ -11,6 +11,9 @@ inline constexpr uint32_t threads = 128;
 /// The channels that a thread holds: 16 bytes, but at most 8 sums.
 constexpr uint32_t bundle_size(size_t element_bytes) { return element_bytes == 4 ? 4 : 8; }
 
+/// The most bundles of one pixel that a CPU's thread takes in turn, so that it finds the pixel once.
+inline constexpr uint32_t cpu_bundles = 8;
+
 /// How the channels of the output's pixels are dealt to threads.
 enum class Spread : uint32_t {
   /// Neighbouring threads take neighbouring columns.

@@ -17,7 +17,11 @@ class LineReduction {
   explicit LineReduction(const Pass& pass) : pass_(pass) {}
 
   void absorb(auto& cursor, Line<const T> x) {
-    cursor.load([&](T element) { return flipped(std::bit_cast<Bits>(static_cast<Value>(element)) & static_cast<Bits>(pass_.keep)); }, x);
+    cursor.load(
+        [&](T element) {
+          return flipped(std::bit_cast<Bits>(static_cast<Value>(element)) & static_cast<Bits>(pass_.keep));
+        },
+        x);
     const auto add = [&](auto term) {
       total_ += cursor.fold(Total{}, [&](Total sum, Value value, auto) { return sum + term(value); }, std::plus{});
     };

@@ -188,8 +188,7 @@ void rows_by_subgroups(const Plan& plan, const T* x, T* y, Sum<T>* carries) {
     for_each_vector([&](S terms, auto) { running.add(terms); });
     carries[task] = subgroup_total(running.with(S{}));
   } else if constexpr (sizeof(S) == 8) {
-    // Shuffling such wide lanes takes longer than adding them one by one.
-    if (lane != 0) return;
+    // Shuffling such wide lanes takes longer than adding them one by one, which all lanes do as one.
     for (uint64_t i = 0; i < count; ++i) {
       const S term = x[place(i)];
       y[place(i)] = running.with(plan.exclusive ? S{} : term);
