@@ -16,25 +16,25 @@ uint64_t groups_of(uint32_t rows, uint32_t columns, const GemmVariant& way) {
   return parts(rows, way.tile_m) * parts(columns, way.tile_n) * way.splits;
 }
 
-/// The time of the busiest multiprocessor.
-uint64_t cycles(const DeviceInfo& device, const Job& job, uint32_t rows, const GemmVariant& way) {
-  const uint64_t groups = parts(groups_of(rows, job.plan.n, way), device.limits.compute_units);
-  // A slice takes 4 cycles a row on the tensor cores, 200 to decode, and one for each 48 bytes from the cache. A group
-  // that is alone also waits for each step in turn.
-  const uint32_t bytes = decoding_stage_bytes(std::min(rows, way.tile_m), weight_bits(job.format, job.input));
-  const uint64_t slice = std::max({4 * way.tile_m, 200U, bytes / 48}) + (groups == 1 ? 100 : 0);
-  // A group takes 1000 to start, and 24 for each row that it finishes. A cluster's exchange takes 200 for each group.
-  const uint64_t ends = 1000 + 24 * way.tile_m / way.splits + (way.splits > 1 ? 200 * way.splits : 0);
-  return groups * (parts(job.plan.k, 64 * way.splits) * slice + ends);
+/// The cycles that the busiest multiprocessor takes, as measured on an H100.
+uint64_t cycles(const DeviceInfo& device, const Plan& plan, uint32_t rows, const GemmVariant& way) {
+  // A cluster lies within one part of the device, so each size past two leaves more multiprocessors over.
+  const uint64_t all = device.limits.compute_units, units = all - (way.splits > 2 ? all * (way.splits - 1) / 33 : 0);
+  const uint64_t groups = parts(groups_of(rows, plan.n, way), units), slices = parts(plan.k, 64 * way.splits);
+  // A group starts, finishes its own rows, and in a cluster first sends all of them.
+  const uint64_t ends = 4000 + 30 * way.tile_m / way.splits + (way.splits > 1 ? 32 * way.tile_m : 0);
+  // Alone it waits for each step of a slice in turn. Two together are held by decoding, or by the tensor cores.
+  const uint64_t alone = slices * (450 + 2 * way.tile_m) + ends;
+  const uint64_t pair = slices * std::max(800U, 10 * way.tile_m) + ends * 3 / 2;
+  return groups / 2 * pair + groups % 2 * alone;
 }
 
-/// Whether the thin kernel is quicker, or else decoding the weights once into memory.
-bool has_quicker_way(const Plan& plan) {
-  const uint64_t weights = uint64_t{plan.n} * plan.k;
-  // The thin kernel starts 2 µs sooner, in which its passes get through about 2^22 weights.
-  if (plan.m <= 4 || weights <= (1 << 22) / parts(plan.m, 4)) return true;
-  // Plain tiles are a fifth quicker. That repays the copy past 1,536 rows, and its launch past 2^31 multiplications.
-  return plan.m > 1536 && uint64_t{plan.n} * std::max(plan.k, 1024U) > (1U << 31) / plan.m;
+/// The same for decoding the weights into memory and then multiplying, if there are tiles enough to fill the device.
+std::optional<uint64_t> cycles_through_memory(const DeviceInfo& device, const Plan& plan) {
+  const uint64_t units = device.limits.compute_units, tiles = parts(plan.m, 128) * parts(plan.n, 128);
+  if (plan.m <= 256 || tiles < units) return {};
+  // Memory takes 800 weights a cycle. A tile takes 8 cycles for each step along K, and as long as 256 to store.
+  return 6000 + uint64_t{plan.n} * plan.k / 800 + tiles * 8 * (plan.k + 256) / units;
 }
 
 }  // namespace
@@ -50,15 +50,19 @@ std::vector<GemmVariant> decoding_variants(const DeviceInfo& device, const Job& 
 
 std::optional<GemmVariant> choose_decoding(const DeviceInfo& device, const Job& job, bool deterministic) {
   std::vector<GemmVariant> ways = decoding_variants(device, job);
-  if (ways.empty() || (!deterministic && has_quicker_way(job.plan))) return {};
+  // The thin kernel is quicker for one row.
+  if (ways.empty() || (!deterministic && job.plan.m <= 1)) return {};
   const auto quickest = [&](uint32_t rows) {
-    return std::ranges::min(ways, {}, [&](const GemmVariant& way) { return cycles(device, job, rows, way); });
+    return std::ranges::min(ways, {}, [&](const GemmVariant& way) { return cycles(device, job.plan, rows, way); });
   };
   // The splits set the order of each sum, so any number of rows must then take those of the lowest tile.
   if (deterministic)
     std::erase_if(
         ways, [splits = quickest(ways.front().tile_m).splits](const GemmVariant& way) { return way.splits != splits; });
-  return quickest(job.plan.m);
+  const GemmVariant best = quickest(job.plan.m);
+  const auto other = deterministic ? std::nullopt : cycles_through_memory(device, job.plan);
+  if (other && *other < cycles(device, job.plan, job.plan.m, best)) return {};
+  return best;
 }
 
 void launch_decoding(const ops::Call& call, Job job, GemmVariant variant) {

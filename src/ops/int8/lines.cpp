@@ -18,15 +18,18 @@ Dims padded_shape(const Lines& lines) {
   return shape;
 }
 
-/// Whether each line is a run of whole aligned pieces, and no stride is shorter than one.
-bool in_pieces(const Lines& lines) {
-  const Tensor& bytes = lines.bytes;
-  if (bytes.extent(-1) != padded(lines.depth)) return false;
+/// Whether each line is a run of whole aligned `unit`s of bytes, and no stride is shorter than one.
+bool in_units(const Tensor& bytes, uint32_t unit) {
+  if (bytes.extent(-1) % unit != 0) return false;
   if (bytes.size() == 0) return true;
   for (size_t axis = 0; axis + 1 < bytes.rank(); ++axis)
     if (const int64_t stride = bytes.strides()[axis]; bytes.shape()[axis] > 1)
-      if (stride < bytes.extent(-1) || stride % piece_bytes != 0) return false;
-  return bytes.stride(-1) == 1 && bytes.elements().alignment() >= piece_bytes;
+      if (stride < bytes.extent(-1) || stride % unit != 0) return false;
+  return bytes.stride(-1) == 1 && bytes.elements().alignment() >= unit;
+}
+
+bool in_pieces(const Lines& lines) {
+  return lines.bytes.extent(-1) == padded(lines.depth) && in_units(lines.bytes, piece_bytes);
 }
 
 /// Writes the lines to `to`, which has their padded shape and is dense, and their sums to `sums`. Either may be absent.
@@ -35,7 +38,7 @@ void rewrite(const Call& call, Lines& lines, Tensor to, const Tensor& sums) {
   call.limit("rows or columns", count, UINT32_MAX - line_threads);
   const DType type = to ? to.type() : lines.bytes.type();
   const bool flips = type != lines.bytes.type();
-  Tensor from = in_pieces(lines) ? lines.bytes.try_reshaped({count, length}) : Tensor{};
+  Tensor from = in_units(lines.bytes, 4) ? lines.bytes.try_reshaped({count, lines.bytes.extent(-1)}) : Tensor{};
   bool writes = static_cast<bool>(to);
   if (!from) {
     if (!to) to = call.scratch(type, padded_shape(lines));
@@ -52,7 +55,8 @@ void rewrite(const Call& call, Lines& lines, Tensor to, const Tensor& sums) {
                         .depth = static_cast<uint32_t>(lines.depth),
                         .team_bits = team_bits,
                         .flip = flips ? 0x80808080 : 0,
-                        .is_signed = type == DType::i8};
+                        .is_signed = type == DType::i8,
+                        .in_pieces = in_units(from, piece_bytes)};
     call.commands().dispatch(kernels::treadle_int8_lines, ops::parts(count, line_threads / team), plan,
                              from.elements().as<uint32_t>(), (writes ? to : Tensor{}).elements().as<uint32_t>(),
                              sums.elements().as<uint32_t>());

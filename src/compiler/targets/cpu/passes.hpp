@@ -50,7 +50,7 @@ void linearize(llvm::Function& function, const Gang& gang);
 /// Rewrites a linearised function, whose values belong to one thread, to compute those of a whole gang in vectors.
 void widen(llvm::Function& function, const Gang& gang, const Machine& machine);
 
-/// Gives masks that pass between blocks a word per lane. Without mask registers that is what comparisons produce and
+/// Gives masks a word per lane between blocks and in logic. Without mask registers that is what comparisons produce and
 /// blends consume, whereas LLVM would pack them into narrower lanes at every boundary.
 void unpack_masks(llvm::Function& function);
 

@@ -22,7 +22,9 @@ TREADLE_KERNEL TREADLE_UNCHECKED TREADLE_GROUP(line_threads) void treadle_int8_l
     if (line >= plan.count) return;
 #pragma unroll 2
     for (uint32_t at = thread % team * Words; at < words; at += team * Words) {
-      auto values = ops::load_vector<Words>(from.data() + line * (plan.stride / 4) + at);
+      const uint32_t* first = from.data() + line * (plan.stride / 4) + at;
+      const auto word = [&](uint32_t i) { return (at + i) * 4 < plan.depth ? first[i] : 0; };
+      auto values = plan.in_pieces ? ops::load_vector<Words>(first) : make_vec<uint32_t, Words>(word);
       ops::unrolled<Words>([&](uint32_t i) {
         const auto inside = static_cast<int32_t>(plan.depth - (at + i) * 4);
         values[i] = (values[i] ^ plan.flip) & (inside >= 4 ? ~0U : (1U << std::clamp(inside, 0, 3) * 8) - 1);

@@ -29,6 +29,8 @@ struct LinePlan {
   uint32_t team_bits;
   /// The bits to flip in each word, after which the bytes are signed or not.
   uint32_t flip, is_signed;
+  /// Nonzero if the lines are whole aligned pieces. Otherwise they are whole aligned words.
+  uint32_t in_pieces;
 };
 
 /// One spatial axis of a convolution: tap `t` of output `o` reads input `o * stride + t * dilation - before`.
