@@ -170,7 +170,9 @@ def test_packed_weights(device, rng, format):
 def test_tiles_that_decode_their_own_weights(device, rng, format):
     if "wgmma 64x64" not in treadle.variants("matmul", f16, device=device):
         pytest.skip("the device has no wgmma")
-    names = [f"wgmma_decoding {rows}x128{splits}" for rows in (16, 32, 64, 96, 128) for splits in ("", "/2", "/4", "/8")]
+    names = [
+        f"wgmma_decoding {rows}x128{splits}" for rows in (16, 32, 64, 96, 128) for splits in ("", "/2", "/4", "/8")
+    ]
     for variant in names + [None] * 4:
         dtype = pick(rng, [f16, bf16])
         result = pick(rng, [dtype, f32])
