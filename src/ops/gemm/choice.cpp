@@ -95,9 +95,11 @@ GemmVariant choose_tiles(const DeviceInfo& device, const Job& job, bool determin
                  units = device.limits.compute_units;
   // One group keeps a core or a Hopper multiprocessor busy. Other kernels wait for each slice, and need four.
   const bool alone = variant.method == wgmma || variant.method == cpu_tiles;
-  // A core's stretch repays the second pass from 2^18 multiplications, counting ten rows for reading the right operand.
-  const uint32_t area = (std::min(plan.m, variant.tile_m) + 10) * std::clamp(plan.n, 1U, variant.tile_n);
-  const uint32_t least = variant.method == cpu_tiles ? std::clamp((1U << 18) / area, 128U, 1024U) : alone ? 1024 : 256;
+  // A core's stretch repays the second pass from 2^18 multiplications, unless the product is thin.
+  uint32_t least = alone ? 1024 : 256;
+  if (variant.method == cpu_tiles && std::min(plan.m, plan.n) > 16)
+    least = std::clamp((1U << 18) / ((std::min(plan.m, variant.tile_m) + 10) * std::min(plan.n, variant.tile_n)), 128U,
+                       least);
   // With one row of tiles those others wait for memory itself, and need eight.
   variant.splits = splits_for(plan, tiles, units * (alone ? 1 : plan.m <= variant.tile_m ? 8 : 4), least);
   // Where each multiprocessor has a tile already, the sums must not outweigh the operands.

@@ -106,8 +106,10 @@ uint64_t LineLaunch::deal_on_gpu(const std::string& variant) {
   // A second launch costs as much time as three or four stretches.
   constexpr uint64_t worth_a_launch = 4;
   // What a lone group reads again must stay in the cache while those of all other groups pass through it.
-  const bool gains =
-      stretches > 2 && (stretches <= worth_a_launch * cluster_groups || groups * cluster_groups >= 2 * units);
+  // Two stretches gain only where all the clusters run at once.
+  const bool gains = stretches > 2
+                         ? stretches <= worth_a_launch * cluster_groups || groups * cluster_groups >= 2 * units
+                         : stretches == 2 && groups * cluster_groups <= 4 * units;
   if (can_cluster &&
       (variant == "cluster" || (variant.empty() && gains && stretches <= most_stretches * cluster_groups))) {
     form_ = width_ > 1 ? Form::cluster_vectors : Form::cluster_elements;

@@ -161,13 +161,9 @@ class StencilThread {
       inputs[i * width + j] = read<Words>(first + i * plan_.input.y + j * plan_.input.x,
                                           (y + i < plan_.y.inputs) & (x + j < plan_.x.inputs));
     });
-    // A row's weights are read first, as behind the test for its end each would wait for the one before.
-    std::array<Words, Across> row;
-    if constexpr (Down == 1)
-      unrolled<Across>([&](uint32_t q) { row[q] = weight(down * plan_.x.taps + across + std::min(q, real - 1)); });
     for_each_element<Down, Across>([&](uint32_t p, uint32_t q) {
       if (q >= real) return;
-      const Sums factor = widen(Down == 1 ? row[q] : weight((down + p) * Across + across + q));
+      const Sums factor = widen(weight((down + p) * (Down == 1 ? plan_.x.taps : Across) + across + q));
       for_each_element<rows, columns>([&](uint32_t i, uint32_t j) {
         sums_[i * columns + j] += factor * widen(inputs[(i * Stride + p) * width + j * Stride + q]);
       });
