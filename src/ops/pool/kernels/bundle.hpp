@@ -35,15 +35,16 @@ struct Bundle {
   uint32_t row, column;
   /// The channels from the first to the end, and from one of the bundle's to the next.
   uint32_t left, step;
+  /// From one channel to the next, in the input and the output.
+  int64_t in_stride = pixels.channel_stride, out_stride = pixels.out_channel_stride;
 
   /// Reads them at a pixel of the input. The first stands in for those past the end.
   Values load(const T* x, uint32_t y_at, uint32_t x_at) const {
     const T* first = x + (in + y_at * pixels.row_stride + x_at * pixels.column_stride);
     if constexpr (Packed) return vec_cast<float>(ops::load_vector<size>(first));
     return make_vec<float, size>([&](uint32_t i) {
-      if (target::has(Feature::cpu))
-        return i * step < left ? static_cast<float>(first[i * step * pixels.channel_stride]) : 0;
-      return static_cast<float>(first[(i < left ? i : 0) * pixels.channel_stride]);
+      if (target::has(Feature::cpu)) return i * step < left ? static_cast<float>(first[i * step * in_stride]) : 0;
+      return static_cast<float>(first[(i < left ? i : 0) * in_stride]);
     });
   }
 
@@ -51,7 +52,7 @@ struct Bundle {
   template <class U>
   void store_each(U* y, auto value) const {
     ops::unrolled<size>([&](uint32_t i) {
-      if (Packed || i * step < left) y[out + i * step * pixels.out_channel_stride] = value(i);
+      if (Packed || i * step < left) y[out + i * step * out_stride] = value(i);
     });
   }
 
@@ -62,7 +63,7 @@ struct Bundle {
   }
 };
 
-/// Calls `visit` with this thread's `Bundle`, if it has one.
+/// Calls `visit` with each `Bundle` that this thread has.
 template <class T>
 void with_bundle(const Pixels& pixels, auto visit) {
   const bool cpu = target::has(Feature::cpu);
@@ -79,9 +80,19 @@ void with_bundle(const Pixels& pixels, auto visit) {
   if (pixels.spread == Spread::columns) {
     if (column + lane < pixels.columns)
       visit(Bundle<T, false>{pixels, own[0] + lane * pixels.out_column_stride, own[1], row, column + lane, left, 1});
-  } else if (lane < left) {
-    visit(Bundle<T, false>{pixels, own[0] + lane * pixels.out_channel_stride, own[1] + lane * pixels.channel_stride,
-                           row, column, left - lane, subgroup::size()});
+    return;
+  }
+  const uint32_t lanes = subgroup::size(), span = bundle_size(sizeof(T)) * lanes;
+  for (uint32_t done = 0; done < std::min(left, cpu_bundles * span); done += span) {
+    const uint32_t rest = left - done;
+    const int64_t channel = int64_t{done} + lane;
+    // Whole vectors need no masks.
+    if (std::same_as<T, float> && pixels.channel_stride == 1 && pixels.out_channel_stride == 1 &&
+        std::min(rest, span) % lanes == 0)
+      visit(Bundle<T, false>{pixels, own[0] + channel, own[1] + channel, row, column, rest, lanes, 1, 1});
+    else if (lane < rest)
+      visit(Bundle<T, false>{pixels, own[0] + channel * pixels.out_channel_stride,
+                             own[1] + channel * pixels.channel_stride, row, column, rest - lane, lanes});
   }
 }
 
