@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 set(add_kernel ${PROJECT_SOURCE_DIR}/examples/add/add.cpp)
 add_executable(bench gemm.cpp launch.cpp main.cpp measure.cpp peers.cpp process.cpp user.cpp user/problems.cpp
-               choice.cpp host_data.cpp)
+               choice.cpp host_data.cpp memory.cpp)
 treadle_source_target(bench)
 target_include_directories(bench PRIVATE .)
 # Most of it reads the command line.

@@ -16,6 +16,7 @@ Case choice_case(const std::string& name);
 Case gemm_case(const std::string& name);
 Case host_data_case(const std::string& name);
 Case launch_case(const std::string& name);
+Case memory_case(const std::string& name);
 Case process_case(const std::string& name);
 Case user_case(const std::string& name);
 

@@ -22,6 +22,7 @@ const std::vector<Job> default_jobs{
     {"cuda", "gemm/f32/4096x4096x4096"},
     {"cuda", "launch/stream"},
     {"cuda", "launch/replay"},
+    {"cuda", "memory/unwaited/1000000"},
     {"cuda", "user/typical"},
     {"cuda", "bounds/typical"},
     {"cuda", "choice/all"},
@@ -42,6 +43,7 @@ const std::vector<Job> default_jobs{
     {"cpu", "user/typical"},
     {"cpu", "bounds/typical"},
     {"cpu", "launch/wait"},
+    {"cpu", "memory/unwaited/1000000"},
     {"cpu", "start/add"},
     {"cpu", "compile/add"},
 };
@@ -49,7 +51,7 @@ const std::vector<Job> default_jobs{
 const std::vector<std::string> backends{"cuda", "vulkan", "webgpu", "opencl", "cpu"};
 
 Case case_named(const std::string& name) {
-  for (auto family : {choice_case, gemm_case, host_data_case, launch_case, process_case, user_case})
+  for (auto family : {choice_case, gemm_case, host_data_case, launch_case, memory_case, process_case, user_case})
     if (Case found = family(name)) return found;
   return {};
 }
@@ -152,6 +154,7 @@ int main(int argc, char** argv) {
   app.footer(R"(Cases:
   gemm/{f32,f16,bf16}/MxNxK[-{nt,nn,tn,tt}][-batchCOUNT][-{all,METHOD,METHOD_MxN}]
   launch/{stream,replay,wait}
+  memory/{unwaited,waited}/LAUNCHES  resident and device memory; the error is their growth in bytes a launch
   user/{typical,KERNEL}     kernels as a user writes them
   bounds/{typical,KERNEL}   the same, with TREADLE_UNCHECKED as the peer
   choice/{all,KERNEL}       the learned device beside the best, from 10 to 10^8 elements, and a process of small jobs

@@ -20,7 +20,8 @@ template <class Out>
 struct CallsAhead {
   ~CallsAhead() {
     stop.request_stop();
-    for (const Future<Out>& call : calls) wait_quietly(*call.completion());
+    for (const Future<Out>& call : calls)
+      if (call.completion()) wait_quietly(*call.completion());
   }
   Out take() {
     Future<Out> first = std::move(calls.front());
@@ -43,7 +44,8 @@ std::generator<Out> stream_view(Operation<In, Out>& operation, auto inputs, size
   const std::stop_callback forward(stop, [&ahead] { ahead.stop.request_stop(); });
   for (auto&& input : inputs) {
     throw_if_cancelled(stop);
-    ahead.calls.push_back(operation.execute(std::forward<decltype(input)>(input), ahead.stop.get_token()));
+    Future<Out>& call = ahead.calls.emplace_back(nullptr);  // first, so that no call is left out for want of memory
+    call = operation.execute(std::forward<decltype(input)>(input), ahead.stop.get_token());
     if (ahead.calls.size() >= depth) co_yield ahead.take();
   }
   while (!ahead.calls.empty()) co_yield ahead.take();

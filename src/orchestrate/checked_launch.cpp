@@ -5,6 +5,7 @@
 
 #include "orchestrate/compare.hpp"
 #include "orchestrate/execute.hpp"
+#include "runtime/blocks.hpp"
 #include "runtime/parallel.hpp"
 
 namespace treadle::detail {
@@ -23,23 +24,19 @@ std::span<const Script::Line> block_of(const Recording& recording, const Launch&
 
 }  // namespace
 
-void append_commands(Recording& target, const Recording& source, size_t first, size_t last) {
+void append_commands(const Queue& queue, Recording& target, const Recording& source, size_t first, size_t last) {
   for (size_t index = first; index < last; ++index) {
-    if (std::holds_alternative<Stamp>(source.commands[index].action)) continue;
+    const auto& action = source.commands[index].action;
+    if (std::holds_alternative<Stamp>(action)) continue;
     const auto number = static_cast<uint32_t>(target.commands.size());
-    target.commands.push_back({source.commands[index].action});
     for (const Use& use : uses_of(source, index)) target.uses.push_back({use, number, use.allocation});
-    target.stamp_for_trace();
-    auto* launch = std::get_if<Launch>(&target.commands[number].action);
-    if (!launch) continue;
-    // Every device takes blocks at multiples of this.
-    const size_t start = (target.block_bytes() + memory_alignment - 1) & -memory_alignment;
-    target.blocks.resize(start / sizeof(Script::Line));
-    target.blocks.append_range(block_of(source, *launch));
-    launch->block = start;
-    reinterpret_cast<abi::Header*>(target.block(start))->launch = number;
-    target.checked |= !launch->program->image.sites.empty() || source.prints;
-    target.prints |= source.prints;
+    if (const auto* launch = std::get_if<Launch>(&action)) {
+      const std::byte* block = block_of(source, *launch).front().bytes;
+      target.add_launch(queue.traits, *launch, *reinterpret_cast<const abi::Header*>(block), block);
+    } else {
+      target.commands.push_back({action});
+      target.stamp_for_trace();
+    }
   }
 }
 
@@ -88,8 +85,7 @@ std::string CheckedLaunch::find_obstacle() const {
 }
 
 std::pair<const CheckedLaunch::Area*, Range> CheckedLaunch::locate(const BufferInfo& span) const {
-  abi::Span value{0, span.fixed_count};
-  std::memcpy(&value, block_.front().bytes + span.offset, span.fixed_count != 0 ? sizeof value.address : sizeof value);
+  const abi::Span value = span_in(block_.front().bytes, span);
   for (const Area& area : areas_)
     if (const uint64_t offset = value.address - area.place.range.address();
         value.count != 0 && offset < area.place.range.bytes)
@@ -113,7 +109,7 @@ void CheckedLaunch::record(Recording& target) {
   for (uint32_t copy = 0; copy <= repeats_ + 1; ++copy) {
     for (const auto& [original, place] : originals)
       if (copy > 1) target.copy(original, place);
-    if (copy > 0) append_commands(target, source_, first_, last_);
+    if (copy > 0) append_commands(queue_, target, source_, first_, last_);
     for (Area& area : areas_) {
       if (!area.writes && (copy > 0 || !uses_cpu())) continue;
       target.copy(area.place, area.copies.emplace_back(new_copy(queue_, area)));

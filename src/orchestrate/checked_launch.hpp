@@ -15,7 +15,7 @@ namespace treadle::detail {
 
 /// Appends the commands of `source` from `first` up to `last` to `target`, with their blocks and uses, and
 /// without timestamps.
-void append_commands(Recording& target, const Recording& source, size_t first, size_t last);
+void append_commands(const Queue& queue, Recording& target, const Recording& source, size_t first, size_t last);
 
 /// The commands from `first` up to `last` are the parts of one launch.
 class CheckedLaunch {

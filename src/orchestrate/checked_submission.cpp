@@ -1,10 +1,12 @@
 // A recording with launches to check runs in pieces, each of which has copies of memory around those launches.
 #include <list>
 
+#include <treadle/device.hpp>
+#include <treadle/error.hpp>
+
 #include "orchestrate/checked_launch.hpp"
 #include "orchestrate/cross_check.hpp"
 #include "orchestrate/execute.hpp"
-#include "runtime/parallel.hpp"
 
 namespace treadle::detail {
 namespace {
@@ -59,13 +61,12 @@ class CheckedSubmission {
         recorded_.splice(recorded_.end(), chosen_, chosen_.begin());
         if (piece_->staged_bytes >= piece_copy_bytes) finish_piece();
       } else {
-        append_commands(*piece_, recording_, index, index + 1);
+        append_commands(queue_, *piece_, recording_, index, index + 1);
         ++index;
       }
     }
     finish_piece();
-    for (const auto& [source, destination] : recording_.deliveries)
-      parallel_copy(destination.data(), source, destination.size());
+    recording_.deliver();
     recording_.checked_times = std::move(times);
     if (wrong_) throw WrongResult(std::move(*wrong_));
     return done_;
@@ -120,3 +121,13 @@ Future<> submit_checked(Queue& queue, const std::shared_ptr<Recording>& recordin
 }
 
 }  // namespace treadle::detail
+
+namespace treadle {
+
+Future<> Device::submit(const Commands& commands) const {
+  if (commands.queue_ != queue_)
+    throw ShapeError("submit", "commands", commands.queue_ ? "were recorded for another device" : "were moved from");
+  return detail::submit_checked(*queue_, commands.recording_);
+}
+
+}  // namespace treadle

@@ -3,7 +3,7 @@
 
 #include <treadle/cross_check.hpp>
 
-#include "runtime/backend.hpp"
+#include "runtime/queue.hpp"
 
 namespace treadle::detail {
 
@@ -15,5 +15,8 @@ bool is_sampled(const Program& program, double share);
 
 /// Sends a report where `check` says, unless it is to be thrown.
 void deliver(const CrossCheck& check, const CheckReport& report);
+
+/// Submits a user's launches, cross-checking them if that is switched on.
+Future<> submit_checked(Queue& queue, const std::shared_ptr<Recording>& recording);
 
 }  // namespace treadle::detail

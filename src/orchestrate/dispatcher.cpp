@@ -8,14 +8,12 @@
 #include <treadle/log.hpp>
 
 #include "orchestrate/cross_check.hpp"
+#include "runtime/blocks.hpp"
 #include "runtime/discovery.hpp"
 #include "runtime/system.hpp"
 
 namespace treadle::detail {
 namespace {
-
-/// How long a device that was full is left alone: other programs, and this one, may give memory back.
-constexpr std::chrono::seconds full_time{10};
 
 /// Writing a ledger takes a fraction of a millisecond. It is worth that at exit once this much time has been measured,
 /// and on the way, in case the program is killed, after each second.
@@ -70,7 +68,7 @@ bool Dispatcher::may_use_cpu() const {
 Dispatcher::Record& Dispatcher::record_of(const Decoded& kernel) {
   if (const auto found = records_.find(&kernel); found != records_.end()) return found->second;
   Ledger ledger(folder_, kernel.info.where.file + " " + kernel.info.name, digest(kernel));
-  Record& record = records_.emplace(&kernel, Record{kernel.shared_from_this(), std::move(ledger)}).first->second;
+  Record record{kernel.shared_from_this(), std::move(ledger)};
   Standing& on_cpu = record.standings[&devices_.front()];
   try {
     devices_.front().queue = host_device().queue();
@@ -79,7 +77,7 @@ Dispatcher::Record& Dispatcher::record_of(const Decoded& kernel) {
   } catch (const Error& error) {
     on_cpu.failure = Failure::of(error);
   }
-  return record;
+  return records_.emplace(&kernel, std::move(record)).first->second;
 }
 
 Ledger& Dispatcher::device_ledger() {
@@ -109,9 +107,8 @@ bool Dispatcher::is_choosable(const Queue& home, Record& record, Lock& lock) {
 /// prints nothing, and reads nothing that it writes.
 void Dispatcher::sample_on_cpu(Record& record, Job& job, Lock& lock) {
   constexpr uint64_t fewest_groups = 256;
-  const auto& groups = job.header(0).group_count;
   if (!has_cpu_ || !record.cpu || std::isfinite(record.cpu->core_seconds(job.header(0))) || job.calls() != 1 ||
-      uint64_t{groups[0]} * groups[1] * groups[2] < fewest_groups || !record.ledger.devices["cpu"].curve.points.empty())
+      groups_in(job.header(0)) < fewest_groups || !record.ledger.devices["cpu"].curve.points.empty())
     return;
   if (record.cpu->image.debug || !record.cpu->image.prints.empty()) return;
   const auto updates = [](const Binding& binding) { return binding.writes && binding.span->reads; };
@@ -196,8 +193,9 @@ std::string Dispatcher::run(Job& job, Wish wish, CallReport* report, KeptBatch* 
     if (report) report->failures.push_back(text);
     return text;
   };
+  const Demand demand(job);
   for (std::string notice;;) {
-    const Auction auction = hold_auction(*record, Demand(job), wish, report ? &report->choice : nullptr);
+    const Auction auction = hold_auction(*record, demand, wish, report ? &report->choice : nullptr);
     Candidacy& device = *auction.bids[auction.winner].device;
     if (!notice.empty())
       (Unlocked(lock), log_message(LogLevel::warning, std::exchange(notice, {}) + "; running it on " + device.name));
@@ -205,7 +203,7 @@ std::string Dispatcher::run(Job& job, Wish wish, CallReport* report, KeptBatch* 
       make_ready(device, *record, lock);
       // That a back end has no GPU is no news.
       if (!standing.is_loaded && device.role != Role::scout)
-        notice = tell(device, device.failure ? device.failure : standing.failure);
+        notice = tell(device, device.failure ? device.failure : standing.failure ? standing.failure : device.full);
       continue;
     }
     prepare_rivals(*record, auction);
@@ -220,9 +218,10 @@ std::string Dispatcher::run(Job& job, Wish wish, CallReport* report, KeptBatch* 
         throw;
       // A device that held some of the job's data cannot be replaced, and may not be the one that failed.
       if (home && (is_lost || progress.changed_buffers)) throw;
-      (is_lost ? device.failure : device.full) = Failure::of(error);
-      device.full_bytes = Demand(job).load.moved;
-      device.full_until = std::chrono::steady_clock::now() + full_time;
+      if (is_lost)
+        device.failure = Failure::of(error);
+      else
+        device.set_full(error, demand.load.moved);
       notice = tell(device, Failure::of(error));
     }
   }

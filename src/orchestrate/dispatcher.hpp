@@ -17,6 +17,7 @@
 #include "orchestrate/fleet.hpp"
 #include "orchestrate/history.hpp"
 #include "orchestrate/task.hpp"
+#include "runtime/unlocked.hpp"
 
 namespace treadle::detail {
 
@@ -69,14 +70,6 @@ class Dispatcher {
   using Lock = std::unique_lock<std::mutex>;
   using Role = Candidacy::Role;
   using Visit = std::function<bool(Candidacy&, const Failure*)>;
-
-  /// Lets go of a lock for a scope.
-  struct Unlocked {
-    explicit Unlocked(std::unique_lock<std::mutex>& lock) : lock(lock) { lock.unlock(); }
-    Unlocked(const Unlocked&) = delete;
-    ~Unlocked() { lock.lock(); }
-    std::unique_lock<std::mutex>& lock;
-  };
 
   /// How far a kernel has got on a device.
   struct Standing {

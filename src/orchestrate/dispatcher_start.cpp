@@ -1,4 +1,6 @@
 // How a dispatcher starts drivers and loads kernels: for a call that waits, or in the background.
+#include <algorithm>
+
 #include <treadle/error.hpp>
 #include <treadle/log.hpp>
 
@@ -51,6 +53,9 @@ void Dispatcher::make_ready(Candidacy& device, Record& record, Lock& lock) {
     knowledge(record.ledger, true);
     knowledge(record.ledger, false).start_seconds = watch.seconds();
     standing.is_loaded = true;
+  } catch (const OutOfMemory& error) {
+    device.set_full(error, 0);
+    standing.is_preparing = false;
   } catch (const Error& error) {
     (device.queue ? standing.failure : device.failure) = Failure::of(error);
   }
@@ -74,9 +79,12 @@ std::string Dispatcher::prepare(const Decoded& kernel, Wish wish) {
 
 void Dispatcher::wait() {
   Lock lock(mutex_);
-  const std::vector<std::shared_ptr<Task>> tasks = preparing_;
-  lock.unlock();
-  for (const auto& task : tasks) task->finish();
+  for (;;) {
+    const auto found = std::ranges::find_if_not(preparing_, &Task::ready);
+    if (found == preparing_.end()) return;
+    const std::shared_ptr<Task> task = *found;
+    (Unlocked(lock), task->finish());
+  }
 }
 
 }  // namespace treadle::detail

@@ -1,7 +1,6 @@
 // Runs a job on a device that has been chosen.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -9,17 +8,9 @@
 
 #include "backends/cpu/program.hpp"
 #include "orchestrate/job.hpp"
+#include "runtime/stopwatch.hpp"
 
 namespace treadle::detail {
-
-/// Measures the time since it was made.
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 /// What a run has done so far.
 struct Progress {

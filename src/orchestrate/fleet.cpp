@@ -8,6 +8,12 @@
 #include "runtime/lifetime.hpp"
 
 namespace treadle::detail {
+namespace {
+
+/// How long a device that was full is left alone: other programs, and this one, may give memory back.
+constexpr std::chrono::seconds full_time{10};
+
+}  // namespace
 
 std::shared_ptr<Queue> Candidacy::open(std::vector<std::string>& others) const {
   if (role != Role::scout) return Device::open(name).queue();
@@ -28,6 +34,12 @@ bool Candidacy::may_run(const Decoded& kernel) const {
 }
 
 Candidacy::Lane& Candidacy::free_lane() { return *std::ranges::min_element(lanes, {}, &Lane::users); }
+
+void Candidacy::set_full(const std::exception& error, double bytes) {
+  full = Failure::of(error);
+  full_bytes = bytes;
+  full_until = std::chrono::steady_clock::now() + full_time;
+}
 
 DeviceUse Candidacy::usage() const {
   DeviceUse total = use;

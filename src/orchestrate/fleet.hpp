@@ -48,6 +48,8 @@ struct Candidacy {
   bool may_run(const Decoded& kernel) const;
   /// The least used lane. Calls in different lanes overlap their copies with each other's kernels.
   Lane& free_lane();
+  /// Has it passed over for a while, for jobs of `bytes` or more. `error` is being handled.
+  void set_full(const std::exception& error, double bytes);
   DeviceUse usage() const;
 
   const std::string name;

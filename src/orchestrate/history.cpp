@@ -75,7 +75,7 @@ void Ledger::save() const try {
   std::error_code ignored;
   std::filesystem::create_directories(path_.parent_path(), ignored);
   write_file(path_, out.view());
-} catch (const Error&) {  // NOLINT(bugprone-empty-catch): a folder may well be read-only
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a folder may well be read-only, or memory short
 }
 
 std::filesystem::path history_folder(const std::optional<std::string>& chosen) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "orchestrate/dispatcher.hpp"
+#include "runtime/blocks.hpp"
 
 namespace treadle::detail {
 
@@ -78,9 +79,8 @@ void KernelRunner::run(size_t count, size_t elements, const std::function<Kernel
   if (kept) state_->kept = std::move(*kept);
   if (count > 1 || elements == 0) return;
   const Load load = job.load(nullptr);
-  const auto& groups = job.header(0).group_count;
   state_->load = {load.size / elements, load.moved / elements};
-  state_->groups = static_cast<double>(groups[0]) * groups[1] * groups[2] / elements;
+  state_->groups = static_cast<double>(groups_in(job.header(0))) / elements;
 }
 
 std::string KernelRunner::backend() const {

@@ -3,8 +3,7 @@
 #include <atomic>
 #include <cstring>
 
-#include <treadle/error.hpp>
-
+#include "orchestrate/cross_check.hpp"
 #include "orchestrate/execute.hpp"
 #include "runtime/parallel.hpp"
 
@@ -202,11 +201,7 @@ class MirroredRun {
 
   /// The rest of a stretch may be constant, so only what was written is put back.
   void restore_inputs(std::span<const Region> originals) const {
-    try {
-      queue_.drain();
-    } catch (const Error&) {
-      queue_.abandon_reads();
-    }
+    queue_.drain_quietly();
     for (uint32_t index = 0; index < stretches_.size(); ++index) {
       if (!is_at_risk(stretches_[index])) continue;
       for_each_written([&](size_t binding, const Mirror&, std::span<std::byte> host) {

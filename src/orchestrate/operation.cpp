@@ -5,15 +5,15 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <deque>
 #include <experimental/scope>
+#include <list>
 #include <mutex>
-#include <ranges>
 #include <thread>
 
 #include <treadle/log.hpp>
 
 #include "orchestrate/task.hpp"
+#include "runtime/unlocked.hpp"
 
 namespace treadle {
 
@@ -51,9 +51,9 @@ class AnyOperation::State : public std::enable_shared_from_this<State> {
     if (closed_) throw InvalidState(fmt::format("{}: {} was called after close", id, name));
     if (!initializes && !initialized && initializing_ == 0)
       throw InvalidState(fmt::format("{}: {} was called before initialize", id, name));
-    initializing_ += initializes;
     waiting_.emplace_back(call, task);
-    call->stop.stop_requested() ? admit(waiting_.end() - 1) : advance();
+    initializing_ += initializes;
+    call->stop.stop_requested() ? admit(std::prev(waiting_.end())) : advance();
     return task;
   }
 
@@ -67,11 +67,19 @@ class AnyOperation::State : public std::enable_shared_from_this<State> {
       throw InvalidState(id + ": close was called from one of its own calls, which it would wait for");
     if (std::exchange(closed_, true)) return changed_.wait(lock, [&] { return !closer_; }), false;
     closer_ = here;
-    std::vector<Entry> left(std::from_range, waiting_ | std::views::reverse);
-    left.append_range(running_);
-    lock.unlock();
-    for (const Entry& entry : left) cancel(*entry.call);
-    for (const Entry& entry : left) entry.task->finish();
+    // Destructors come here, so this allocates nothing. Each list may change while the lock is let go.
+    const auto goes_on = [](const Entry& entry) { return !entry.call->stop.stop_requested(); };
+    for (;;) {
+      const auto next = waiting_.empty() ? std::ranges::find_if(running_, goes_on) : std::prev(waiting_.end());
+      if (waiting_.empty() && next == running_.end()) break;
+      Call& call = *next->call;
+      (detail::Unlocked(lock), cancel(call));
+    }
+    while (!running_.empty() || !ended_.empty()) {
+      const Entry entry = running_.empty() ? ended_.front() : running_.front();
+      if (running_.empty()) ended_.pop_front();
+      (detail::Unlocked(lock), entry.task->finish());
+    }
     return true;
   }
 
@@ -102,6 +110,8 @@ class AnyOperation::State : public std::enable_shared_from_this<State> {
     std::shared_ptr<detail::Task> task;
   };
 
+  static const Call* call_of(const Entry& entry) { return entry.call.get(); }
+
   void run(Call& call, Work work) {
     std::unique_lock lock(mutex);
     call.thread = std::this_thread::get_id();
@@ -116,7 +126,8 @@ class AnyOperation::State : public std::enable_shared_from_this<State> {
     work = nullptr;
     lock.lock();
     initializing_ -= call.initializes;
-    std::erase_if(running_, [&](const Entry& entry) { return entry.call.get() == &call; });
+    const auto own = std::ranges::find(running_, &call, call_of);
+    closed_ ? ended_.splice(ended_.end(), running_, own) : void(running_.erase(own));
     advance();
     if (error) std::rethrow_exception(error);
   }
@@ -125,7 +136,7 @@ class AnyOperation::State : public std::enable_shared_from_this<State> {
   void cancel(Call& call) {
     call.stop.request_stop();
     std::lock_guard lock(mutex);
-    auto found = std::ranges::find(waiting_, &call, [](const Entry& entry) { return entry.call.get(); });
+    auto found = std::ranges::find(waiting_, &call, call_of);
     if (found != waiting_.end()) admit(found);
   }
 
@@ -136,16 +147,15 @@ class AnyOperation::State : public std::enable_shared_from_this<State> {
       admit(waiting_.begin());
   }
 
-  void admit(const std::deque<Entry>::iterator& entry) {
-    running_.push_back(std::move(*entry));
-    waiting_.erase(entry);
-    running_.back().task->release();
+  void admit(std::list<Entry>::iterator entry) {
+    running_.splice(running_.end(), waiting_, entry);
+    entry->task->release();
   }
 
   const size_t concurrency_;
   std::condition_variable changed_;
-  std::deque<Entry> waiting_;
-  std::vector<Entry> running_;
+  /// Calls move from one to the next. The last keeps those that end during `close`, which waits for their futures.
+  std::list<Entry> waiting_, running_, ended_;
   size_t initializing_ = 0;
   bool closed_ = false;
   /// The thread that is closing it.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/unlocked.hpp"
+
 namespace treadle::detail {
 namespace {
 
@@ -29,20 +31,24 @@ Dependence dependence(std::span<const Binding> earlier, std::span<const Binding>
 
 std::shared_ptr<Completion> PendingCalls::add(std::span<const Binding> bindings, std::move_only_function<void()> work) {
   std::unique_lock lock(mutex_);
-  while (calls_.size() >= most_pending_calls) {
-    const std::shared_ptr<Task> oldest = calls_.front().task;
-    lock.unlock();
-    oldest->finish();
-    lock.lock();
-  }
-  const auto call = calls_.insert(calls_.end(), {{bindings.begin(), bindings.end()}});
-  is_empty_ = false;
+  while (calls_.size() >= most_pending_calls) finish_oldest(lock);
+  std::list<Call> added(1);
+  const auto call = added.begin();
+  call->number = ++count_;
+  call->bindings.assign_range(bindings);
   call->task = std::make_shared<Task>([this, call, work = std::move(work)] mutable { run(call, work); });
-  for (auto earlier = calls_.begin(); earlier != call; ++earlier)
-    if (const Dependence found = dependence(earlier->bindings, bindings); found != Dependence::none) {
-      earlier->followers.emplace_back(&*call, found == Dependence::results);
-      ++call->awaited;
-    }
+  try {
+    for (Call& earlier : calls_)
+      if (const Dependence found = dependence(earlier.bindings, bindings); found != Dependence::none) {
+        earlier.followers.emplace_back(&*call, found == Dependence::results);
+        ++call->awaited;
+      }
+  } catch (...) {
+    for (Call& earlier : calls_) std::erase_if(earlier.followers, [&](const auto& one) { return one.first == &*call; });
+    throw;
+  }
+  calls_.splice(calls_.end(), added);
+  is_empty_ = false;
   if (call->awaited == 0) call->task->release();
   return call->task;
 }
@@ -79,13 +85,14 @@ void PendingCalls::wait_for(std::span<const Binding> bindings) {
     if (found == Dependence::results) task->wait();
 }
 
+void PendingCalls::finish_oldest(std::unique_lock<std::mutex>& lock) {
+  const std::shared_ptr<Task> oldest = calls_.front().task;
+  (Unlocked(lock), oldest->finish());
+}
+
 void PendingCalls::wait() {
-  std::vector<std::shared_ptr<Task>> tasks;
   std::unique_lock lock(mutex_);
-  tasks.reserve(calls_.size());
-  for (const Call& call : calls_) tasks.push_back(call.task);
-  lock.unlock();
-  for (const auto& task : tasks) task->finish();
+  for (const uint64_t last = count_; !calls_.empty() && calls_.front().number <= last;) finish_oldest(lock);
 }
 
 }  // namespace treadle::detail

@@ -32,6 +32,7 @@ class PendingCalls {
 
  private:
   struct Call {
+    uint64_t number = 0;
     std::vector<Binding> bindings;
     std::shared_ptr<Task> task;
     /// How many earlier calls it still waits for.
@@ -42,9 +43,11 @@ class PendingCalls {
   };
 
   void run(std::list<Call>::iterator call, std::move_only_function<void()>& work);
+  void finish_oldest(std::unique_lock<std::mutex>& lock);
 
   std::mutex mutex_;
   std::list<Call> calls_;
+  uint64_t count_ = 0;
   std::atomic<bool> is_empty_ = true;
 };
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <deque>
+#include <experimental/scope>
+#include <list>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -16,13 +17,15 @@ namespace {
 /// Threads for tasks, started when all so far are busy.
 class Workers {
  public:
-  void add(std::shared_ptr<Task> task) {
+  Workers() { add_thread(); }
+
+  void add(std::list<std::shared_ptr<Task>> task) noexcept {
     std::lock_guard lock(mutex_);
     if (stopping_) return;
-    tasks_.push_back(std::move(task));
-    if (tasks_.size() > idle_ && threads_.size() < most_threads_) {
-      threads_.emplace_back([this] { serve(); });
-      ++idle_;
+    tasks_.splice(tasks_.end(), task);
+    try {
+      if (tasks_.size() > idle_ && threads_.size() < most_threads_) add_thread();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the threads so far will get to it
     }
     changed_.notify_one();
   }
@@ -39,6 +42,12 @@ class Workers {
   }
 
  private:
+  void add_thread() {
+    ++idle_;
+    const std::experimental::scope_fail undo([this] { --idle_; });
+    threads_.emplace_back([this] { serve(); });
+  }
+
   void serve() {
     std::unique_lock lock(mutex_);
     for (;;) {
@@ -58,7 +67,7 @@ class Workers {
   const size_t most_threads_ = std::max(2 * system::core_count(), 16U);
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<std::shared_ptr<Task>> tasks_;
+  std::list<std::shared_ptr<Task>> tasks_;
   std::vector<std::thread> threads_;
   size_t idle_ = 0;
   bool stopping_ = false;
@@ -72,12 +81,17 @@ struct StopAtExit {
 
 }  // namespace
 
-void Task::release() {
+Task::Task(std::move_only_function<void()> work) : work_(std::move(work)) {
+  per_process<Workers>();  // so that `release` finds a thread
+}
+
+void Task::release() noexcept {
   if (static thread_local bool asked = false; !std::exchange(asked, true) && system::is_main_thread())
     static thread_local const StopAtExit guard;
+  place_.front() = shared_from_this();
   stage_ = Stage::released;
   stage_.notify_all();
-  per_process<Workers>().add(shared_from_this());
+  per_process<Workers>().add(std::move(place_));
 }
 
 void Task::try_run() {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <exception>
 #include <functional>
+#include <list>
 #include <memory>
 
 #include <treadle/future.hpp>
@@ -14,10 +15,10 @@ namespace treadle::detail {
 /// on a thread that waits for it, whichever comes first: a task may wait for another however few threads are free.
 class Task final : public Completion, public std::enable_shared_from_this<Task> {
  public:
-  explicit Task(std::move_only_function<void()> work) : work_(std::move(work)) {}
+  explicit Task(std::move_only_function<void()> work);
 
-  /// Lets it start. Called once.
-  void release();
+  /// Lets it start. Called once. Other tasks may be waiting their turn, so it cannot fail.
+  void release() noexcept;
   /// Runs it here, unless it is held or another thread has it.
   void try_run();
   /// Waits, and throws nothing.
@@ -30,6 +31,8 @@ class Task final : public Completion, public std::enable_shared_from_this<Task> 
   enum class Stage { held, released, running, done };
 
   std::move_only_function<void()> work_;
+  /// Its place in the queue, until it is released.
+  std::list<std::shared_ptr<Task>> place_{nullptr};
   std::atomic<Stage> stage_ = Stage::held;
   std::exception_ptr error_;
 };

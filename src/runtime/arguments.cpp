@@ -8,6 +8,7 @@
 #include <treadle/error.hpp>
 
 #include "bundle/abi.hpp"
+#include "runtime/blocks.hpp"
 #include "runtime/decoded.hpp"
 
 namespace treadle {
@@ -19,10 +20,7 @@ void check_place(const KernelInfo& info, size_t offset, size_t size) {
     throw ShapeError(info.name, fmt::format("the value at offset {}", offset), "lies outside the parameters");
 }
 
-/// A span of fixed extent has no count.
-size_t width_of(const BufferInfo& span) {
-  return span.fixed_count != 0 ? sizeof(abi::Span::address) : sizeof(abi::Span);
-}
+using detail::width_of;
 
 /// The first span that ends after `offset`.
 auto span_after(const KernelInfo& info, size_t offset) {

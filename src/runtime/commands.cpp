@@ -41,48 +41,48 @@ Commands::Transaction::~Transaction() {
 Device Commands::device() const { return Device(queue_); }
 
 void Commands::launch(const Arguments& arguments, Grid threads) {
-  auto& recording = open();
+  const Transaction whole(*this);
   detail::check_bindings(arguments, *queue_, false);
   threads = detail::settle_grid(arguments, threads);
-  recording.launch(*queue_, arguments, detail::header_for_threads(arguments.info(), threads), threads.shared_bytes);
+  recording_->launch(*queue_, arguments, detail::header_for_threads(arguments.info(), threads), threads.shared_bytes);
 }
 
 void Commands::dispatch(const Arguments& arguments, const Groups& groups) {
-  auto& recording = open();
+  const Transaction whole(*this);
   detail::check_bindings(arguments, *queue_, false);
   detail::check_device(groups.counts.region(), *queue_, arguments.info().name, "groups");
   Grid grid = detail::settle_grid(arguments, groups.grid);
-  recording.launch(*queue_, arguments, detail::header_for_groups(arguments.info(), grid), grid.shared_bytes,
+  recording_->launch(*queue_, arguments, detail::header_for_groups(arguments.info(), grid), grid.shared_bytes,
                    groups.counts.region());
 }
 
 void Commands::write_bytes(const AnyBuffer& destination, std::span<const std::byte> values) {
-  auto& recording = open();
+  const Transaction whole(*this);
   detail::check_device(destination.region(), *queue_, "write", "destination");
   detail::check_same_size("write", "values", values.size(), destination.size_bytes());
-  recording.write(*queue_, destination.region(), values);
+  recording_->write(*queue_, destination.region(), values);
 }
 
 void Commands::copy_bytes(const AnyBuffer& source, const AnyBuffer& destination) {
-  auto& recording = open();
+  const Transaction whole(*this);
   detail::check_device(source.region(), *queue_, "copy", "source");
   detail::check_device(destination.region(), *queue_, "copy", "destination");
   detail::check_same_size("copy", "destination", destination.size_bytes(), source.size_bytes());
   if (source.overlaps(destination)) throw ShapeError("copy", "destination", "overlaps the source");
-  recording.copy(source.region(), destination.region());
+  recording_->copy(source.region(), destination.region());
 }
 
 void Commands::fill_bytes(const AnyBuffer& destination, std::span<const std::byte> value) {
-  auto& recording = open();
+  const Transaction whole(*this);
   detail::check_device(destination.region(), *queue_, "fill", "destination");
-  recording.fill(*queue_, destination.region(), value);
+  recording_->fill(*queue_, destination.region(), value);
 }
 
 void Commands::read_bytes(const AnyBuffer& source, std::span<std::byte> destination) {
-  auto& recording = open();
+  const Transaction whole(*this);
   detail::check_device(source.region(), *queue_, "read", "source");
   detail::check_same_size("read", "destination", destination.size(), source.size_bytes());
-  recording.read(*queue_, source.region(), destination);
+  recording_->read(*queue_, source.region(), destination);
 }
 
 bool Commands::is_settled(const AnyBuffer& buffer) const {
@@ -112,8 +112,8 @@ Timestamp Commands::timestamp() {
   Timestamp stamp;
   stamp.queue_ = queue_;
   stamp.recording_ = recording_;
+  recording.commands.push_back({detail::Stamp{recording.timestamps}});
   stamp.index_ = recording.timestamps++;
-  recording.commands.push_back({detail::Stamp{stamp.index_}});
   return stamp;
 }
 

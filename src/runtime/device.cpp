@@ -21,23 +21,17 @@ const std::string& Device::profile(AnyKernel kernel) const {
 
 AnyBuffer Device::allocate(size_t bytes, bool zeroed, const std::source_location& where) const {
   AnyBuffer buffer(queue_->allocate_region(bytes));
-  if (bytes != 0)
-    queue_->device_pool().label(*buffer.region().storage->allocation, {bytes, {where.file_name(), where.line()}});
-  if (zeroed && bytes != 0) {
+  if (bytes == 0) return buffer;
+  queue_->device_pool().label(*buffer.region().storage->allocation, bytes, where);
+  if (zeroed) {
     // A block is a whole number of words, so clearing a little past the end saves a ragged one.
     detail::Region words = buffer.region();
     words.bytes = (bytes + sizeof(uint32_t) - 1) & -sizeof(uint32_t);
     Commands commands = record();
     commands.fill(Buffer<uint32_t>(std::move(words)), 0);
-    submit(commands);
+    queue_->submit(commands.recording_);
   }
   return buffer;
-}
-
-Future<> Device::submit(const Commands& commands) const {
-  if (commands.queue_ != queue_)
-    throw ShapeError("submit", "commands", commands.queue_ ? "were recorded for another device" : "were moved from");
-  return detail::submit_checked(*queue_, commands.recording_);
 }
 
 void Device::wait() const {

@@ -1,6 +1,7 @@
 #include "runtime/discovery.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include <treadle/device.hpp>
 #include <treadle/error.hpp>
@@ -26,6 +27,9 @@ constexpr KnownBackend backends[] = {{"cpu", discover_cpu, false},
                                      {"vulkan", discover_vulkan, true},
                                      {"webgpu", discover_webgpu, true},
                                      {"opencl", discover_opencl, true}};
+
+/// Null in a program that has none.
+std::map<std::string, Candidate, std::less<>>* stand_ins = nullptr;
 
 Unsupported no_device(std::string_view name, const std::string& expected, const std::string& actual) {
   return {"opening \"" + std::string(name) + "\"", "a device", expected, actual};
@@ -68,18 +72,6 @@ Candidate default_device() {
   return *best_of(all);
 }
 
-Candidate device_named(std::string_view name) {
-  const KnownBackend& backend = backend_named(name);
-  std::vector<Candidate> found = devices_of(backend);
-  if (const Candidate* best = best_of(found); best && name == backend.name) return *best;
-  std::string reasons;
-  for (const auto& [info, open] : found) {
-    if (info.id == name && info.usable) return {info, open};
-    reasons += (reasons.empty() ? "" : "; ") + info.id + (info.usable ? " (" + info.name + ")" : ": " + info.skipped);
-  }
-  throw no_device(name, std::string(name), reasons);
-}
-
 std::shared_ptr<Queue> open_queue(Candidate candidate, Features without) {
   // Switching off what the device lacks anyway gives the same device.
   without = without & candidate.info.features;
@@ -93,6 +85,26 @@ std::shared_ptr<Queue> open_queue(Candidate candidate, Features without) {
 }
 
 }  // namespace
+
+Candidate device_named(std::string_view name) {
+  if (stand_ins)
+    if (const auto found = stand_ins->find(name); found != stand_ins->end()) return found->second;
+  const KnownBackend& backend = backend_named(name);
+  std::vector<Candidate> found = devices_of(backend);
+  if (const Candidate* best = best_of(found); best && name == backend.name) return *best;
+  std::string reasons;
+  for (const auto& [info, open] : found) {
+    if (info.id == name && info.usable) return {info, open};
+    reasons += (reasons.empty() ? "" : "; ") + info.id + (info.usable ? " (" + info.name + ")" : ": " + info.skipped);
+  }
+  throw no_device(name, std::string(name), reasons);
+}
+
+void stand_in(const std::string& name, std::optional<Candidate> candidate) {
+  if (!stand_ins) stand_ins = new std::remove_pointer_t<decltype(stand_ins)>;
+  stand_ins->erase(name);
+  if (candidate) stand_ins->emplace(name, std::move(*candidate));
+}
 
 std::vector<std::string_view> gpu_backends() {
   std::vector<std::string_view> names;

@@ -90,8 +90,13 @@ void throw_fault(const Program& program, const abi::Fault& fault) {
 FaultReport::FaultReport(const Program& program, const abi::Fault& fault) : error(error_of(program, fault)) {}
 
 FaultReport::~FaultReport() {
+  if (reported) return;
   const char* message = std::visit([](const Error& any) { return any.what(); }, error);
-  if (!reported) log_message(LogLevel::warning, std::string("nothing waited for this fault: ") + message);
+  try {
+    log_message(LogLevel::warning, std::string("nothing waited for this fault: ") + message);
+  } catch (const std::bad_alloc&) {
+    log_message(LogLevel::warning, message);
+  }
 }
 
 void FaultReport::raise() const {

@@ -21,6 +21,9 @@ namespace treadle::detail {
 
 /// Where one recording's kernels report.
 struct FaultSlot {
+  /// Empties a record that has held its fault.
+  void forget(const Allocation& full) { *reinterpret_cast<abi::Fault*>(full.range.host()) = {}, claimed = true; }
+
   /// `abi::Header::fault_claim`, on the device, and `abi::Header::fault`, on the host.
   std::shared_ptr<Allocation> claim, record;
   /// Where the host gets a copy of the `abi::Log`, if `claim` is one.

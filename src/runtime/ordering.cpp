@@ -28,8 +28,8 @@ bool Hazards::admit(std::span<const Use> uses, bool force) {
   return barrier;
 }
 
-bool Hazards::admit(const Edges& script) {
-  bool barrier = admit(script.head);
+bool Hazards::admit(const Edges& script, bool force) {
+  bool barrier = admit(script.head, force);
   if (script.has_barrier) admit(script.tail, true);
   return barrier;
 }

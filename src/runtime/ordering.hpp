@@ -43,7 +43,7 @@ class Hazards {
   /// Notes `uses`. Returns whether they need a barrier first, which they always get if `force` is set.
   bool admit(std::span<const Use> uses, bool force = false);
   /// The same for a whole script.
-  bool admit(const Edges& script);
+  bool admit(const Edges& script, bool force = false);
 
  private:
   std::vector<Access> pending_;

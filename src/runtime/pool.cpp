@@ -65,7 +65,9 @@ bool Pool::grow(Class& group, size_t block_bytes) {
     memory = ask_driver();
     if (!memory) return false;
   }
+  group.free.reserve(std::bit_ceil(group.blocks + bytes / block_bytes));
   Slab& slab = group.slabs.emplace_back(Slab{std::move(memory), bytes});
+  group.blocks += bytes / block_bytes;
   for (size_t end = bytes; end > 0; end -= block_bytes) group.free.push_back({&slab, end - block_bytes});
   use_.reserved += bytes;
   ++use_.driver_allocations;
@@ -76,7 +78,7 @@ void Pool::give_back(const Lease& lease) {
   const Spot spot = lease.spot;
   const size_t block_bytes = lease.range.bytes;
   std::lock_guard lock(mutex_);
-  if (lease.label) live_.erase(*lease.label);
+  if (lease.label) spare_labels_.splice(spare_labels_.end(), live_, *lease.label);
   Class& group = classes_[block_bytes];
   group.free.push_back(spot);
   use_.in_use -= block_bytes;
@@ -90,7 +92,7 @@ void Pool::give_back(const Lease& lease) {
 }
 
 void Pool::drop_idle_slabs(Class& group) {
-  std::erase_if(group.free, [](const Spot& spot) { return spot.slab->blocks_in_use == 0; });
+  group.blocks -= std::erase_if(group.free, [](const Spot& spot) { return spot.slab->blocks_in_use == 0; });
   group.slabs.remove_if([&](const Slab& slab) {
     if (slab.blocks_in_use == 0) use_.reserved -= slab.bytes;
     return slab.blocks_in_use == 0;
@@ -100,6 +102,7 @@ void Pool::drop_idle_slabs(Class& group) {
 void Pool::trim() {
   std::lock_guard lock(mutex_);
   for (auto& [size, group] : classes_) drop_idle_slabs(group);
+  spare_labels_.clear();
 }
 
 void Pool::trace_use() const {
@@ -111,9 +114,14 @@ void Pool::set_budget(size_t bytes) {
   use_.budget = bytes;
 }
 
-void Pool::label(Allocation& allocation, LiveBuffer buffer) {
+void Pool::label(Allocation& allocation, size_t bytes, const std::source_location& where) {
   std::lock_guard lock(mutex_);
-  static_cast<Lease&>(allocation).label = live_.insert(live_.end(), std::move(buffer));
+  if (spare_labels_.empty()) spare_labels_.emplace_back();
+  const auto label = std::prev(spare_labels_.end());
+  // The name is copied, since the library that holds it may be unloaded first.
+  label->bytes = bytes, label->where.file = where.file_name(), label->where.line = where.line();
+  live_.splice(live_.end(), spare_labels_, label);
+  static_cast<Lease&>(allocation).label = label;
 }
 
 std::vector<LiveBuffer> Pool::live_buffers() const {

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <source_location>
 #include <string>
 #include <vector>
 
@@ -43,7 +44,7 @@ class Pool {
   /// From now on nothing is allocated that would take the pool past `bytes`.
   void set_budget(size_t bytes);
   /// Lists one of this pool's blocks among `live_buffers` until it comes back.
-  void label(Allocation& allocation, LiveBuffer buffer);
+  void label(Allocation& allocation, size_t bytes, const std::source_location& where);
   std::vector<LiveBuffer> live_buffers() const;
 
   /// If not empty, the pool's use goes in the trace under this name.
@@ -60,7 +61,9 @@ class Pool {
   };
   struct Class {
     std::list<Slab> slabs;
+    /// It has room for all `blocks`, so that giving one back allocates nothing.
     std::vector<Spot> free;
+    size_t blocks = 0;
   };
   struct Lease;
 
@@ -76,7 +79,8 @@ class Pool {
   std::mutex& mutex_;
   std::map<size_t, Class> classes_;
   MemoryUse use_;
-  std::list<LiveBuffer> live_;
+  /// Labels go from one list to the other, so that a warm pool allocates none.
+  std::list<LiveBuffer> live_, spare_labels_;
 };
 
 }  // namespace treadle::detail

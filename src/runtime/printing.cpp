@@ -35,7 +35,9 @@ struct Printed {
 
   auto place() const { return std::tie(heading.launch, heading.thread[2], heading.thread[1], heading.thread[0]); }
 
-  std::string text() const try { return bundle::format(*print, values); } catch (const std::exception& error) {
+  std::string text() const try { return bundle::format(*print, values); } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
     return fmt::format("[cannot print {:?}: {}]\n", print->format, error.what());
   }
 };

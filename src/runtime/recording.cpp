@@ -80,27 +80,16 @@ void Recording::note(const Place& place, bool reads, bool writes) {
 void Recording::launch(Queue& queue, const Arguments& arguments, const abi::Header& header, size_t shared_bytes,
                        const Region& counts) {
   const Program& program = queue.programs.get(arguments.decoded(), shared_bytes);
-  size_t alignment = queue.traits.blocks_on_device ? memory_alignment : abi::block_alignment;
-  size_t stride = (arguments.block().size() + alignment - 1) & -alignment;
   // The user's own code cannot be told where its part of a launch begins.
   for (size_t axis = 0; axis < 3 && program.image.native; ++axis)
     if (uint32_t limit = queue.info.limits.group_count[axis]; header.group_count[axis] > limit)
       throw Unsupported("kernel " + program.info.name, "groups along an axis", std::to_string(header.group_count[axis]),
                         "at most " + std::to_string(limit));
   program.check_arguments(arguments.block().data());
-  prints |= !program.image.prints.empty() && !queue.traits.is_host;
-  checked |= !program.image.sites.empty() || prints;
 
   for_each_part(header.group_count, queue.info.limits.group_count, [&](auto first, auto groups) {
-    auto command = static_cast<uint32_t>(commands.size());
-    size_t offset = block_bytes();
-    blocks.resize(blocks.size() + stride / sizeof(Line));
-    abi::Header part = header;
-    part.launch = command;
-    part.first_group = first;
-    std::memcpy(block(offset), arguments.block().data(), arguments.block().size());
-    std::memcpy(block(offset), &part, sizeof part);
-
+    const auto command = static_cast<uint32_t>(commands.size());
+    const size_t offset = block_bytes();
     for (const auto& [at, param] : arguments.params()) patches.push_back({param.cell(), offset + at, command});
     for (const auto& [region, span, writes] : arguments.bindings())
       if (region.bytes != 0)
@@ -109,9 +98,25 @@ void Recording::launch(Queue& queue, const Arguments& arguments, const abi::Head
                         region.storage ? region.storage->allocation : nullptr});
     Place indirect(counts);
     if (counts.bytes != 0) note(indirect, true, false);
-    commands.push_back({Launch{&program, offset, groups, header.dynamic_shared_bytes, indirect.range}});
-    stamp_for_trace();
+    abi::Header part = header;
+    part.first_group = first;
+    add_launch(queue.traits, {&program, 0, groups, header.dynamic_shared_bytes, indirect.range}, part,
+               arguments.block().data());
   });
+}
+
+void Recording::add_launch(const Traits& traits, Launch launch, abi::Header header, const std::byte* arguments) {
+  const Program& program = *launch.program;
+  const size_t alignment = traits.blocks_on_device ? memory_alignment : abi::block_alignment;
+  launch.block = block_bytes();
+  blocks.resize(blocks.size() + ((program.info.block_bytes + alignment - 1) & -alignment) / sizeof(Line));
+  header.launch = static_cast<uint32_t>(commands.size());
+  std::memcpy(block(launch.block), arguments, program.info.block_bytes);
+  std::memcpy(block(launch.block), &header, sizeof header);
+  commands.push_back({launch});
+  prints |= !program.image.prints.empty() && !traits.is_host;
+  checked |= !program.image.sites.empty() || prints;
+  stamp_for_trace();
 }
 
 void Recording::copy(const Place& source, const Place& destination) {
@@ -168,6 +173,10 @@ void Recording::fill(Queue& queue, const Place& destination, std::span<const std
   stamp_for_trace();
 }
 
+void Recording::deliver() const {
+  for (const auto& [source, destination] : deliveries) staging_copy(destination.data(), source, destination.size());
+}
+
 void Recording::stamp_for_trace() {
   if (traced) commands.push_back({Stamp{timestamps++}});
 }
@@ -178,8 +187,8 @@ void Recording::refresh_params() {
   for (const Patch& patch : patches) {
     const auto& value = patch.cell->bytes;
     if (std::memcmp(block(patch.offset), value.data(), value.size()) == 0) continue;
-    std::memcpy(block(patch.offset), value.data(), value.size());
     if (changed.empty() || changed.back() != patch.command) changed.push_back(patch.command);
+    std::memcpy(block(patch.offset), value.data(), value.size());
   }
 }
 
@@ -197,13 +206,19 @@ void Recording::truncate(const RecordingSize& size) {
   cut(kept, size.kept);
 }
 
-void Recording::clear() {
+void Recording::forget_runs() {
   prepared.reset();
+  runs = last_ticket = 0;
+  sealed = ran_whole = false;
+}
+
+void Recording::clear() {
+  forget_runs();
   truncate({});
   changed.clear();
   checked_times.clear();
   block_memory.reset();
-  timestamps = runs = staged_bytes = last_ticket = 0;
+  timestamps = staged_bytes = 0;
   if (fault_slot.log) fault_slot = {};
   checked = prints = false;
 }

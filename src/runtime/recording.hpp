@@ -66,6 +66,8 @@ struct Recording : Script {
   /// Adds a launch, in as many parts as the device needs. `counts` makes it indirect.
   void launch(Queue& queue, const Arguments& arguments, const abi::Header& header, size_t shared_bytes,
               const Region& counts = {});
+  /// Adds one part of a launch, whose uses have been noted, with `header` and the rest of `arguments` as its block.
+  void add_launch(const Traits& traits, Launch launch, abi::Header header, const std::byte* arguments);
   void copy(const Place& source, const Place& destination);
   /// Adds a copy of what `values` holds now.
   void write(Queue& queue, const Place& destination, std::span<const std::byte> values);
@@ -74,11 +76,15 @@ struct Recording : Script {
   void fill(Queue& queue, const Place& destination, std::span<const std::byte> value);
   /// Gives each `Param`'s present value to the blocks, and notes in `changed` where that made a difference.
   void refresh_params();
+  /// Makes the copies in `deliveries`.
+  void deliver() const;
   /// Adds a `Stamp` if it is `traced`.
   void stamp_for_trace();
   RecordingSize size() const;
   /// Drops what was added since it had that size.
   void truncate(const RecordingSize& size);
+  /// Makes it as if it had never been submitted.
+  void forget_runs();
   /// Empties it for another user, keeping its arrays and its fault slot.
   void clear();
 
@@ -98,6 +104,9 @@ struct Recording : Script {
   bool traced = false;
 
   // The queue sets the rest when it is submitted.
+  bool sealed = false;
+  /// Whether the driver took all of its latest submission.
+  bool ran_whole = false;
   Edges edges;
   std::shared_ptr<Allocation> block_memory;
   FaultSlot fault_slot;

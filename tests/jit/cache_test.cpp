@@ -33,13 +33,15 @@ struct Cache : testing::Test {
     run(Device::open("cpu"), module.get().kernel(), 1, result);
     return result[0];
   }
-  // Eight processes at once, of which each pair asks for the same.
+  // Eight processes at once, of which each pair asks for the same. They take the devices in turn.
   void expect_processes_agree() const {
+    std::vector<DeviceInfo> devices = Device::list();
+    std::erase_if(devices, [](const DeviceInfo& info) { return !info.usable; });
     std::string command;
     for (int i = 0; i < 8; ++i)
       command += fmt::format("TREADLE_CACHE_DIR='{}' '" TREADLE_COMMAND
-                             "' run kernel.comp -DEXTRA={} --device cpu --threads 1 result=0 >{}.txt & ",
-                             cache.string(), i / 2, i);
+                             "' run kernel.comp -DEXTRA={} --device {} --threads 1 result=0 >{}.txt & ",
+                             cache.string(), i / 2, devices[i % devices.size()].id, i);
     EXPECT_EQ(folder.run(command + "wait").errors, "");
     for (int i = 0; i < 8; ++i)
       EXPECT_EQ(folder.read(fmt::format("{}.txt", i)), fmt::format("result = {}\n", 40 + i / 2));

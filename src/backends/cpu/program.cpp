@@ -1,7 +1,6 @@
 #include "backends/cpu/program.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 #include <limits>
 #include <memory>
@@ -9,14 +8,14 @@
 #include <thread>
 #include <utility>
 
+#include "runtime/blocks.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/printing.hpp"
+#include "runtime/stopwatch.hpp"
 #include "runtime/trace.hpp"
 
 namespace treadle::detail {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 /// About two instructions a cycle at 2.5 GHz.
 constexpr float instruction_seconds = 0.2e-9F;
@@ -28,12 +27,6 @@ constexpr double task_seconds = 2e-6;
 constexpr size_t stack_scratch_bytes = size_t{32} << 10;
 
 const abi::Header& header_of(const std::byte* block) { return *reinterpret_cast<const abi::Header*>(block); }
-
-uint64_t groups_in(const abi::Header& header) {
-  return uint64_t{header.group_count[0]} * header.group_count[1] * header.group_count[2];
-}
-
-double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
 /// This thread's working memory. It starts a huge page, so that it covers the sets of the second-level cache evenly.
 std::byte* thread_scratch(size_t bytes) {
@@ -88,13 +81,13 @@ void CpuProgram::run_groups(const std::byte* block) const {
   if (image.group_cost != 0) return run_here(block, 0, groups);
 
   // A kernel with loops may cost far more with these arguments than with the last, so look at the clock on the way.
-  auto start = Clock::now();
+  const Stopwatch watch;
   for (uint64_t done = 0;;) {
     uint64_t next = std::min(groups, 4 * done + 1);
     run_here(block, std::exchange(done, next), next);
     // A launch of one group is measured too: the orchestrator would otherwise never know it to be short.
     if (done == groups && groups > 1) return;
-    double each = seconds_since(start) / static_cast<double>(done);
+    double each = watch.seconds() / static_cast<double>(done);
     group_seconds_.store(static_cast<float>(each), std::memory_order_relaxed);
     if (done == groups) return;
     if (pays_to_share(each * static_cast<double>(groups - done))) return run_on_all_cores(block, done, groups);
@@ -106,9 +99,9 @@ void CpuProgram::sample(const std::byte* block) const {
   double least = std::numeric_limits<double>::infinity();
   // The first run touches pages, and any may be interrupted.
   for (int run = 0; run < 3; ++run) {
-    auto start = Clock::now();
+    const Stopwatch watch;
     run_here(block, middle, middle + 1);
-    least = std::min(least, seconds_since(start));
+    least = std::min(least, watch.seconds());
   }
   group_seconds_.store(static_cast<float>(least), std::memory_order_relaxed);
 }
@@ -121,9 +114,9 @@ void CpuProgram::run_on_all_cores(const std::byte* block, uint64_t first, uint64
   } own;
   auto body = [this, block, first, &own, leader = std::this_thread::get_id()](uint64_t from, uint64_t to) {
     if (std::this_thread::get_id() != leader) return run_here(block, first + from, first + to);
-    auto start = Clock::now();
+    const Stopwatch watch;
     run_here(block, first + from, first + to);
-    own.seconds += seconds_since(start), own.groups += to - from;
+    own.seconds += watch.seconds(), own.groups += to - from;
   };
   double grain = task_seconds / std::max(group_seconds_.load(std::memory_order_relaxed), instruction_seconds);
   parallel_for(last - first, std::max<uint64_t>(1, static_cast<uint64_t>(grain)), std::ref(body));

@@ -1,9 +1,11 @@
 #include "backends/cpu/races.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
 #include <treadle/log.hpp>
+
+#include "runtime/blocks.hpp"
 
 namespace treadle::detail {
 namespace {
@@ -22,8 +24,7 @@ RaceCheck::RaceCheck(const Program& program, const std::byte* block, std::span<c
   for (const bundle::Site& site : program.image.sites)
     if (site.bytes != 0) grain_ = std::min<size_t>(grain_, site.bytes);
   for (const BufferInfo& buffer : program.info.buffers) {
-    abi::Span span{.count = buffer.fixed_count};
-    std::memcpy(&span, block + buffer.offset, buffer.fixed_count != 0 ? sizeof span.address : sizeof span);
+    const abi::Span span = span_in(block, buffer);
     if (buffer.writes) written_.emplace_back(span.address, span.count * buffer.element_size);
   }
 }

@@ -1,0 +1,17 @@
+// The host's clock.
+#pragma once
+
+#include <chrono>
+
+namespace treadle::detail {
+
+/// Measures the time since it was made.
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace treadle::detail
