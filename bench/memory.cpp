@@ -66,7 +66,8 @@ Case memory_case(const std::string& name) {
   const std::string_view number = std::string_view(name).substr(name.rfind('/') + 1);
   size_t launches = 0;
   // The launches are counted in a float.
-  if (std::from_chars(number.begin(), number.end(), launches).ptr != number.end() || launches < 10 || launches > 1 << 24)
+  if (std::from_chars(number.begin(), number.end(), launches).ptr != number.end() || launches < 10 ||
+      launches > 1 << 24)
     return {};
   return [=](const Device& device) { return std::vector{watch_memory(device, name, launches, waits)}; };
 }

@@ -23,12 +23,12 @@ Future<> transfer(const char* operation, const detail::Region& region, size_t ho
   detail::Queue& queue = *region.storage->queue;
   size_t step = queue.traits.is_host ? region.bytes : region.bytes < 32 * piece_bytes ? piece_bytes : 2 * piece_bytes;
   try {
-  for (size_t first = 0; first < region.bytes; first += step) {
-    auto recording = queue.record();
-    record(queue, *recording, detail::Place(region).part(first, std::min(step, region.bytes - first)), first);
-    done = queue.submit(recording, done);
-    queue.recycle(std::move(recording));
-  }
+    for (size_t first = 0; first < region.bytes; first += step) {
+      auto recording = queue.record();
+      record(queue, *recording, detail::Place(region).part(first, std::min(step, region.bytes - first)), first);
+      done = queue.submit(recording, done);
+      queue.recycle(std::move(recording));
+    }
   } catch (...) {
     // The caller gets no future, and may free the destination of the pieces that are on their way.
     if (done.completion()) queue.drain_quietly();

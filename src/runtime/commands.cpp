@@ -53,7 +53,7 @@ void Commands::dispatch(const Arguments& arguments, const Groups& groups) {
   detail::check_device(groups.counts.region(), *queue_, arguments.info().name, "groups");
   Grid grid = detail::settle_grid(arguments, groups.grid);
   recording_->launch(*queue_, arguments, detail::header_for_groups(arguments.info(), grid), grid.shared_bytes,
-                   groups.counts.region());
+                     groups.counts.region());
 }
 
 void Commands::write_bytes(const AnyBuffer& destination, std::span<const std::byte> values) {

@@ -102,8 +102,12 @@ struct FaultyDevice::Fence final : detail::Fence {
     ++the_device->fences;
   }
   ~Fence() override { --the_device->fences; }
-  bool done() override { return backend.check(Call::done), backend.call([&] { return real->done(); }); }
-  void wait() override { backend.check(Call::wait), backend.call([&] { real->wait(); }); }
+  bool done() override {
+    return backend.check(Call::done), backend.call([&] { return real->done(); });
+  }
+  void wait() override {
+    backend.check(Call::wait), backend.call([&] { real->wait(); });
+  }
 
   Backend& backend;
   std::shared_ptr<detail::Fence> real;

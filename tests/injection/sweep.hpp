@@ -72,6 +72,7 @@ class Sweep : public OnEachDevice {
   void sweep(const Scenario& scenario) {
     std::optional<Device> device;
     for (Way way : {Way::lost, Way::once}) {
+      if (way == Way::lost && !is_thorough()) continue;
       device.reset();
       run_with({Call::load, way}, device, [&] {
         device = open();
@@ -91,8 +92,10 @@ class Sweep : public OnEachDevice {
     for (size_t call = 0; call < counts.size(); ++call)
       for (Way way : {Way::once, Way::short_of_memory, Way::lost}) {
         const auto kind = static_cast<Call>(call);
-        if (kind == Call::heap && (way == Way::lost || !fails_heap())) continue;
-        for (size_t after = 0; after < counts[call]; ++after) run_with({kind, way, after}, device, body);
+        if (kind == Call::heap && (way == Way::lost || !is_thorough())) continue;
+        for (size_t after = 0; after < counts[call]; ++after)
+          if (is_thorough() || (call + after) % way_names.size() == static_cast<size_t>(way))
+            run_with({kind, way, after}, device, body);
       }
   }
 
@@ -103,8 +106,9 @@ class Sweep : public OnEachDevice {
   std::optional<FaultyDevice> faulty;
 
  private:
-  /// The heap has hundreds of calls, in code that is nearly the same on each device.
-  bool fails_heap() const { return GetParam().backend == "cpu" || is_required("heap"); }
+  /// Software adapters are slow, so on them a call fails in one of the ways, and the heap in none, unless
+  /// TREADLE_TEST_REQUIRE has the word "faults".
+  bool is_thorough() const { return device().info().kind != DeviceKind::software || is_required("faults"); }
 
   static void check_error(const Injection& injected, const std::exception& error) {
     ++tally.errors;

@@ -226,10 +226,11 @@ TEST(Orchestrator, KeepsWhatItLearnsAndSurvivesDamage) {
 
 TEST(Orchestrator, ASmallJobOpensNoGpu) {
   const Orchestrator orchestrator = among({"cpu", "a device that is not there"});
-  std::vector<int> values(10);
-  const CallReport report = orchestrator.run(kernels::bump, 10, values, 1, {}).get();
+  // No test runs this kernel for long enough to measure it, so its cost is the compiler's estimate on any machine.
+  std::vector<uint32_t> values(11);
+  const CallReport report = orchestrator.run(kernels::tickets, 10, values).get();
   EXPECT_THAT(report.choice.text(),
-              AllOf(HasSubstr("bump goes to cpu: it is over before a GPU"), HasSubstr("compute")));
+              AllOf(HasSubstr("tickets goes to cpu: it is over before a GPU"), HasSubstr("compute")));
   EXPECT_THAT(report.failures, ElementsAre());
 }
 
