@@ -82,7 +82,7 @@ void Dispatcher::wait() {
   for (;;) {
     const auto found = std::ranges::find_if_not(preparing_, &Task::ready);
     if (found == preparing_.end()) return;
-    const std::shared_ptr<Task> task = *found;
+    const auto task = (*found)->shared_from_this();  // the list may change meanwhile
     (Unlocked(lock), task->finish());
   }
 }
