@@ -108,7 +108,8 @@ void Task::try_run() {
 void Task::finish() {
   stage_.wait(Stage::held);
   try_run();
-  stage_.wait(Stage::running);
+  // ThreadSanitizer sees this load, and not the one that `wait` makes inside the standard library.
+  while (stage_ != Stage::done) stage_.wait(Stage::running);
 }
 
 void Task::wait() {
