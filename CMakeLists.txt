@@ -28,6 +28,11 @@ find_package(nlohmann_json REQUIRED)
 include(cmake/Targets.cmake)
 include(cmake/TreadleKernels.cmake)
 
+if(CMAKE_CROSSCOMPILING)
+  include(cmake/Cross.cmake)
+  return()
+endif()
+
 # Each part uses only those before it.
 foreach(part src/bundle src/compiler src/runtime src/jit tools src/ops)
   add_subdirectory(${part})

@@ -23,6 +23,10 @@ function(treadle_test name)
 endfunction()
 
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+if(CMAKE_CROSSCOMPILING)
+  # The others run the compiler, or other programs of the build's machine.
+  list(FILTER lists INCLUDE REGEX "/(bounds|bundle|differential|gemm|handles|language|orchestrate|runtime|support|system)/[^/]+$")
+endif()
 foreach(list IN LISTS lists)
   cmake_path(GET list PARENT_PATH folder)
   add_subdirectory(${folder})

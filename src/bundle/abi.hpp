@@ -92,8 +92,13 @@ constexpr bool opencl_block_by_value(size_t block_bytes, size_t bindings) {
 /// A CPU image is position-independent code and constants with no imports and no relocations, run from a page boundary;
 /// its first byte is this function. It runs groups `[first, last)` of the launch, counted x fastest, ignoring
 /// `Header::first_group`. `scratch` is the caller's own, aligned to 64: `Image::scratch_bytes`, then the dynamic
-/// workgroup memory.
+/// workgroup memory. On x86-64 it follows System V's calling convention, whatever the system.
+#ifdef _WIN32
+using CpuEntry = __attribute__((sysv_abi)) void(const std::byte* block, uint64_t first, uint64_t last,
+                                                std::byte* scratch);
+#else
 using CpuEntry = void(const std::byte* block, uint64_t first, uint64_t last, std::byte* scratch);
+#endif
 
 /// One thread of a debug image's launch.
 struct DebugThread {

@@ -20,13 +20,21 @@ std::error_code put(std::FILE* file, std::string_view bytes) {
 }
 
 std::error_code put(const std::filesystem::path& path, std::string_view bytes) {
-  return put(File(std::fopen(path.c_str(), "wbe"), std::fclose).get(), bytes);
+  return put(File(open_file(path, /*writing=*/true), std::fclose).get(), bytes);
 }
 
 }  // namespace
 
+std::FILE* open_file(const std::filesystem::path& path, bool writing) {
+#ifdef _WIN32
+  return _wfopen(path.c_str(), writing ? L"wbN" : L"rbN");
+#else
+  return std::fopen(path.c_str(), writing ? "wbe" : "rbe");
+#endif
+}
+
 std::string read_file(const std::filesystem::path& path) {
-  File file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  File file(open_file(path, /*writing=*/false), std::fclose);
   std::string bytes;
   char piece[1 << 14];
   while (file && !std::feof(file.get()) && !std::ferror(file.get()))

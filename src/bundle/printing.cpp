@@ -33,6 +33,15 @@ fmt::dynamic_format_arg_store<Context> values_of(const Print& print, std::span<c
   return values;
 }
 
+// A kernel's `long` has 64 bits, and on Windows "%ld" would keep only 32 of them.
+std::string with_long_long(std::string format) {
+  for (size_t at = format.find('%'); at != format.npos; at = format.find('%', at + 1)) {
+    at = std::min(format.find_first_not_of("0123456789$#-+ .*", at + 1), format.size());
+    if (format[at] == 'l' && format[at + 1] != 'l') format.insert(at, "l");
+  }
+  return format;
+}
+
 }  // namespace
 
 size_t words_of(const Print& print) {
@@ -41,7 +50,8 @@ size_t words_of(const Print& print) {
 
 std::string format(const Print& print, std::span<const uint32_t> words) {
   if (!print.is_printf) return fmt::vformat(print.format, values_of<fmt::format_context>(print, words));
-  return fmt::vsprintf(fmt::string_view(print.format), fmt::printf_args(values_of<fmt::printf_context>(print, words)));
+  const std::string text = with_long_long(print.format);
+  return fmt::vsprintf(fmt::string_view(text), fmt::printf_args(values_of<fmt::printf_context>(print, words)));
 }
 
 }  // namespace treadle::bundle

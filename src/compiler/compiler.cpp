@@ -23,8 +23,9 @@ constexpr uint32_t max_group_threads = 1024;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 std::vector<Target> chosen_targets(const Options& options) {
-  if (options.debug) return {debug::target()};
-  std::vector<Target> targets{cpu_target(), cuda_target(), vulkan_target(), webgpu_target(), opencl_target()};
+  if (options.debug) return {debug::target(options.processor)};
+  std::vector<Target> targets{cpu_target(options.processor), cuda_target(), vulkan_target(), webgpu_target(),
+                              opencl_target()};
   if (options.backends.empty()) return targets;
   // No back end runs this one, so it is compiled for only when it is asked for.
   targets.push_back(metal_target());

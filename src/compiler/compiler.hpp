@@ -23,6 +23,13 @@ struct Source {
   Language language = Language::Auto;
 };
 
+/// The family of processors that the compiler runs on.
+#ifdef __aarch64__
+inline constexpr Feature own_processor = Feature::aarch64;
+#else
+inline constexpr Feature own_processor = Feature::x86_64;
+#endif
+
 /// How to compile a file.
 struct Options {
   std::vector<std::string> include_paths;
@@ -46,6 +53,8 @@ struct Options {
   bool listings = false;
   /// Whether the CPU's code is a debug build.
   bool debug = false;
+  /// The family of processors that the host program runs on: `x86_64` or `aarch64`.
+  Feature processor = own_processor;
 };
 
 /// One image in forms for people to read.

@@ -35,8 +35,8 @@ struct Target {
   std::string (*emit)(const Unit& unit, const Profile& profile);
 };
 
-/// Threads as SIMD lanes, for the processor family that the compiler runs on.
-Target cpu_target();
+/// Threads as SIMD lanes, for the processors of one family.
+Target cpu_target(Feature family);
 
 /// PTX.
 Target cuda_target();

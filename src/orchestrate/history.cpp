@@ -80,7 +80,7 @@ void Ledger::save() const try {
 
 std::filesystem::path history_folder(const std::optional<std::string>& chosen) {
   if (chosen) return *chosen;
-  if (const char* named = std::getenv("TREADLE_HISTORY")) return named;
+  if (std::getenv("TREADLE_HISTORY")) return system::environment("TREADLE_HISTORY");
   const std::filesystem::path caches = system::cache_folder();
   return caches.empty() ? caches : caches / "costs";
 }

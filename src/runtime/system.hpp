@@ -17,7 +17,7 @@ enum class Driver { cuda, vulkan, opencl, webgpu };
 /// Finds `symbol` in a driver's library, which stays loaded. Throws `Error` with the reason if it cannot.
 void* driver_symbol(Driver driver, const char* symbol);
 
-/// An environment variable's value; empty if it is not set.
+/// An environment variable's value, in UTF-8; empty if it is not set.
 std::string_view environment(const char* name);
 
 /// Treadle's part of the user's cache folder; empty if there is none.
@@ -30,6 +30,8 @@ bool is_main_thread();
 std::string cpu_name();
 /// The instruction sets that the processor has and the system has switched on.
 Features cpu_features();
+/// Asks the system for AMX's registers, on an x86-64 processor that has them. Returns whether it agreed.
+bool enable_tile_registers();
 /// The cores that this process may run on.
 uint32_t core_count();
 /// Tells the processor that this thread is waiting in a loop.
@@ -53,7 +55,7 @@ Pages map_code(std::string_view code);
 /// A shared object that is loaded from its bytes.
 class Library {
  public:
-  /// Throws `Error` if the system refuses.
+  /// Throws `Error` if the system refuses, as Windows always does.
   explicit Library(std::string_view bytes);
   Library(const Library&) = delete;
   ~Library();
@@ -61,14 +63,14 @@ class Library {
   void* symbol(const char* name) const;
 
  private:
-  int file_;
+  int file_ = -1;
   void* handle_ = nullptr;
 };
 
 /// This process's number.
 uint32_t process_id();
 
-/// Has `before` run ahead of each fork, and the others after it.
+/// Has `before` run ahead of each fork, and the others after it. Windows has no forks.
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
 /// How many forks lie between this process and the one that first called `on_fork`.
 uint32_t fork_depth();

@@ -15,6 +15,7 @@
 #include <treadle/error.hpp>
 #include <treadle/log.hpp>
 
+#include "bundle/files.hpp"
 #include "runtime/system.hpp"
 
 namespace treadle::detail::trace {
@@ -110,7 +111,7 @@ bool start() {
   std::string path(system::environment("TREADLE_TRACE"));
   if (path.empty()) return false;
   if (size_t at = path.find("%p"); at != path.npos) path.replace(at, 2, std::to_string(system::process_id()));
-  if (std::FILE* file = std::fopen(path.c_str(), "wbe"))
+  if (std::FILE* file = open_file(path, /*writing=*/true))
     writer = new Writer(file);
   else
     log_message(LogLevel::warning,

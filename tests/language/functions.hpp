@@ -33,8 +33,9 @@ void exact_functions(T x, T y, auto visit) {
   visit("lrint", 0, static_cast<T>(std::lrint(bounded) + 1));
   visit("ldexp", 0, std::ldexp(x, static_cast<int>(bounded)));
   visit("scalbn", 0, std::scalbn(x, -static_cast<int>(bounded)));
-  const int folded = std::ilogb(x) / 256 + std::ilogb(x) % 256;
-  visit("ilogb", 0, static_cast<T>(folded));
+  // Each C library has its own values for zero and NaN, and a cross-compiled host has another library than its kernels.
+  const int power = std::ilogb(x), folded = power / 256 + power % 256;
+  visit("ilogb", 0, static_cast<T>(x == 0 ? power == FP_ILOGB0 : std::isnan(x) ? power == FP_ILOGBNAN : folded));
   int exponent = 0;
   visit("frexp", 0, std::frexp(x, &exponent));
   visit("frexp's exponent", 0, static_cast<T>(std::isfinite(x) ? exponent : 0));

@@ -1,2 +1,4 @@
 treadle_test(runtime DEVICE LINK treadle_test_support treadle_bundle)
-add_subdirectory(process)
+if(UNIX)  # these fork
+  add_subdirectory(process)
+endif()

@@ -82,7 +82,7 @@ void OnEachDevice::TearDown() {
 
 int main(int argc, char** argv) {
   using namespace treadle;
-  if (test::is_required("validation")) setenv("TREADLE_VULKAN_VALIDATION", "1", 1);
+  if (test::is_required("validation")) putenv(const_cast<char*>("TREADLE_VULKAN_VALIDATION=1"));
   set_log([](LogLevel level, std::string_view message) {
     if (level == LogLevel::validation)
       ADD_FAILURE() << message;

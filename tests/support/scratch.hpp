@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <random>
 #include <sstream>
 #include <string>
 
@@ -15,8 +16,8 @@ namespace treadle::test {
 class Scratch {
  public:
   Scratch() {
-    std::string pattern = testing::TempDir() + "treadle tést XXXXXX";
-    path_ = mkdtemp(pattern.data());
+    do path_ = testing::TempDir() + "treadle tést " + std::to_string(std::random_device()());
+    while (!std::filesystem::create_directory(path_));
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
@@ -47,12 +48,14 @@ class Scratch {
     }
   };
 
+#ifndef _WIN32
   /// Runs a shell command in the folder.
   Result run(const std::string& command) const {
     // NOLINTNEXTLINE(bugprone-command-processor): the shell is how users run what is under test
     int status = std::system(("cd '" + path_.string() + "' && { " + command + "\n} >.output 2>.errors").c_str());
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read(".output"), read(".errors")};
   }
+#endif
 
  private:
   std::filesystem::path path_;

@@ -18,13 +18,13 @@ struct DeviceMemory final : Memory {
 
 struct HostMemory final : Memory {
   HostMemory(size_t bytes, AddressBook& addresses) : addresses(addresses) {
-    host = static_cast<std::byte*>(std::aligned_alloc(memory_alignment, bytes));
+    host = static_cast<std::byte*>(operator new(bytes, std::align_val_t{memory_alignment}, std::nothrow));
     if (!host) throw OutOfMemory("the host", bytes);
     addresses.enter(*this);
   }
   ~HostMemory() override {
     addresses.forget(*this);
-    std::free(host);
+    operator delete(host, std::align_val_t{memory_alignment});
   }
   AddressBook& addresses;
 };

@@ -57,6 +57,6 @@ struct Shown {
 void describe(llvm::Function& entry, llvm::ArrayRef<llvm::AllocaInst*> positions, llvm::ArrayRef<Shown> shared);
 
 /// The CPU, one thread at a time and unoptimised: see `abi::DebugEntry`.
-Target target();
+Target target(Feature family);
 
 }  // namespace treadle::compiler::debug

@@ -23,12 +23,6 @@ using namespace llvm;
 
 namespace {
 
-#ifdef __aarch64__
-constexpr const cpu::Machine& machine = cpu::aarch64;
-#else
-constexpr const cpu::Machine& machine = cpu::x86_64;
-#endif
-
 using Event = abi::DebugThread::Event;
 
 void notify(IRBuilderBase& builder, Event event, uint32_t site = 0, Value* root = nullptr, Value* offset = nullptr) {
@@ -189,7 +183,8 @@ std::string link_shared(const std::string& object) {
   return read_file(output.c_str());
 }
 
-std::string emit(const Unit& unit, const Profile&) {
+std::string emit(const Unit& unit, const Profile& profile) {
+  const cpu::Machine& machine = profile.features.has(Feature::aarch64) ? cpu::aarch64 : cpu::x86_64;
   Function& kernel = unit.function;
   shader::fold_subgroups(kernel, unit.info.group_size);
   watch_accesses(unit);
@@ -209,6 +204,6 @@ std::string emit(const Unit& unit, const Profile&) {
 
 }  // namespace
 
-Target target() { return {Feature::cpu, {{"debug", machine.features}}, emit}; }
+Target target(Feature family) { return {Feature::cpu, {{"debug", {family}}}, emit}; }
 
 }  // namespace treadle::compiler::debug

@@ -8,7 +8,8 @@ namespace treadle::compiler {
 // Parses once, for the host, so that the standard headers work and structs have the host's layout.
 Program parse_cpp(const Source& source, const Options& options, llvm::LLVMContext& context, Output& output) {
   Program program;
-  ClangJob job{.flags = {"-x", "c++", "-std=c++23"}};
+  const char* plain_char = options.processor == Feature::aarch64 ? "-funsigned-char" : "-fsigned-char";
+  ClangJob job{.flags = {"-x", "c++", "-std=c++23", plain_char}};
   job.parsed = [&](clang::Sema& sema, clang::CodeGenerator& generator) {
     std::vector<Handle> handles = find_kernels(sema.getASTContext());
     for (const Handle& handle : handles)

@@ -2,7 +2,6 @@
 // kernel file defines, or that holds spans, is mirrored in namespace `kernels`: the same data, without the functions.
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
-#include <clang/AST/QualTypeNames.h>
 #include <clang/AST/RecordLayout.h>
 #include <clang/Basic/SourceManager.h>
 #include <clang/Sema/Sema.h>
@@ -14,6 +13,7 @@
 #include <set>
 
 #include "compiler/frontend/ast.hpp"
+#include "compiler/frontend/host_layout.hpp"
 
 namespace treadle::compiler {
 
@@ -55,7 +55,8 @@ class Writer {
       return mirror(*tag, type);
     }
     visit_tags(type, [&](const TagDecl& used) { include_header_of(used); });
-    return TypeName::getFullyQualifiedName(type, ast_, ast_.getPrintingPolicy(), true);
+    if (asserted_.insert(type.getTypePtr()).second) output_.declarations += assert_layout(ast_, type);
+    return host_name(ast_, type);
   }
 
   std::string spell_element(const TemplateArgumentList& arguments) {
@@ -108,6 +109,7 @@ class Writer {
     std::string name = mirror_name(tag);
     std::string text =
         isa<EnumDecl>(tag) ? enumeration(cast<EnumDecl>(tag), name) : record(cast<CXXRecordDecl>(tag), type, name);
+    if (const auto* record = dyn_cast<CXXRecordDecl>(&tag)) text += assert_bit_fields(*record);
     text = in_namespace(tag, text);
     // Two kernel files that share a type each mirror it, and a program may include both headers.
     output_.declarations += fmt::format("#ifndef TREADLE_TYPE_{0:X}\n#define TREADLE_TYPE_{0:X}\n{1}#endif\n\n",
@@ -192,6 +194,7 @@ class Writer {
   Output& output_;
   std::map<const TagDecl*, std::string> mirrors_;
   std::set<std::string> included_;
+  std::set<const clang::Type*> asserted_;
 };
 
 }  // namespace

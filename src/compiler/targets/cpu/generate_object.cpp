@@ -52,8 +52,13 @@ std::string generate_object(Function& entry, const Machine& machine) {
     variable.setSection("");
     variable.setConstant(true);
   }
-  for (Function& function : module)
-    if (!function.empty()) function.addFnAttr("no-jump-tables", "true");
+  for (Function& function : module) {
+    if (function.empty()) continue;
+    function.addFnAttr("no-jump-tables", "true");
+    // Windows runs the same image. It keeps nothing below the stack pointer, and grows a stack one page at a time.
+    function.addFnAttr(Attribute::NoRedZone);
+    function.addFnAttr("probe-stack", "inline-asm");
+  }
 
   std::string problems;
   if (raw_string_ostream stream(problems); verifyModule(module, &stream))

@@ -67,12 +67,7 @@ std::string emit_for(const Unit& unit, const Machine& machine) {
 
 }  // namespace cpu
 
-Target cpu_target() {
-#ifdef __aarch64__
-  constexpr Feature family = Feature::aarch64;
-#else
-  constexpr Feature family = Feature::x86_64;
-#endif
+Target cpu_target(Feature family) {
   Target target{.backend = Feature::cpu, .emit = [](const Unit& unit, const Profile& profile) {
                   const auto named = [&](const cpu::Machine& machine) { return machine.name == profile.name; };
                   return cpu::emit_for(unit, *llvm::find_if(cpu::machines, named));

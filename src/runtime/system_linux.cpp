@@ -1,23 +1,28 @@
-#include "runtime/system.hpp"
+// system.hpp and fiber.hpp on Linux.
+#ifdef __linux__
 
 #include <cxxabi.h>
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <new>
 #include <system_error>
 
 #include <treadle/error.hpp>
 
+#include "runtime/fiber.hpp"
+#include "runtime/system.hpp"
+
 #ifdef __x86_64__
 #include <asm/prctl.h>
-#include <cpuid.h>
 #include <sys/syscall.h>
 #endif
 
@@ -62,42 +67,8 @@ std::string cache_folder() {
 bool is_main_thread() { return gettid() == getpid(); }
 
 #ifdef __x86_64__
-
-std::string cpu_name() {
-  // Three leaves of four words hold the name.
-  unsigned words[13] = {};
-  for (unsigned leaf = 0; leaf < 3; ++leaf) {
-    unsigned* part = words + 4 * leaf;
-    if (!__get_cpuid(0x80000002 + leaf, part, part + 1, part + 2, part + 3)) break;
-  }
-  std::string_view name = reinterpret_cast<const char*>(words);
-  size_t first = name.find_first_not_of(' ');
-  return first == name.npos ? "x86-64" : std::string(name.substr(first, name.find_last_not_of(' ') + 1 - first));
-}
-
-Features cpu_features() {
-  __builtin_cpu_init();
-  Features features;
-  if (__builtin_cpu_supports("x86-64-v2")) features.add(Feature::x86_64);
-  if (__builtin_cpu_supports("x86-64-v3")) features.add(Feature::avx2);
-  if (__builtin_cpu_supports("x86-64-v4")) features.add(Feature::avx512);
-  if (__builtin_cpu_supports("avx512vnni")) features.add(Feature::avx512_vnni);
-  if (__builtin_cpu_supports("avxvnni")) features.add(Feature::avx_vnni);
-  // Linux gives a process the tile registers, which are component 18 of the saved state, only when it asks.
-  if (__builtin_cpu_supports("amx-bf16") && __builtin_cpu_supports("amx-int8") &&
-      syscall(SYS_arch_prctl, ARCH_REQ_XCOMP_PERM, 18) == 0)
-    features.add(Feature::amx);
-  return features;
-}
-
-void relax() { __builtin_ia32_pause(); }
-
-#else
-
-std::string cpu_name() { return "AArch64"; }
-Features cpu_features() { return {Feature::aarch64}; }
-void relax() { asm volatile("yield"); }
-
+// They are component 18 of the saved state.
+bool enable_tile_registers() { return syscall(SYS_arch_prctl, ARCH_REQ_XCOMP_PERM, 18) == 0; }
 #endif
 
 uint32_t core_count() {
@@ -164,4 +135,42 @@ void on_process_exit(void (*handler)()) {
   ::abi::__cxa_atexit(call, reinterpret_cast<void*>(handler), &unloading);
 }
 
+struct Fiber::State {
+  Pages stack;
+  std::function<void()> body;
+  ucontext_t own, caller;
+  /// `makecontext` can pass no pointer.
+  static inline thread_local State* resumed = nullptr;
+};
+
+Fiber::Fiber(size_t stack_bytes) : state_(new State{map_data(stack_bytes)}) {
+  if (!state_->stack) throw std::bad_alloc();
+}
+
+Fiber::~Fiber() = default;
+
+void Fiber::start(std::function<void()> body) {
+  state_->body = std::move(body);
+  getcontext(&state_->own);
+  state_->own.uc_stack = {.ss_sp = state_->stack.get(), .ss_size = state_->stack.get_deleter().bytes};
+  state_->own.uc_link = &state_->caller;
+  const auto run = [] {
+    State& state = *State::resumed;
+    state.body();
+    state.body = nullptr;
+  };
+  makecontext(&state_->own, run, 0);
+}
+
+void Fiber::resume() {
+  State::resumed = state_.get();
+  swapcontext(&state_->caller, &state_->own);
+}
+
+void Fiber::pause() { swapcontext(&state_->own, &state_->caller); }
+
+bool Fiber::done() const { return !state_->body; }
+
 }  // namespace treadle::system
+
+#endif

@@ -1,0 +1,16 @@
+set(TREADLE_BACKENDS cpu)
+treadle_test(system LINK treadle_test_support treadle_bundle)
+treadle_add_kernels(test_system kernels/built/reverse.cpp DEBUG)
+
+# A host that lays arguments out unlike their kernel must not compile. Windows is one, and these options make another.
+add_library(unlike_host OBJECT EXCLUDE_FROM_ALL unlike/host.cpp)
+treadle_add_kernels(unlike_host unlike/kernel.cpp)
+target_compile_definitions(unlike_host PRIVATE TREADLE_RUNTIME_ONLY)
+set(refusals "Letter::code.*bit-fields of 'Flags'")
+if(WIN32)
+  string(APPEND refusals ".*Count::value")
+else()
+  target_compile_options(unlike_host PRIVATE -fshort-wchar -mms-bitfields)
+endif()
+add_test(NAME system_unlike_host COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target unlike_host)
+set_tests_properties(system_unlike_host PROPERTIES PASS_REGULAR_EXPRESSION ${refusals} RUN_SERIAL ON)
