@@ -34,6 +34,17 @@ use_wine() {
   export LC_ALL=C.UTF-8  # or Wine cannot name a file with an accent
 }
 
+# Runs clang-tidy on the one file that no build for Linux compiles.
+lint_windows() {
+  use_toolchain
+  CONDA_SUBDIR=win-64 ensure_environment windows
+  local triple=x86_64-w64-mingw32 prefix=$home/windows/Library
+  local headers=("$prefix/lib/gcc/$triple"/*/include/c++)
+  clang-tidy --quiet --warnings-as-errors='*' --checks=-performance-trivially-destructible \
+    "$root/src/runtime/system_windows.cpp" -- -std=c++23 --target=$triple \
+    --sysroot="$prefix/$triple/sysroot/usr" -isystem "${headers[0]}" -isystem "${headers[0]}/$triple" -I"$root"/{include,src}
+}
+
 # Builds for a target in build-TARGET/, and runs the named suites, or all that a cross build has.
 cross() {
   local target=${1:-} prefix jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} shared=ON
@@ -47,8 +58,12 @@ cross() {
       CONDA_SUBDIR=win-64 ensure_environment windows
       use_wine
       ;;
+    lint)
+      lint_windows
+      return
+      ;;
     *)
-      echo "error: ./dev cross takes windows or aarch64" >&2
+      echo "error: ./dev cross takes windows, aarch64 or lint" >&2
       exit 1
       ;;
   esac
@@ -62,7 +77,7 @@ cross() {
     -DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
   ensure_built googletest -DCMAKE_CXX_STANDARD=23 -DCMAKE_CXX_SCAN_FOR_MODULES=OFF
   # conda-forge's TBB for Windows has the names of Microsoft's C++, which MinGW cannot link.
-  [[ $target != windows ]] || ensure_built onetbb -DTBB_{TEST,STRICT,ENABLE_IPO}=OFF -DTBBMALLOC_BUILD=OFF -DCMAKE_UNITY_BUILD=OFF
+  [[ $target != windows ]] || ensure_built onetbb -DTBB_{TEST,STRICT,ENABLE_IPO}=OFF -DTBBMALLOC_BUILD=OFF
   [[ -f $folder/build.ninja ]] || cmake -S "$root" -B "$folder" "${toolchain[@]}" -DCMAKE_PREFIX_PATH="$home/cross" \
     -DBUILD_SHARED_LIBS=$shared -DTREADLE_HOST_COMPILER="$build/bin/treadle-compiler" -DTREADLE_BACKENDS=cpu \
     -DTREADLE_FAMILIES=gemm >&2

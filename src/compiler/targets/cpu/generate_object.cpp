@@ -55,6 +55,8 @@ std::string generate_object(Function& entry, const Machine& machine) {
   for (Function& function : module) {
     if (function.empty()) continue;
     function.addFnAttr("no-jump-tables", "true");
+    // A cold function would get a section of its own, which AArch64's code reaches only by an absolute address.
+    function.setSection(".text");
     // Windows runs the same image. It keeps nothing below the stack pointer, and grows a stack one page at a time.
     function.addFnAttr(Attribute::NoRedZone);
     function.addFnAttr("probe-stack", "inline-asm");

@@ -41,9 +41,13 @@ class Sections : public RuntimeDyld::MemoryManager, public LegacyJITSymbolResolv
 
 std::string link_image(const std::string& object) {
   const auto file = cantFail(object::ObjectFile::createObjectFile(MemoryBufferRef(object, "kernel")));
-  for (const object::SymbolRef& symbol : file->symbols())
-    if ((cantFail(symbol.getFlags()) & object::SymbolRef::SF_Undefined) != 0)
+  StringRef entry;
+  for (const object::SymbolRef& symbol : file->symbols()) {
+    const uint32_t flags = cantFail(symbol.getFlags());
+    if ((flags & object::SymbolRef::SF_Undefined) != 0)
       throw CompileError("internal error: CPU code calls " + cantFail(symbol.getName()).str());
+    if ((flags & object::SymbolRef::SF_Global) != 0) entry = cantFail(symbol.getName());
+  }
 
   Sections memory;
   RuntimeDyld linker(memory, memory);
@@ -56,6 +60,8 @@ std::string link_image(const std::string& object) {
     linker.mapSectionAddress(section.bytes.data(), offsets.back());
     end = offsets.back() + section.bytes.size();
   }
+  if (linker.getSymbol(entry).getAddress() != 0)
+    throw CompileError("internal error: CPU code does not start with its entry");
   linker.resolveRelocations();
   if (linker.hasError()) throw CompileError("internal error: " + linker.getErrorString().str());
 
