@@ -1,5 +1,6 @@
 #include <filesystem>
 #include <fstream>
+#include <random>
 
 #include "basics.treadle.hpp"
 #include "runtime/decoded.hpp"
@@ -78,7 +79,8 @@ TEST_P(Devices, RefuseWhatIsPastTheirLimitsBeforeLoadingIt) {
 }
 
 TEST_P(Devices, RunKernelsFromAFile) {
-  auto path = std::filesystem::path(testing::TempDir()) / ("treadle-" + std::to_string(getpid()) + ".treadle");
+  auto path =
+      std::filesystem::path(testing::TempDir()) / ("treadle-" + std::to_string(std::random_device()()) + ".treadle");
   std::ofstream(path, std::ios::binary) << bundle::write(
       std::vector<bundle::Kernel>{kernels::raise.decoded(), kernels::store.decoded()});
   auto out = device().buffer<int>(2);
