@@ -86,7 +86,7 @@ TEST_P(Devices, RunKernelsFromAFile) {
   auto out = device().buffer<int>(2);
   auto commands = device().record();
   {
-    Module first = Module::load(path);
+    Module first = Module::load(path.string());
     std::filesystem::remove(path);
     AnyKernel store = first.find("store");
     Module copy = std::exchange(first, Module("", "nothing"));
