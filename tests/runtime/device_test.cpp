@@ -1,5 +1,6 @@
 #include <filesystem>
 #include <fstream>
+#include <random>
 
 #include "basics.treadle.hpp"
 #include "runtime/decoded.hpp"
@@ -78,13 +79,14 @@ TEST_P(Devices, RefuseWhatIsPastTheirLimitsBeforeLoadingIt) {
 }
 
 TEST_P(Devices, RunKernelsFromAFile) {
-  auto path = std::filesystem::path(testing::TempDir()) / ("treadle-" + std::to_string(getpid()) + ".treadle");
+  auto path =
+      std::filesystem::path(testing::TempDir()) / ("treadle-" + std::to_string(std::random_device()()) + ".treadle");
   std::ofstream(path, std::ios::binary) << bundle::write(
       std::vector<bundle::Kernel>{kernels::raise.decoded(), kernels::store.decoded()});
   auto out = device().buffer<int>(2);
   auto commands = device().record();
   {
-    Module first = Module::load(path);
+    Module first = Module::load(path.string());
     std::filesystem::remove(path);
     AnyKernel store = first.find("store");
     Module copy = std::exchange(first, Module("", "nothing"));
