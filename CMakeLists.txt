@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 4.4)
-project(treadle VERSION 0.1.0 DESCRIPTION "GPU compute for C++" LANGUAGES C CXX)
+project(treadle VERSION 0.1.0 DESCRIPTION "GPU compute for C++" LANGUAGES CXX)
 
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
-  message(FATAL_ERROR "Treadle needs GCC 16; found ${CMAKE_CXX_COMPILER_VERSION}")
+include(cmake/TreadleRequirements.cmake)
+if(treadle_NOT_FOUND_MESSAGE)
+  message(FATAL_ERROR ${treadle_NOT_FOUND_MESSAGE})
 endif()
 
 option(TREADLE_DEVELOPER "Build the tests, examples and benchmark" ${PROJECT_IS_TOP_LEVEL})
@@ -12,6 +13,15 @@ set(TREADLE_FAMILIES "" CACHE STRING "The folders of src/ops to build; empty mea
 set(TREADLE_RAY "" CACHE PATH "A Python environment with Ray and its C++ library, to build treadle::cluster")
 set(TREADLE_HOST_COMPILER "" CACHE FILEPATH "A treadle-compiler that is already built, to compile kernels with")
 
+include(CMakeDependentOption)
+cmake_dependent_option(TREADLE_BOOTSTRAP "In another project, build Treadle with tools that it fetches for itself" ON
+                       "NOT PROJECT_IS_TOP_LEVEL;NOT CMAKE_CROSSCOMPILING;NOT TREADLE_RAY" OFF)
+if(TREADLE_BOOTSTRAP)
+  include(cmake/Bootstrap.cmake)
+  return()
+endif()
+
+enable_language(C)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
@@ -39,6 +49,10 @@ endif()
 
 if(TREADLE_PYTHON)
   add_subdirectory(python)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_SHARED_LIBS AND NOT CMAKE_CROSSCOMPILING)
+  include(cmake/Package.cmake)
 endif()
 
 if(TREADLE_DEVELOPER)

@@ -9,11 +9,9 @@ set(kit COMPONENT kit EXCLUDE_FROM_ALL)
 add_custom_target(kit DEPENDS ${programs} ${modules} test_python)
 
 set_target_properties(${programs} ${modules} process_plugin PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
-set_target_properties(treadle_runtime treadle_ops PROPERTIES INSTALL_RPATH $ORIGIN)
 set_target_properties(treadle_python PROPERTIES INSTALL_RPATH $ORIGIN/../../lib)
 # The build folder has the same layout. CMake's room for changing the path would hide the rest of it from its own search.
-set_target_properties(${programs} ${modules} process_plugin treadle_runtime treadle_ops treadle_python
-                      PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+set_target_properties(${programs} ${modules} process_plugin treadle_python PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS ${programs} process_plugin RUNTIME_DEPENDENCY_SET kit RUNTIME DESTINATION bin ${kit} LIBRARY DESTINATION bin ${kit})
 install(TARGETS treadle_runtime treadle_ops RUNTIME_DEPENDENCY_SET kit LIBRARY DESTINATION lib ${kit})
 install(RUNTIME_DEPENDENCY_SET kit DESTINATION lib ${kit} POST_EXCLUDE_REGEXES "^(/usr)?/lib")

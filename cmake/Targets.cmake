@@ -3,7 +3,7 @@
 # Compiles the files that TARGET has so far a folder at a time, subfolders and all, which is four times quicker: most
 # of a file's time goes on the same headers and templates. The files of a folder must therefore not define one name twice.
 function(treadle_compile_by_folder target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source NORMALIZE OUTPUT_VARIABLE path)
@@ -16,9 +16,17 @@ function(treadle_compile_by_folder target)
   endforeach()
 endfunction()
 
+# Keeps the folders of the checkout and of its dependencies out of TARGET's code.
+function(treadle_hide_folders target)
+  foreach(folder IN LISTS CMAKE_PREFIX_PATH PROJECT_SOURCE_DIR)
+    target_compile_options(${target} PRIVATE -fmacro-prefix-map=${folder}/=)
+  endforeach()
+endfunction()
+
 # Gives TARGET the project's include paths, warnings and formatting library.
 function(treadle_source_target target)
   treadle_compile_by_folder(${target})
+  treadle_hide_folders(${target})
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                              PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_features(${target} PUBLIC cxx_std_23)

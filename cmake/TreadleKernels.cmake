@@ -1,5 +1,5 @@
 # treadle_add_kernels(TARGET FILE... [LANGUAGE NAME] [ENTRY NAME] [GROUP [KERNEL=]X[,Y[,Z]]...]
-#                     [CONSTANTS NAME=VALUE...] [FORMS FILE...] [DEBUG])
+#                     [CONSTANTS NAME=VALUE...] [FORMS FILE...] [DEBUG] [RELATIVE_TO DIR])
 #
 # Compiles each kernel file with TARGET's include paths and definitions, embeds the result in TARGET, and generates
 # NAME.treadle.hpp with a typed handle for each kernel. TREADLE_BACKENDS limits the back ends compiled for.
@@ -10,6 +10,7 @@
 #   CONSTANTS  specialisation constants, by name or by id
 #   FORMS      the same kernels as PTX, cubins or WGSL, which their own back end runs in place of generated code
 #   DEBUG      the CPU runs a debug build, which a debugger can step through and which is checked for races
+#   RELATIVE_TO  kernels name the files in this folder by relative paths, so that any copy of it builds the same bytes
 
 set(TREADLE_BACKENDS "" CACHE STRING "Back ends to compile kernels for; empty means all")
 
@@ -17,7 +18,7 @@ function(treadle_add_kernels target)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.kernels)
   set(includes "$<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,EXCLUDE,^$>")
   set(definitions "$<FILTER:$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>,EXCLUDE,^$>")
-  cmake_parse_arguments(PARSE_ARGV 1 given DEBUG "LANGUAGE;ENTRY" "GROUP;CONSTANTS;FORMS")
+  cmake_parse_arguments(PARSE_ARGV 1 given DEBUG "LANGUAGE;ENTRY;RELATIVE_TO" "GROUP;CONSTANTS;FORMS")
   list(LENGTH given_GROUP sizes)
   if(sizes GREATER 1 AND NOT given_GROUP MATCHES =)
     message(FATAL_ERROR "treadle_add_kernels: write a group's size with commas, as in GROUP 16,16")
@@ -31,13 +32,28 @@ function(treadle_add_kernels target)
   if(given_DEBUG)
     set(debug --debug)
   endif()
+  set(base ${CMAKE_CURRENT_BINARY_DIR})
+  set(relative "")
+  set(prefix "^$") # matches no path
+  if(given_RELATIVE_TO)
+    cmake_path(ABSOLUTE_PATH given_RELATIVE_TO NORMALIZE OUTPUT_VARIABLE base)
+    cmake_path(APPEND base "" OUTPUT_VARIABLE prefix)
+    string(REGEX QUOTE prefix ${prefix})
+    string(PREPEND prefix ^)
+    string(REPLACE , $<COMMA> literal ${prefix})
+    set(includes "$<LIST:TRANSFORM,$<FILTER:${includes},EXCLUDE,[.]kernels$>,REPLACE,${literal},>")
+    set(relative --relative)
+  endif()
   set(forms "")
   foreach(form IN LISTS given_FORMS)
     cmake_path(ABSOLUTE_PATH form NORMALIZE)
-    list(APPEND forms --form=${form})
+    list(APPEND forms ${form})
   endforeach()
+  list(TRANSFORM forms REPLACE "${prefix}" "" OUTPUT_VARIABLE form_options)
+  list(TRANSFORM form_options PREPEND --form=)
   foreach(file IN LISTS given_UNPARSED_ARGUMENTS)
     cmake_path(ABSOLUTE_PATH file NORMALIZE)
+    string(REGEX REPLACE "${prefix}" "" source ${file})
     cmake_path(GET file STEM LAST_ONLY name)
     get_property(names TARGET ${target} PROPERTY TREADLE_KERNEL_FILES)
     if(name IN_LIST names)
@@ -48,14 +64,17 @@ function(treadle_add_kernels target)
     add_custom_command(
       OUTPUT ${output} ${output}.cpp
       BYPRODUCTS ${output}.hpp
-      COMMAND treadle::compiler ${file} --embed --output ${output} ${backends} ${debug}
-              ${given_LANGUAGE} ${given_ENTRY} ${given_GROUP} ${given_CONSTANTS} ${forms}
+      COMMAND treadle::compiler ${source} --embed --output ${output} ${backends} ${debug} ${relative}
+              ${given_LANGUAGE} ${given_ENTRY} ${given_GROUP} ${given_CONSTANTS} ${form_options}
               "$<$<BOOL:${includes}>:-I$<JOIN:${includes},;-I>>" "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
-      DEPENDS ${file} ${given_FORMS} treadle::compiler
+      DEPENDS ${file} ${forms} treadle::compiler
+      WORKING_DIRECTORY ${base}
       DEPFILE ${output}.d
       COMMENT "Compiling the kernels of ${name}"
       COMMAND_EXPAND_LISTS VERBATIM)
     target_sources(${target} PRIVATE ${output} ${output}.cpp)
+    # GCC's scan for modules fails on a path with an accent.
+    set_source_files_properties(${output}.cpp TARGET_DIRECTORY ${target} PROPERTIES CXX_SCAN_FOR_MODULES OFF)
   endforeach()
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${folder}>)
   target_link_libraries(${target} PRIVATE treadle::runtime)

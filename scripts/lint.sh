@@ -5,7 +5,7 @@
 unit_of() {
   local unit
   while read -r unit; do
-    grep -qF "\"$root/$1\"" "$unit" && echo "$unit" && return
+    grep -qF "\"$1\"" "$unit" && echo "$unit" && return
   done <"$build/lint/units"
   echo "$root/$1"
 }
@@ -23,7 +23,7 @@ tidy() {
 lint_python() {
   ruff format --check --quiet "$@"
   ruff check --quiet "$@"
-  MYPYPATH=$build/python mypy --no-error-summary bench/library python/write_stubs.py scripts/*.py src/cluster/*.py
+  MYPYPATH=$build/python mypy --no-error-summary bench/library python/write_stubs.py scripts/{,package/}*.py src/cluster/*.py
 }
 
 # Headers are tidied through the files that include them.

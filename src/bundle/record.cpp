@@ -60,7 +60,7 @@ TREADLE_STORE(Print, format, is_printf, operands, texts)
 TREADLE_STORE(Image, backend, profile, requirements, code, entry, shared_bytes, scratch_bytes, group_cost,
               uses_subgroups, sites, bindings, native, prints, debug, stack_bytes)
 TREADLE_STORE(Kernel, info, images, unmet)
-TREADLE_STORE(Reply, bundle, messages, unsupported, dependencies, request, state)
+TREADLE_STORE(Reply, bundle, messages, unsupported, dependencies, request, state, header)
 
 namespace {
 

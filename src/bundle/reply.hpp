@@ -20,6 +20,8 @@ struct Reply {
   std::vector<std::string> dependencies;
   /// In the cache: the request, and the state of those files.
   std::string request, state;
+  /// For `treadle_add_kernels`: the generated header.
+  std::string header;
 };
 
 /// A reply as bytes, with a checksum.

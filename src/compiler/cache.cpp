@@ -9,6 +9,8 @@
 
 #include <treadle/error.hpp>
 
+#include "compiler/installation.hpp"
+
 namespace treadle::compiler {
 
 using namespace llvm;
@@ -17,17 +19,6 @@ namespace {
 
 constexpr uint64_t max_cache_bytes = uint64_t{1} << 30;
 
-std::string digest(StringRef bytes) { return toHex(BLAKE3::hash<20>(arrayRefFromStringRef(bytes))); }
-
-// The program's own bytes: any change to the compiler changes these.
-const std::string& compiler_identity() {
-  static const std::string identity = [] {
-    auto program = MemoryBuffer::getFile(sys::fs::getMainExecutable(nullptr, nullptr));
-    return program ? digest((*program)->getBuffer()) : "";
-  }();
-  return identity;
-}
-
 std::string key(const Module& module, const Entry& entry, const Options& options) {
   bundle::Kernel interface{.info = entry.info};
   std::string inputs = compiler_identity() + bundle::write({&interface, 1});
@@ -35,7 +26,7 @@ std::string key(const Module& module, const Entry& entry, const Options& options
   stream << entry.checked << ' ' << entry.resident_groups << ' ' << entry.reports_faults << entry.warps << entry.debug;
   for (Feature backend : options.backends) stream << ' ' << name_of(backend);
   WriteBitcodeToFile(module, stream);
-  return digest(inputs);
+  return toHex(BLAKE3::hash<20>(arrayRefFromStringRef(inputs)));
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
 treadle_library(jit .)
 add_library(treadle::compile ALIAS treadle_jit)
-target_link_libraries(treadle_jit PUBLIC treadle::runtime PRIVATE treadle_bundle)
-target_compile_definitions(treadle_jit PRIVATE TREADLE_BUILT="$<TARGET_FILE:treadle::compiler>")
+target_link_libraries(treadle_jit PUBLIC treadle::runtime PRIVATE treadle_bundle ${CMAKE_DL_LIBS})
 add_dependencies(treadle_jit treadle::compiler)

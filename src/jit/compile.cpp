@@ -8,11 +8,18 @@
 
 #include "bundle/bundle.hpp"
 #include "bundle/files.hpp"
-#include "jit/cache.hpp"
+#include "bundle/reply_cache.hpp"
 #include "jit/process.hpp"
+#include "runtime/system.hpp"
 
 namespace treadle {
 namespace {
+
+std::filesystem::path default_cache() {
+  if (const char* chosen = std::getenv("TREADLE_CACHE_DIR")) return chosen;
+  const std::filesystem::path caches = system::cache_folder();
+  return caches.empty() ? caches : caches / "kernels";
+}
 
 std::vector<std::string> command_for(Language language, const std::string& entry, const CompileOptions& options,
                                      const std::filesystem::path& cache) {
@@ -33,6 +40,18 @@ std::vector<std::string> command_for(Language language, const std::string& entry
   return words;
 }
 
+// The command starts with the compiler, whose size and time stand for its bytes.
+std::string request_for(const std::vector<std::string>& command, const std::string& source) {
+  namespace fs = std::filesystem;
+  std::error_code absent;
+  std::string request =
+      fmt::format("{} {} {}", fs::file_size(command[0], absent),
+                  static_cast<int64_t>(fs::last_write_time(command[0], absent).time_since_epoch().count()),
+                  fs::current_path(absent).string());
+  for (const std::string& word : command) request += '\0' + word;
+  return request + '\0' + source;
+}
+
 Module module_of(bundle::Reply reply, const std::string& origin) {
   if (const auto& parts = reply.unsupported; parts.size() == 4)
     throw Unsupported(parts[0], parts[1], parts[2], parts[3]);
@@ -50,9 +69,9 @@ Future<Module> compile(std::string source, Language language, const std::string&
   if (bundle::is_bundle(source) && entry.empty() && options.constants.empty())
     return Future<>().then([&] { return Module::from_bytes(std::move(source), origin); });
 
-  std::filesystem::path folder = options.cache.value_or(jit::default_cache());
+  std::filesystem::path folder = options.cache.value_or(default_cache());
   std::vector<std::string> command = command_for(language, entry, options, folder);
-  jit::CacheEntry cached(folder, command, source);
+  bundle::CacheEntry cached(folder, request_for(command, source));
   if (auto reply = cached.load()) return Future<>().then([&] { return module_of(std::move(*reply), origin); });
 
   auto process = std::make_shared<jit::Process>(std::move(command), std::move(source));

@@ -12,8 +12,8 @@
 
 namespace treadle::jit {
 
-/// TREADLE_COMPILER, or else treadle-compiler beside this program, where it was built, or on the PATH. Throws
-/// `CompileError` if there is none.
+/// TREADLE_COMPILER, or else treadle-compiler beside this program, in the runtime's installation, or on the PATH.
+/// Throws `CompileError` if there is none.
 std::filesystem::path compiler_path();
 
 /// Turns this process into the program `words[0]`. Throws `Error` if it cannot.

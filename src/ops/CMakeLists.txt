@@ -7,7 +7,7 @@ endif()
 treadle_library(ops PUBLIC ${folders})
 target_compile_definitions(treadle_ops PRIVATE TREADLE_RUNTIME_ONLY)
 file(GLOB kernels CONFIGURE_DEPENDS ${patterns})
-treadle_add_kernels(treadle_ops ${kernels})
+treadle_add_kernels(treadle_ops ${kernels} RELATIVE_TO ${PROJECT_SOURCE_DIR})
 
 # What programs link: the runtime and the library.
 add_library(treadle_all INTERFACE)

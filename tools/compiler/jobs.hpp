@@ -30,6 +30,10 @@ void emit(Input input, const std::string& name, std::filesystem::path output);
 /// For `treadle_add_kernels`: writes the bundle `output`, and beside it .hpp, .cpp and .d files.
 void embed(Input input, const std::filesystem::path& output);
 
+/// The same, but the files name all that is in the working folder by relative paths. So they suit any copy of that
+/// folder, and the cache keeps them whole. `words` are the command's arguments.
+void embed_relative(Input input, const std::filesystem::path& output, std::span<char* const> words);
+
 /// For `treadle::compile`: takes the file's bytes from standard input, and writes a `bundle::Reply` to standard output.
 void reply(const Input& input);
 

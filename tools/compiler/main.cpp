@@ -11,7 +11,7 @@ int main(int argc, char** argv) {
   compiler::Options& options = input.options;
   std::string format;
   std::filesystem::path output;
-  bool embeds = false, replies = false;
+  bool embeds = false, relative = false, replies = false;
   add_source_options(app, input.file, input.language, options.entry, options);
   add_repeated(app, "--group", "[KERNEL=]X[,Y[,Z]]", "The workgroup's size, for kernels that declare none",
                [&](const std::string& setting) {
@@ -32,10 +32,12 @@ int main(int argc, char** argv) {
   app.add_option("--cache", options.cache, "Keep compiled kernels here between runs")->type_name("DIR");
   // These are for Treadle's own use, and an empty group hides them.
   app.add_flag("--embed", embeds)->group("");
+  app.add_flag("--relative", relative)->group("");
   app.add_flag("--reply", replies)->group("");
   app.callback([&] {
     if (replies) return reply(input);
     if (const char* folder = std::getenv("TREADLE_CACHE_DIR"); folder && options.cache.empty()) options.cache = folder;
+    if (relative) return embed_relative(input, output, {argv + 1, argv + argc});
     embeds ? embed(input, output) : emit(input, format, output);
   });
   return run_program(app, argc, argv);

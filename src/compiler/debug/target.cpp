@@ -12,6 +12,7 @@
 #include "bundle/abi.hpp"
 #include "bundle/files.hpp"
 #include "compiler/debug/debug.hpp"
+#include "compiler/installation.hpp"
 #include "compiler/passes/bounds/bounds.hpp"
 #include "compiler/targets/cpu/dots.hpp"
 #include "compiler/targets/cpu/passes.hpp"
@@ -182,10 +183,10 @@ std::string link_shared(const std::string& object) {
       throw CompileError("cannot make a temporary file: " + error.message());
   const FileRemover removers[] = {FileRemover(input), FileRemover(output)};
   write_file(input.c_str(), object);
-  if (std::string problem;
-      sys::ExecuteAndWait(TREADLE_LINKER, {"ld.lld", "-shared", "--eh-frame-hdr", "-o", output, input}, {}, {}, 0, 0,
-                          &problem) != 0)
-    throw CompileError("a debug build needs " TREADLE_LINKER ", which failed. " + problem);
+  const std::string linker = llvm_program("ld.lld");
+  if (std::string problem; sys::ExecuteAndWait(linker, {"ld.lld", "-shared", "--eh-frame-hdr", "-o", output, input}, {},
+                                               {}, 0, 0, &problem) != 0)
+    throw CompileError("a debug build needs " + linker + ", which failed. " + problem);
   return read_file(output.c_str());
 }
 

@@ -16,6 +16,7 @@
 
 #include "compiler/diagnostics.hpp"
 #include "compiler/frontend/ast.hpp"
+#include "compiler/installation.hpp"
 
 namespace treadle::compiler {
 
@@ -28,7 +29,7 @@ constexpr const char* header_folder = "/<treadle>/";
 
 std::vector<std::string> command_line(const std::filesystem::path& file, const Options& options, const ClangJob& job) {
   std::vector<std::string> words = {
-      TREADLE_CLANG, "-fsyntax-only", "-DTREADLE_COMPILER=1", "-I", header_folder,
+      llvm_program("clang++"), "-fsyntax-only", "-DTREADLE_COMPILER=1", "-I", header_folder,
       // Unoptimised IR that is meant for optimising, with names and lines for errors.
       "-O2", "-Xclang", "-disable-llvm-passes", "-gline-tables-only", "-fdebug-compilation-dir=.",
       "-fno-discard-value-names", "-Xclang", "-fconvergent-functions",
@@ -40,7 +41,9 @@ std::vector<std::string> command_line(const std::filesystem::path& file, const O
   // a line's breakpoint on any of its branches, where it should be at its start.
   if (options.debug) words.insert(words.end(), {"-Xclang", "-debug-info-kind=standalone", "-gno-key-instructions"});
   for (const std::string& path : options.include_paths) words.push_back("-I" + path);
-  words.emplace_back("-I" TREADLE_INCLUDE);
+  words.push_back("-I" + include_folder().string());
+  // The standard headers are the compiler's own, and the machine's other libraries come after them.
+  words.insert(words.end(), {"-idirafter", "/usr/local/include", "-idirafter", "/usr/include"});
   for (const std::string& definition : options.definitions) words.push_back("-D" + definition);
   // The library's own checks print and abort, which no device can; bounds checks take their place.
   for (const char* check : {"-U_GLIBCXX_ASSERTIONS", "-U_GLIBCXX_DEBUG", "-U_FORTIFY_SOURCE"})
@@ -64,6 +67,13 @@ void adjust(CompilerInvocation& invocation, const Source& source, const ClangJob
   };
   supply(source.path.string(), source.text);
   for (const auto& [name, text] : job.headers) supply(header_folder + name, text);
+}
+
+// The user's include paths may reach Treadle's headers by another name.
+bool is_treadles(StringRef file) {
+  static const std::string headers = include_folder() / "treadle/";
+  std::error_code absent;
+  return std::filesystem::canonical(file.str(), absent).string().starts_with(headers);
 }
 
 // The hub tells kinds of memory by their roots, so every address space of the language can be the default one.
@@ -104,7 +114,7 @@ class JobConsumer : public SemaConsumer {
       if (!seen.insert(name).second) continue;
       bool supplied = name.starts_with(header_folder);
       if (!supplied) output_.dependencies.push_back(std::filesystem::absolute(name.str()).string());
-      if (supplied || SrcMgr::isSystem(entry.getFile().getFileCharacteristic()) || name.starts_with(TREADLE_INCLUDE))
+      if (supplied || SrcMgr::isSystem(entry.getFile().getFileCharacteristic()) || is_treadles(name))
         mark_library_file(*generator_.GetModule(), name);
     }
   }

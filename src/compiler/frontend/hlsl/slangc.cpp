@@ -11,6 +11,7 @@
 #include <treadle/error.hpp>
 
 #include "compiler/frontend/spirv/module.hpp"
+#include "compiler/installation.hpp"
 
 namespace treadle::compiler::hlsl {
 
@@ -36,8 +37,7 @@ constexpr std::string_view macros = R"(
 const std::string source_name = "treadle_source";
 
 std::string find_slangc(const Source& source) {
-  if (auto found = llvm::sys::findProgramByName("slangc")) return *found;
-  if (llvm::sys::fs::can_execute(TREADLE_SLANGC)) return TREADLE_SLANGC;
+  if (auto found = slangc_program()) return *found;
   throw CompileError(source.path.string() + ": error: HLSL needs slangc on the PATH; it comes with the Vulkan SDK");
 }
 

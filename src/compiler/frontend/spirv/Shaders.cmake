@@ -13,20 +13,20 @@ function(treadle_include_bytes source file)
   set_property(SOURCE ${source} APPEND PROPERTY OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
 endfunction()
 
-# Unoptimised IR that is meant for optimising, as from a kernel file.
+# Unoptimised IR that is meant for optimising, as from a kernel file. It holds the paths that clang is given, so they
+# are relative.
 set(library ${CMAKE_CURRENT_LIST_DIR}/kernels/library.cpp)
+file(RELATIVE_PATH library_path ${CMAKE_CURRENT_BINARY_DIR} ${library})
+file(RELATIVE_PATH include_path ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/include)
 add_custom_command(
   OUTPUT shader_library.bc
-  COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang++ -std=c++23 -DTREADLE_COMPILER=1 -I${PROJECT_SOURCE_DIR}/include -O2
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang++ -std=c++23 -DTREADLE_COMPILER=1 -I${include_path} -O2
           -Xclang -disable-llvm-passes -Xclang -disable-lifetime-markers -Xclang -fconvergent-functions -fno-exceptions
           -fno-stack-protector -fno-math-errno -ffp-contract=fast-honor-pragmas -fno-strict-aliasing
-          -emit-llvm -c ${library} -o shader_library.bc -MD -MF shader_library.d
+          -emit-llvm -c ${library_path} -o shader_library.bc -MD -MF shader_library.d
   DEPENDS ${library}
   DEPFILE shader_library.d VERBATIM)
 treadle_include_bytes(frontend/spirv/load_library.cpp ${CMAKE_CURRENT_BINARY_DIR}/shader_library.bc)
 foreach(name prelude thin_matrices)
   treadle_include_bytes(frontend/hlsl/slangc.cpp ${CMAKE_CURRENT_SOURCE_DIR}/frontend/hlsl/${name}.slang)
 endforeach()
-
-find_program(TREADLE_SLANGC slangc DOC "Slang's compiler, for HLSL when there is none on the PATH")
-set_source_files_properties(frontend/hlsl/slangc.cpp PROPERTIES COMPILE_DEFINITIONS TREADLE_SLANGC="${TREADLE_SLANGC}")

@@ -1,4 +1,4 @@
-#include "jit/cache.hpp"
+#include "bundle/reply_cache.hpp"
 
 #include <fmt/format.h>
 
@@ -7,9 +7,8 @@
 #include <treadle/error.hpp>
 
 #include "bundle/files.hpp"
-#include "runtime/system.hpp"
 
-namespace treadle::jit {
+namespace treadle::bundle {
 namespace {
 
 namespace fs = std::filesystem;
@@ -28,33 +27,20 @@ std::string state_of(const std::vector<std::string>& files) {
 
 }  // namespace
 
-fs::path default_cache() {
-  if (const char* chosen = std::getenv("TREADLE_CACHE_DIR")) return chosen;
-  const fs::path caches = system::cache_folder();
-  return caches.empty() ? caches : caches / "kernels";
-}
-
-CacheEntry::CacheEntry(const fs::path& folder, const std::vector<std::string>& command, const std::string& source) {
-  if (folder.empty()) return;
-  std::error_code absent;
-  request_ = fmt::format("{} {} {}", fs::file_size(command[0], absent),
-                         static_cast<int64_t>(fs::last_write_time(command[0], absent).time_since_epoch().count()),
-                         fs::current_path(absent).string());
-  for (const std::string& word : command) request_ += '\0' + word;
-  request_ += '\0' + source;
+CacheEntry::CacheEntry(const fs::path& folder, std::string request) : request_(std::move(request)) {
   // The compiler prunes the files with this prefix, along with its own.
-  path_ = folder / fmt::format("llvmcache-reply-{:016x}", digest(request_));
+  if (!folder.empty()) path_ = folder / fmt::format("llvmcache-reply-{:016x}", digest(request_));
 }
 
-std::optional<bundle::Reply> CacheEntry::load() const try {
+std::optional<Reply> CacheEntry::load() const try {
   if (path_.empty()) return {};
-  std::optional<bundle::Reply> reply = bundle::read_reply(read_file(path_));
+  std::optional<Reply> reply = read_reply(read_file(path_));
   return reply && reply->request == request_ && reply->state == state_of(reply->dependencies) ? reply : std::nullopt;
 } catch (const Error&) {
   return {};
 }
 
-void CacheEntry::store(bundle::Reply reply) const try {
+void CacheEntry::store(Reply reply) const try {
   if (path_.empty()) return;
   reply.request = request_;
   reply.state = state_of(reply.dependencies);
@@ -62,8 +48,8 @@ void CacheEntry::store(bundle::Reply reply) const try {
                           [&](const std::string& file) { return fs::last_write_time(file) + clock_tick >= asked_; }))
     return;
   fs::create_directories(path_.parent_path());
-  write_file(path_, bundle::write_reply(reply));
+  write_file(path_, write_reply(reply));
 } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the next run compiles again
 }
 
-}  // namespace treadle::jit
+}  // namespace treadle::bundle
