@@ -9,7 +9,7 @@ elseif(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION
   string(CONCAT treadle_NOT_FOUND_MESSAGE
          "Treadle needs GCC 16, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
          "Choose another with `cmake --fresh -DCMAKE_CXX_COMPILER=g++-16`.")
-elseif(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+elseif(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_CROSSCOMPILING)
   include(CheckCXXSourceCompiles)
   check_cxx_source_compiles("#include <cstddef>\nstatic_assert(_GLIBCXX_RELEASE >= 16, \"\");\nint main() {}"
                             TREADLE_HAS_LIBSTDCXX_16)

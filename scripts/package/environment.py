@@ -78,6 +78,8 @@ class Environment:
             if package["name"] not in compiled_in and taken.isdisjoint(package["files"]):
                 continue
             index += f"{record.stem}: {package['license']}\n"
-            for texts in filter(Path.is_dir, (licensed(unpacked) / part for part in ("info/licenses", "share/licenses"))):
+            for texts in filter(
+                Path.is_dir, (licensed(unpacked) / part for part in ("info/licenses", "share/licenses"))
+            ):
                 shutil.copytree(texts, folder / package["name"], dirs_exist_ok=True)
         (folder / "THIRD-PARTY.txt").write_text(index, encoding="utf-8")

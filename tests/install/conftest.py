@@ -35,7 +35,9 @@ class User:
         self.environment = {name: value for name, value in os.environ.items() if not added.match(name)}
         self.environment["PATH"] = os.pathsep.join(path)
         # A build that was narrowed is repeated as it was.
-        self.settings = re.findall(r"(TREADLE_(?:FAMILIES|BACKENDS)):STRING(=.*)", (build / "CMakeCache.txt").read_text())
+        self.settings = re.findall(
+            r"(TREADLE_(?:FAMILIES|BACKENDS)):STRING(=.*)", (build / "CMakeCache.txt").read_text()
+        )
         self.settings = list(map("".join, self.settings))
         shutil.copytree(SOURCE / "tests/install/project", folder / "project")
 
@@ -89,7 +91,9 @@ class User:
         enter = ["unshare", "--mount", "--pid", "--fork", "--mount-proc"] + ["--map-root-user"] * (os.geteuid() != 0)
         if (probe := self.attempt(*enter, "true")).returncode != 0:
             unavailable(f"cannot make a namespace: {probe.stderr}")
-        return self.run("env", "-i", "TMPDIR=/tmp", *enter, f"--root={root}", "--wd=/opt", f"/opt/{program}", *arguments)
+        return self.run(
+            "env", "-i", "TMPDIR=/tmp", *enter, f"--root={root}", "--wd=/opt", f"/opt/{program}", *arguments
+        )
 
     def pip_install(self, *arguments):
         """Installs in a new virtual environment, and returns the package's folder."""

@@ -33,7 +33,11 @@ def test_a_project_builds_and_then_runs_without_it(user, home):
 @pytest.mark.parametrize(
     "file, options, text",
     [
-        ("twice.cpp", ["--debug"], "#include <treadle/kernel.hpp>\nTREADLE_KERNEL void f(std::span<int> x) { x[0] *= 2; }"),
+        (
+            "twice.cpp",
+            ["--debug"],
+            "#include <treadle/kernel.hpp>\nTREADLE_KERNEL void f(std::span<int> x) { x[0] *= 2; }",
+        ),
         ("twice.cu", [], "__global__ void f(int* x) { x[0] *= 2; }"),
         ("twice.hlsl", [], "RWStructuredBuffer<int> x; [numthreads(1, 1, 1)] void main() { x[0] *= 2; }"),
     ],

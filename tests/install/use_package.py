@@ -6,7 +6,9 @@ import platform
 import re
 import sys
 
-for machines in glob.glob(f"/usr/lib/{platform.machine()}-linux-gnu/libstdc++.so.6") + glob.glob("/usr/lib64/libstdc++.so.6"):
+for machines in glob.glob(f"/usr/lib/{platform.machine()}-linux-gnu/libstdc++.so.6") + glob.glob(
+    "/usr/lib64/libstdc++.so.6"
+):
     ctypes.CDLL(machines, ctypes.RTLD_GLOBAL)
 
 import ml_dtypes  # noqa: E402, F401

@@ -48,5 +48,31 @@ TEST(AddKernels, TakesTheTargetsPathsAndDefinitionsAndFollowsHeaders) {
   EXPECT_NE(project.read("build/app.kernels/my kernel.treadle"), first);
 }
 
+TEST(AddKernels, RelativeFilesAreSharedByCopiesOfAFolderUntilOneDiffers) {
+  Scratch folder;
+  auto compile = [&](const std::string& copy, const std::string& factor) {
+    folder.write(copy + "/scale.cpp", R"(#include <treadle/kernel.hpp>
+      #include "factor.hpp"
+      TREADLE_KERNEL void scale(std::span<Cell> x) { x[0].value *= factor; })");
+    folder.write(copy + "/factor.hpp", "struct Cell { int value; };\nconstexpr int factor = " + factor + ";");
+    // The cache keeps nothing that was made from a file which has only just changed.
+    const Scratch::Result result =
+        folder.run("cd " + copy +
+                   " && touch -d yesterday * && TREADLE_CACHE_DIR=../cache '" COMPILER
+                   "' scale.cpp --embed --relative --backend=cuda --output out/scale.treadle");
+    EXPECT_EQ(result.status, 0) << result;
+    EXPECT_THAT(folder.read(copy + "/out/scale.treadle.hpp"), HasSubstr("#include \"../"));
+    EXPECT_THAT(folder.read(copy + "/out/scale.treadle.d"), HasSubstr("/" + copy + "/"));
+    return folder.read(copy + "/out/scale.treadle");
+  };
+  auto entries = [&] { return folder.run("ls -i cache/llvmcache-*").output; };
+
+  const std::string first = compile("one", "2"), stored = entries();
+  EXPECT_THAT(stored, HasSubstr("reply"));
+  EXPECT_EQ(compile("two", "2"), first);
+  EXPECT_EQ(entries(), stored);
+  EXPECT_NE(compile("three", "3"), first);
+}
+
 }  // namespace
 }  // namespace treadle::test
