@@ -36,9 +36,9 @@ lint_cpp() {
   sed -nE 's|^ *"file": "(.*/Unity/.*)",?$|\1|p' "$build/compile_commands.json" >"$build/lint/units"
   export root build
   export -f tidy
-  # The programs that must not compile are left out.
+  # The programs that must not compile, or that a test builds, are left out.
   for file in "${files[@]}"; do
-    [[ $file != *.cpp || $file == */refused/* ]] || unit_of "$file"
+    [[ $file != *.cpp || $file == */refused/* || $file == */install/project/* ]] || unit_of "$file"
   done | sort -u | xargs -r -d '\n' -P "$(nproc)" -n 1 bash -c 'tidy "$0"'
 }
 
