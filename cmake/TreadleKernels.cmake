@@ -14,6 +14,10 @@
 
 set(TREADLE_BACKENDS "" CACHE STRING "Back ends to compile kernels for; empty means all")
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND "${CMAKE_CURRENT_LIST_DIR}${CMAKE_BINARY_DIR}" MATCHES "[^ -~]")
+  set(CMAKE_CXX_SCAN_FOR_MODULES OFF CACHE BOOL "With modules on, GCC cannot include a header whose path has an accent")
+endif()
+
 function(treadle_add_kernels target)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.kernels)
   set(includes "$<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,EXCLUDE,^$>")
@@ -73,8 +77,6 @@ function(treadle_add_kernels target)
       COMMENT "Compiling the kernels of ${name}"
       COMMAND_EXPAND_LISTS VERBATIM)
     target_sources(${target} PRIVATE ${output} ${output}.cpp)
-    # GCC's scan for modules fails on a path with an accent.
-    set_source_files_properties(${output}.cpp TARGET_DIRECTORY ${target} PROPERTIES CXX_SCAN_FOR_MODULES OFF)
   endforeach()
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${folder}>)
   target_link_libraries(${target} PRIVATE treadle::runtime)

@@ -24,7 +24,7 @@ def test_has_the_licences_of_what_it_carries(home):
 
 
 def test_a_project_builds_and_then_runs_without_it(user, home):
-    user.build_project(f"-DCMAKE_PREFIX_PATH={home}")
+    user.build_project(f"-DCMAKE_PREFIX_PATH={home}", "-GNinja", f"-DCMAKE_MAKE_PROGRAM={user.tools}/bin/ninja")
     assert user.run("build/app") == "28 40 60 88 "
     assert user.run("build/app", "project/scale.cpp") == "63 90 135 198 "
     assert user.run_with_glibc_alone("shipped", "bin/app") == "28 40 60 88 "

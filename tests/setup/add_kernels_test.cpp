@@ -14,7 +14,6 @@ TEST(AddKernels, TakesTheTargetsPathsAndDefinitionsAndFollowsHeaders) {
   project.write("CMakeLists.txt", R"(
     cmake_minimum_required(VERSION 4.4)
     project(user CXX)
-    set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # GCC's scan fails on any path with an accent
     add_executable(treadle::compiler IMPORTED)
     set_target_properties(treadle::compiler PROPERTIES IMPORTED_LOCATION ")" COMPILER R"(")
     add_library(treadle::runtime INTERFACE IMPORTED)
