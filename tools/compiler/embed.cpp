@@ -87,7 +87,7 @@ void embed(Input input, const std::filesystem::path& output) {
 
 void embed_relative(Input input, const std::filesystem::path& output, std::span<char* const> words) {
   const std::string here = std::filesystem::current_path() / "";
-  const std::string from_header = std::filesystem::relative(here, output.parent_path()) / "";
+  const std::string from_header = std::filesystem::relative(here, std::filesystem::absolute(output).parent_path()) / "";
   auto from_here = [&](const std::string& path) { return path.starts_with(here) ? path.substr(here.size()) : path; };
 
   std::string request = fmt::format("{} {} {} {}", compiler::compiler_identity(), symbol_for(output), from_header,
