@@ -27,7 +27,7 @@ namespace {
 // Where `ClangJob::headers` seem to be.
 constexpr const char* header_folder = "/<treadle>/";
 
-std::vector<std::string> command_line(const std::filesystem::path& file, const Options& options, const ClangJob& job) {
+std::vector<std::string> command_line(const Source& source, const Options& options, const ClangJob& job) {
   std::vector<std::string> words = {
       llvm_program("clang++"), "-fsyntax-only", "-DTREADLE_COMPILER=1", "-I", header_folder,
       // Unoptimised IR that is meant for optimising, with names and lines for errors.
@@ -42,14 +42,16 @@ std::vector<std::string> command_line(const std::filesystem::path& file, const O
   if (options.debug) words.insert(words.end(), {"-Xclang", "-debug-info-kind=standalone", "-gno-key-instructions"});
   for (const std::string& path : options.include_paths) words.push_back("-I" + path);
   words.push_back("-I" + include_folder().string());
-  // The standard headers are the compiler's own, and the machine's other libraries come after them.
-  words.insert(words.end(), {"-idirafter", "/usr/local/include", "-idirafter", "/usr/include"});
+  // The standard headers are the compiler's own, and the machine's other libraries come after them. A dialect
+  // gets none, or it would find the headers of its vendor's toolkit.
+  if (source.language == Language::Cpp)
+    words.insert(words.end(), {"-idirafter", "/usr/local/include", "-idirafter", "/usr/include"});
   for (const std::string& definition : options.definitions) words.push_back("-D" + definition);
   // The library's own checks print and abort, which no device can; bounds checks take their place.
   for (const char* check : {"-U_GLIBCXX_ASSERTIONS", "-U_GLIBCXX_DEBUG", "-U_FORTIFY_SOURCE"})
     words.emplace_back(check);
   words.emplace_back("--");
-  words.push_back(file.string());
+  words.push_back(source.path.string());
   return words;
 }
 
@@ -166,7 +168,7 @@ std::unique_ptr<llvm::Module> run_clang(const Source& source, const Options& opt
   TextDiagnosticPrinter printer(messages, display);
   auto files = llvm::vfs::getRealFileSystem();
 
-  std::vector<std::string> words = command_line(source.path, options, job);
+  std::vector<std::string> words = command_line(source, options, job);
   std::vector<const char*> arguments;
   arguments.reserve(words.size());
   for (const std::string& word : words) arguments.push_back(word.c_str());
