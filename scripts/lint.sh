@@ -5,7 +5,7 @@
 unit_of() {
   local unit
   while read -r unit; do
-    grep -qF "\"$root/$1\"" "$unit" && echo "$unit" && return
+    grep -qF "\"$1\"" "$unit" && echo "$unit" && return
   done <"$build/lint/units"
   echo "$root/$1"
 }
@@ -25,7 +25,7 @@ tidy() {
 lint_python() {
   ruff format --check --quiet "$@"
   ruff check --quiet "$@"
-  MYPYPATH=$build/python mypy --no-error-summary bench/library python/write_stubs.py scripts/*.py src/cluster/*.py
+  MYPYPATH=$build/python mypy --no-error-summary bench/library python/write_stubs.py scripts/{,package/}*.py src/cluster/*.py
 }
 
 # Headers are tidied through the files that include them.
@@ -40,9 +40,9 @@ lint_cpp() {
     -o "$build/lint/libraries.pch"
   export root build
   export -f tidy
-  # The programs that must not compile are left out.
+  # The programs that must not compile, or that a test builds, are left out.
   for file in "${files[@]}"; do
-    [[ $file != *.cpp || $file == */refused/* ]] || unit_of "$file"
+    [[ $file != *.cpp || $file == */refused/* || $file == */install/project/* ]] || unit_of "$file"
   done | sort -u | xargs -r -d '\n' -P "$(nproc)" -n 1 bash -c 'tidy "$0"'
 }
 

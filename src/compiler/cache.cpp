@@ -9,6 +9,8 @@
 
 #include <treadle/error.hpp>
 
+#include "compiler/installation.hpp"
+
 namespace treadle::compiler {
 
 using namespace llvm;
@@ -16,17 +18,6 @@ using namespace llvm;
 namespace {
 
 constexpr uint64_t max_cache_bytes = uint64_t{1} << 30;
-
-std::string digest(StringRef bytes) { return toHex(BLAKE3::hash<20>(arrayRefFromStringRef(bytes))); }
-
-// The program's own bytes: any change to the compiler changes these.
-const std::string& compiler_identity() {
-  static const std::string identity = [] {
-    auto program = MemoryBuffer::getFile(sys::fs::getMainExecutable(nullptr, nullptr));
-    return program ? digest((*program)->getBuffer()) : "";
-  }();
-  return identity;
-}
 
 std::string key(const Module& module, const Entry& entry, const Options& options) {
   bundle::Kernel interface{.info = entry.info};
@@ -36,7 +27,7 @@ std::string key(const Module& module, const Entry& entry, const Options& options
   for (Feature backend : options.backends) stream << ' ' << name_of(backend);
   stream << ' ' << name_of(options.processor);
   WriteBitcodeToFile(module, stream);
-  return digest(inputs);
+  return toHex(BLAKE3::hash<20>(arrayRefFromStringRef(inputs)));
 }
 
 }  // namespace
