@@ -18,3 +18,13 @@ add_custom_command(
 treadle_test(differential DEVICE LINK treadle_test_support treadle_test_host)
 target_include_directories(test_differential SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 treadle_add_kernels(test_differential ${programs})
+
+# The parts of `./dev fuzz programs`.
+add_library(treadle_test_reference STATIC EXCLUDE_FROM_ALL batch/reference.cpp)
+add_executable(compare_programs EXCLUDE_FROM_ALL batch/compare.cpp)
+foreach(part treadle_test_reference compare_programs)
+  treadle_source_target(${part})
+  target_include_directories(${part} PRIVATE ..)
+endforeach()
+target_link_libraries(compare_programs PRIVATE treadle::runtime)
+target_compile_options(treadle_test_reference PRIVATE -Wno-unknown-pragmas)

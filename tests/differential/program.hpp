@@ -44,4 +44,7 @@ DIFFERENTIAL_KERNEL(unchecked, TREADLE_UNCHECKED)
 DIFFERENTIAL_KERNEL(grouped, TREADLE_GROUP(group_size))
 #undef DIFFERENTIAL_KERNEL
 
+/// Any of those kernels, as the host calls it.
+using HostKernel = decltype(&plain<nullptr>);
+
 }  // namespace differential

@@ -22,7 +22,10 @@ int main(int argc, char** argv) {
     file << '\n' << differential::generate_program(seed, seed % 2 == 1);
     kernels += fmt::format("\n  &{}<program_{}>,", frames[seed % std::size(frames)], seed);
   }
-  file << "\nTREADLE_INSTANTIATE(programs, std::array{" << kernels << "});\n" << std::flush;
+  file << "\nTREADLE_INSTANTIATE(programs, std::array{" << kernels << "});\n"
+       << "#ifdef DIFFERENTIAL_BATCH\n"
+          "extern const std::span<const HostKernel> batch_programs = programs;\n#endif\n"
+       << std::flush;
   if (!file) fmt::print(stderr, "generate_programs: cannot write {}\n", argv[3]);
   return file ? 0 : 1;
 }
