@@ -1,5 +1,6 @@
 // The written corpus: C++ itself.
 #include <array>
+#include <bit>
 #include <compare>
 #include <cstring>
 #include <initializer_list>
@@ -235,11 +236,19 @@ found:
   c.b[6] = c.b[7] + 1;
 }
 
+// NVIDIA's Vulkan driver gets these wrong if it sees how narrow they are.
+inline void narrow_counts(Cells c) {
+  c.a[0] = std::popcount(c.bytes[1]);
+  c.a[1] = std::popcount(static_cast<uint16_t>(c.halves[1]));
+  c.a[2] = std::popcount(uint32_t{c.byte_column[0]}) + std::popcount(c.word(0) & 0xffff);
+}
+
 }  // namespace core_language
 
 TREADLE_INSTANTIATE(core_programs, std::array{&differential::plain<core_language::templates_and_lambdas>,
                                               &differential::plain<core_language::classes>,
                                               &differential::plain<core_language::layouts>,
                                               &differential::plain<core_language::conversions>,
-                                              &differential::plain<core_language::pointers>});
+                                              &differential::plain<core_language::pointers>,
+                                              &differential::plain<core_language::narrow_counts>});
 TREADLE_INSTANTIATE(double_programs, std::array{&differential::plain<core_language::double_conversions>});

@@ -22,4 +22,8 @@ void hide_idioms(llvm::Function& function);
 /// wait for every access in flight.
 InstructionSet find_buffer_ordering(llvm::Function& function);
 
+/// NVIDIA's driver miscounts the bits of an 8- or 16-bit number from a buffer. This widens it with a zero that no
+/// optimiser can know. It reads the argument block, so it comes before `shader::legalize`.
+void hide_narrow_counts(llvm::Function& function);
+
 }  // namespace treadle::compiler::vulkan
