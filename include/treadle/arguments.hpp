@@ -19,6 +19,12 @@
 
 namespace treadle {
 
+/// What the compiler's error names when a call does not suit its kernel. The first argument is number 1.
+template <size_t Number, class Given, class Expected>
+struct WrongArgument;
+template <size_t Given, size_t Expected>
+struct WrongNumberOfArguments;
+
 namespace detail {
 
 /// Memory that a launch uses.
@@ -32,6 +38,22 @@ struct Binding {
 /// What a typed call accepts for a parameter `Arg` when some of its arguments are `Param`s.
 template <class Given, class Arg>
 concept ArgumentFor = std::convertible_to<const Given&, Arg> || std::same_as<Given, Param<Arg>>;
+
+/// Its `type` is the first mistake in a call. It has none if the call is right.
+template <class Expected, class Given, size_t Number = 1>
+struct FirstMistake {};
+template <class... Args, class... Given>
+  requires(sizeof...(Args) != sizeof...(Given))
+struct FirstMistake<Kernel<Args...>, Kernel<Given...>>
+    : std::type_identity<WrongNumberOfArguments<sizeof...(Given), sizeof...(Args)>> {};
+template <class Arg, class... Args, class First, class... Given, size_t Number>
+  requires(sizeof...(Args) == sizeof...(Given))
+struct FirstMistake<Kernel<Arg, Args...>, Kernel<First, Given...>, Number>
+    : std::conditional_t<std::is_convertible_v<First, Arg> || ArgumentFor<std::remove_cvref_t<First>, Arg>,
+                         FirstMistake<Kernel<Args...>, Kernel<Given...>, Number + 1>,
+                         std::type_identity<WrongArgument<Number, First, Arg>>> {};
+template <class Handle, class... Given>
+using MistakeIn = FirstMistake<Handle, Kernel<Given...>>::type;
 
 /// A handle without a signature, whose arguments are checked when the program runs.
 template <class Handle>

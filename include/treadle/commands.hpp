@@ -93,6 +93,8 @@ class Commands {
   void launch(detail::Untyped auto kernel, Grid threads, const Given&... given) {
     launch(Arguments(kernel, given...), threads);
   }
+  template <class Handle, class... Given, class Mistake = detail::MistakeIn<Handle, Given...>>
+  void launch(Handle, Grid, Given&&...) = delete;  // the arguments do not suit the kernel: see Mistake, above
   void launch(const Arguments& arguments, Grid threads);
 
   /// Runs whole workgroups.

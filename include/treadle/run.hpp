@@ -26,7 +26,13 @@ void run(const Device& device, Kernel<Args...> kernel, Grid threads, const std::
   run(device, Arguments(kernel, args...), threads);
 }
 
-/// The same for a kernel without a signature, such as one compiled at run time. Its arguments are checked here.
+/// A call that does not suit its kernel gets one short error, which names the `Mistake`.
+template <class Handle, class... Given, class Mistake = detail::MistakeIn<Handle, Given...>>
+void run(Handle, Grid, Given&&...) = delete;  // the arguments do not suit the kernel: see Mistake, above
+template <class Handle, class... Given, class Mistake = detail::MistakeIn<Handle, Given...>>
+void run(const Device&, Handle, Grid, Given&&...) = delete;  // the arguments do not suit the kernel: see Mistake, above
+
+/// Runs a kernel without a signature, such as one compiled at run time. Its arguments are checked here.
 void run(detail::Untyped auto kernel, Grid threads, auto&&... given) { run(Arguments(kernel, given...), threads); }
 void run(const Device& device, detail::Untyped auto kernel, Grid threads, auto&&... given) {
   run(device, Arguments(kernel, given...), threads);
