@@ -34,6 +34,7 @@ std::string key(const Module& module, const Entry& entry, const Options& options
   raw_string_ostream stream(inputs);
   stream << entry.checked << ' ' << entry.resident_groups << ' ' << entry.reports_faults << entry.warps << entry.debug;
   for (Feature backend : options.backends) stream << ' ' << name_of(backend);
+  stream << ' ' << options.profile;
   WriteBitcodeToFile(module, stream);
   return digest(inputs);
 }

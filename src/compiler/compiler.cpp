@@ -4,6 +4,9 @@
 #include <fmt/ranges.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/Support/ConvertUTF.h>
+#include <llvm/Support/thread.h>
+
+#include <future>
 
 #include <treadle/error.hpp>
 
@@ -12,24 +15,44 @@
 #include "compiler/cache.hpp"
 #include "compiler/debug/debug.hpp"
 #include "compiler/languages.hpp"
+#include "compiler/limits.hpp"
 #include "compiler/pipeline.hpp"
 
 namespace treadle::compiler {
 namespace {
 
-// Every CUDA device takes this many threads in a group, and no device takes more.
-constexpr uint32_t max_group_threads = 1024;
-
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+// The deepest expression that `check_text` allows takes Clang 8 KiB for each operator. Only what is used is mapped.
+constexpr unsigned stack_bytes = 256 << 20;
+
+void keep_profile(std::vector<Target>& targets, const std::string& name) {
+  std::vector<std::string> names;
+  for (Target& target : targets) {
+    for (const Profile& profile : target.profiles) names.push_back(profile.name);
+    std::erase_if(target.profiles, [&](const Profile& profile) { return profile.name != name; });
+    for (Profile& profile : target.profiles) profile.on_request = false;
+  }
+  if (!llvm::is_contained(names, name))
+    throw CompileError(fmt::format("there is no profile '{}'; there are {}", name, fmt::join(names, ", ")));
+}
 
 std::vector<Target> chosen_targets(const Options& options) {
   if (options.debug) return {debug::target()};
   std::vector<Target> targets{cpu_target(), cuda_target(), vulkan_target(), webgpu_target(), opencl_target()};
-  if (options.backends.empty()) return targets;
-  // No back end runs this one, so it is compiled for only when it is asked for.
-  targets.push_back(metal_target());
-  std::erase_if(targets, [&](const Target& target) { return !llvm::is_contained(options.backends, target.backend); });
+  if (!options.backends.empty()) {
+    // No back end runs this one, so it is compiled for only when it is asked for.
+    targets.push_back(metal_target());
+    std::erase_if(targets, [&](const Target& target) { return !llvm::is_contained(options.backends, target.backend); });
+  }
+  if (!options.profile.empty()) keep_profile(targets, options.profile);
   return targets;
+}
+
+void check_size(const std::filesystem::path& file, uintmax_t bytes) {
+  if (bytes > max_source_bytes)
+    throw CompileError(fmt::format("{}: error: a source may take {} MiB, and this has {} bytes", file.string(),
+                                   max_source_bytes >> 20, bytes));
 }
 
 Output read_bundle(const Source& source, const Options& options) {
@@ -129,24 +152,34 @@ std::vector<size_t> select_kernels(const std::vector<std::string>& names, const 
   return selected;
 }
 
-Source read_source(const std::filesystem::path& file, Language language) { return {file, read_file(file), language}; }
+Source read_source(const std::filesystem::path& file, Language language) {
+  std::error_code unknown;
+  const uintmax_t bytes = std::filesystem::file_size(file, unknown);
+  if (!unknown && file.extension() != ".treadle" && language != Language::Bundle) check_size(file, bytes);
+  return {file, read_file(file), language};
+}
 
 Output compile(Source source, const Options& options) {
   llvm::ArrayRef bytes(source.text.data(), source.text.size());
   if (std::string text; llvm::hasUTF16ByteOrderMark(bytes) && llvm::convertUTF16ToUTF8String(bytes, text))
     source.text = std::move(text);
   if (source.text.starts_with(byte_order_mark)) source.text.erase(0, byte_order_mark.size());
+  if (!bundle::is_bundle(source.text)) check_size(source.path, source.text.size());
   if (source.language == Language::Auto) source.language = detect_language(source);
   if (source.language == Language::Bundle) return read_bundle(source, options);
 
   if (options.group_size) check_group(*options.group_size);
   for (const auto& [name, size] : options.group_sizes) check_group(size);
 
-  Options ordinary = options;
-  ordinary.debug = false;
-  Output output = compile_source(source, ordinary);
-  if (options.debug) use_debug_builds(output, source, options);
-  return output;
+  std::packaged_task<Output()> task([&] {
+    Options ordinary = options;
+    ordinary.debug = false;
+    Output output = compile_source(source, ordinary);
+    if (options.debug) use_debug_builds(output, source, options);
+    return output;
+  });
+  llvm::thread(std::optional(stack_bytes), [&] { task(); }).join();
+  return task.get_future().get();
 }
 
 Output compile(const std::filesystem::path& file, const Options& options) {

@@ -30,6 +30,8 @@ struct Options {
   std::vector<std::string> definitions;
   /// The back ends to generate code for; empty means all.
   std::vector<Feature> backends;
+  /// Generates this form alone, such as "avx2" or "sm_80", if not empty.
+  std::string profile;
   /// Compiles this kernel alone, if not empty.
   std::string entry;
   /// The workgroup size of kernels that declare none.

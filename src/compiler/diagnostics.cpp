@@ -80,8 +80,12 @@ void fail(const Instruction& at, const std::string& message) {
   const DILocation* user = users_location(at);
   std::string text =
       fmt::format("{}: error: {}", user ? position(*user) : at.getModule()->getSourceFileName(), message);
-  for (const DILocation* frame = nearest_location(at); frame; frame = frame->getInlinedAt())
-    text += fmt::format("\n{}: note: {} '{}'", position(*frame), frame == nearest_location(at) ? "in" : "called from",
+  // Of the calls within a library, only the one that the user made says anything to them.
+  const DILocation* first = nearest_location(at);
+  if (user && is_users(*at.getModule(), *user))
+    while (first != user && first->getInlinedAt() != user) first = first->getInlinedAt();
+  for (const DILocation* frame = first; frame; frame = frame->getInlinedAt())
+    text += fmt::format("\n{}: note: {} '{}'", position(*frame), frame == first ? "in" : "called from",
                         frame->getScope()->getSubprogram()->getName().str());
   throw CompileError(text);
 }

@@ -61,12 +61,15 @@ const std::vector<Row>& rows() {
   return table;
 }
 
+bool is_binary(const Source& source, const Row& row) {
+  return llvm::any_of(row.magic, [&](std::string_view magic) { return source.text.starts_with(magic); });
+}
+
 }  // namespace
 
 Language detect_language(const Source& source) {
   for (const Row& row : rows())
-    if (llvm::any_of(row.magic, [&](std::string_view magic) { return source.text.starts_with(magic); }))
-      return row.language;
+    if (is_binary(source, row)) return row.language;
   std::string extension = llvm::StringRef(source.path.extension().native()).lower();
   auto named = llvm::find_if(rows(), [&](const Row& row) { return llvm::is_contained(row.extensions, extension); });
   bool is_cpp = named != rows().end() && named->language == Language::Cpp;
@@ -90,6 +93,7 @@ Language detect_language(const Source& source) {
 Program parse(const Source& source, const Options& options, llvm::LLVMContext& context, Output& output) {
   const Row& row = *llvm::find_if(rows(), [&](const Row& row) { return row.language == source.language; });
   if (!row.parse) throw CompileError(fmt::format("{}: {} is not supported", source.path.string(), row.title));
+  if (!row.mark.empty() && !is_binary(source, row)) check_text(source);
   Program program = row.parse(source, options, context, output);
   constexpr const char* cpp_hint =
       "; mark a function with TREADLE_KERNEL, or name an instance of a template with TREADLE_INSTANTIATE";

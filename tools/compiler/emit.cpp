@@ -40,7 +40,7 @@ struct Format {
   std::string_view name;
   /// The target that generates it, if one alone does.
   std::optional<Feature> backend;
-  /// Empty if no kernel has such codeat.
+  /// Empty if no kernel has such code.
   std::string (*write)(const compiler::Output&);
 };
 

@@ -25,6 +25,7 @@ int main(int argc, char** argv) {
   add_repeated(app, "--backend", "NAME", "Compile for this back end; by default all", [&](const std::string& name) {
     options.backends.push_back(feature_named(name).value_or(Feature::cpu));
   })->check(CLI::IsMember({"cpu", "cuda", "vulkan", "webgpu", "opencl"}));
+  app.add_option("--profile", options.profile, "Generate only this form, such as avx2 or sm_80")->type_name("NAME");
   add_repeated(app, "--form", "FILE", "PTX, a cubin or WGSL that its own back end runs in place of generated code",
                [&](const std::string& file) { input.forms.emplace_back(file); });
   app.add_option("-o,--output", output, "Where to write; by default NAME.treadle, or standard output with --emit");

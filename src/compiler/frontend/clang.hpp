@@ -36,4 +36,7 @@ struct ClangJob {
 std::unique_ptr<llvm::Module> run_clang(const Source& source, const Options& options, const ClangJob& job,
                                         llvm::LLVMContext& context, Output& output);
 
+/// Clang's errors in a C++ kernel file or, if the first comes of a common mistake, that one alone with its cause.
+std::string explain(const std::string& diagnostics);
+
 }  // namespace treadle::compiler

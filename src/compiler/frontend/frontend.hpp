@@ -40,6 +40,9 @@ using FrontEnd = Program(const Source& source, const Options& options, llvm::LLV
 FrontEnd parse_cpp, parse_spirv, parse_glsl, parse_hlsl, parse_cuda, parse_opencl, parse_msl, parse_llvm, parse_ptx,
     parse_cubin, parse_wgsl;
 
+/// Throws `CompileError` if text in any language is past the limits on nesting, expressions or macros.
+void check_text(const Source& source);
+
 /// The workgroup size that `options` give a kernel, if any.
 std::optional<std::array<uint32_t, 3>> chosen_group_size(const KernelInfo& kernel, const Options& options);
 

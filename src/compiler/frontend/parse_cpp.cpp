@@ -1,5 +1,7 @@
 #include <clang/Sema/Sema.h>
 
+#include <treadle/error.hpp>
+
 #include "compiler/frontend/ast.hpp"
 #include "compiler/frontend/clang.hpp"
 
@@ -22,7 +24,11 @@ Program parse_cpp(const Source& source, const Options& options, llvm::LLVMContex
       }
     if (!sema.getDiagnostics().hasErrorOccurred()) write_declarations(sema, handles, options, output);
   };
-  program.module = run_clang(source, options, job, context, output);
+  try {
+    program.module = run_clang(source, options, job, context, output);
+  } catch (const CompileError& error) {
+    throw CompileError(explain(error.what()));
+  }
   return program;
 }
 

@@ -9,6 +9,7 @@
 #include "bundle/abi.hpp"
 #include "compiler/frontend/ast.hpp"
 #include "compiler/frontend/interface.hpp"
+#include "compiler/limits.hpp"
 
 namespace treadle::compiler {
 
@@ -18,9 +19,6 @@ using Kind = TypeInfo::Kind;
 using Layout = treadle::TypeInfo;
 
 namespace {
-
-// Every CUDA device takes this many threads in a group, and no device takes more.
-constexpr uint64_t max_group_threads = 1024;
 
 std::optional<DType> dtype_of(const ASTContext& ast, QualType type) {
   if (const auto* record = type->getAsCXXRecordDecl()) {
@@ -51,7 +49,16 @@ class Reflector {
   Layout describe(QualType written, const std::string& path, SourceLocation where) {
     QualType type = written.getCanonicalType().getUnqualifiedType();
     if (type->isIncompleteType()) return refuse(where, path, "has an incomplete type");
+    if (parts_ > max_type_parts) return {};
+    if (++parts_ > max_type_parts || depth_ == max_nesting || ast_.getTypeSizeInChars(type).getQuantity() > INT32_MAX) {
+      parts_ = SIZE_MAX;
+      return refuse(where, path.substr(0, path.find('.')),
+                    fmt::format("has a type of 2 GiB or more, with over {} members in all, or nested over {} deep",
+                                max_type_parts, max_nesting));
+    }
+    ++depth_;
     Layout layout = shape(type, path, where);
+    --depth_;
     layout.spelling = written.getCanonicalType().getAsString(ast_.getPrintingPolicy());
     layout.size = ast_.getTypeSizeInChars(type).getQuantity();
     layout.alignment = ast_.getTypeAlignInChars(type).getQuantity();
@@ -149,6 +156,7 @@ class Reflector {
 
   const ASTContext& ast_;
   bool pointers_, in_buffer_ = false;
+  size_t parts_ = 0, depth_ = 0;
 };
 
 void read_group(const FunctionDecl& kernel, KernelInfo& info) {

@@ -4,6 +4,7 @@
 
 #include "compiler/debug/debug.hpp"
 #include "compiler/diagnostics.hpp"
+#include "compiler/limits.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler {
@@ -11,9 +12,6 @@ namespace treadle::compiler {
 using namespace llvm;
 
 namespace {
-
-// A kernel this long would take a driver minutes to compile.
-constexpr size_t max_instructions = 500'000;
 
 // Each round resolves one more level of calls through pointers; a chain longer than this is taken for a cycle.
 constexpr int max_rounds = 16;
@@ -64,11 +62,16 @@ class Flattener {
         mark_recursive(*call);
         continue;
       }
+      if (active_.size() > max_call_depth)
+        fail(*call, "calls nest more than " + std::to_string(max_call_depth) + " deep");
       if (done_.insert(&callee).second) inline_calls(callee);
       size += callee.getInstructionCount();
       if (size > max_instructions)
         fail(*call, "the kernel has more than " + std::to_string(max_instructions) +
                         " instructions once every call is inlined");
+    }
+    for (CallInst* call : inlinable_calls(function)) {
+      const Function& callee = *call->getCalledFunction();
       assume_alignments(*call);
       InlineFunctionInfo inlined;
       InlineResult result = InlineFunction(*call, inlined, false, nullptr, false);

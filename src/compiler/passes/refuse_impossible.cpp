@@ -28,6 +28,9 @@ void check_call(const CallInst& call) {
     fail(call, "a kernel cannot use the heap; use a std::array, or pass a span");
   if (is({"__cxa_allocate_exception", "__cxa_throw", "__cxa_rethrow", "std::__throw_", "std::__1::__throw_"}))
     fail(call, "a kernel cannot throw an exception");
+  if (is({"std::ostream", "std::basic_ostream", "std::istream", "std::basic_istream"}) ||
+      is_contained({"flockfile", "fopen", "fprintf", "fputs", "fwrite"}, name))
+    fail(call, "a kernel cannot use streams or files; write to the console with treadle::println");
   fail(call, "a kernel cannot call '" + name + "', which has no definition in this file or its headers");
 }
 

@@ -7,6 +7,8 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
+#include "compiler/diagnostics.hpp"
+#include "compiler/limits.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler {
@@ -49,6 +51,22 @@ uint64_t mark(Loop& loop, const LoopInfo& loops, ScalarEvolution& evolution) {
   return size * trips;
 }
 
+// LLVM unrolls as far as a count or `unroll(full)` says, whatever comes of it. Returns the nest's size after that.
+uint64_t check_unrolled(Loop& loop, const LoopInfo& loops, ScalarEvolution& evolution) {
+  uint64_t size = 0;
+  for (Loop* inner : loop) size += check_unrolled(*inner, loops, evolution);
+  for (BasicBlock* block : loop.blocks())
+    if (loops.getLoopFor(block) == &loop) size += block->size();
+  const uint64_t trips = evolution.getSmallConstantTripCount(&loop);
+  uint64_t copies = getOptionalIntLoopAttribute(&loop, "llvm.loop.unroll.count").value_or(1);
+  if (trips) copies = getBooleanLoopAttribute(&loop, "llvm.loop.unroll.full") ? trips : std::min(copies, trips);
+  if (copies > 1 && size * copies > max_instructions)
+    fail(*loop.getHeader()->getTerminator(), "unrolling this loop " + std::to_string(copies) +
+                                                 " times gives more than " + std::to_string(max_instructions) +
+                                                 " instructions");
+  return size * copies;
+}
+
 }  // namespace
 
 void unroll_over_locals(Function& function) {
@@ -58,7 +76,10 @@ void unroll_over_locals(Function& function) {
   TargetLibraryInfo functions(library);
   AssumptionCache assumptions(function);
   ScalarEvolution evolution(function, functions, assumptions, dominators, loops);
-  for (Loop* loop : loops) mark(*loop, loops, evolution);
+  for (Loop* loop : loops) {
+    check_unrolled(*loop, loops, evolution);
+    mark(*loop, loops, evolution);
+  }
 }
 
 }  // namespace treadle::compiler

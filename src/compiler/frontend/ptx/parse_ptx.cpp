@@ -89,7 +89,7 @@ Program parse_ptx(const Source& source, const Options& options, LLVMContext&, Ou
   for (size_t at = 0; (at = text.find(mark, at)) != text.npos; at += mark.size()) {
     size_t end = text.find('{', at);
     StringRef head = text.slice(at + mark.size(), end);
-    bool is_declaration = head.contains(';') && !head.contains(".pragma");
+    bool is_declaration = head.find(';') < head.find(".pragma");
     if (!is_declaration && (at == 0 || isSpace(text[at - 1])))
       kernels.push_back(read_kernel(head, file, text.take_front(at).count('\n') + 1));
   }

@@ -1,13 +1,11 @@
 // Functions, blocks and branches.
 #include "compiler/frontend/spirv/reader.hpp"
+#include "compiler/limits.hpp"
 #include "compiler/passes/loop_marks.hpp"
 
 namespace treadle::compiler::spirv {
 
 namespace {
-
-// Reading a call recurses.
-constexpr size_t max_call_depth = 256;
 
 // A value that several blocks give: a phi, or a function's result. SROA makes phis of these again.
 class Junction {
@@ -167,7 +165,8 @@ Operand Reader::inline_call(Id id, const std::vector<Operand>& arguments) {
     throw Invalid("the function '" + binary.name(id) + "' has no definition that suits its call");
   if (llvm::is_contained(llvm::make_first_range(frames_), id))
     throw Invalid("a shader cannot use recursion: '" + binary.name(id) + "' calls itself");
-  if (frames_.size() == max_call_depth) throw Invalid("calls nest more than 256 deep");
+  if (frames_.size() == max_call_depth)
+    throw Invalid("calls nest more than " + std::to_string(max_call_depth) + " deep");
   Values& values = frames_.emplace_back(id, Values{}).second;
   for (auto [parameter, argument] : llvm::zip(function->second.parameters, arguments)) values[parameter] = argument;
   Operand result = Call(*this, function->second).read();

@@ -11,14 +11,12 @@
 #include "compiler/frontend/interface.hpp"
 #include "compiler/frontend/spirv/module.hpp"
 #include "compiler/frontend/spirv/reader.hpp"
+#include "compiler/limits.hpp"
 
 namespace treadle::compiler {
 namespace spirv {
 
 namespace {
-
-// Every CUDA device takes this many threads in a group, and no device takes more.
-constexpr uint64_t max_group_threads = 1024;
 
 // An array of buffers without a length takes that of the constant with its name.
 std::optional<ConstantInfo> take_length(const Instruction& variable, const std::string& name, Types& types,

@@ -4,14 +4,9 @@
 #include <fmt/format.h>
 #include <spirv-tools/libspirv.h>
 
+#include "compiler/limits.hpp"
+
 namespace treadle::compiler::spirv {
-
-namespace {
-
-// Calls that each make two more can double the code at every level. A driver would take minutes over this much.
-constexpr size_t max_work = 500'000;
-
-}  // namespace
 
 Reader::Reader(const Binary& binary, llvm::Module& module)
     : binary(binary),
@@ -49,7 +44,8 @@ void Reader::translate(const Instruction& in) {
 
 void Reader::define(Id id, const Type& type, Operand value) {
   work_ += 1 + value.scalars.size();
-  if (work_ > max_work) throw Invalid("the shader is too large once every call is inlined");
+  if (work_ > max_instructions)
+    throw Invalid(fmt::format("the kernel has more than {} instructions once every call is inlined", max_instructions));
   size_t index = 0;
   for_each_scalar(type, [&](const Type& part, uint64_t) {
     Value** held = index < value.scalars.size() ? &value.scalars[index] : nullptr;

@@ -63,6 +63,7 @@ Layout record_of(const File& file, const Declaration& record, unsigned depth) {
 Layout layout_of(const File& file, Tokens type, StringRef near, unsigned depth) {
   if (type.empty() || depth > max_depth) file.fail(near, "expected a type that does not contain itself");
   const StringRef name = type.front();
+  file.spend(name);
   const std::vector<Tokens> arguments = File::split(type.size() > 2 ? type.drop_front(2).drop_back() : Tokens());
   const auto element = [&] { return layout_of(file, arguments.empty() ? Tokens() : arguments[0], name, depth + 1); };
   if (const Declaration* declared = file.find(name))

@@ -5,6 +5,8 @@
 
 #include <treadle/error.hpp>
 
+#include "compiler/limits.hpp"
+
 namespace treadle::compiler::wgsl {
 namespace {
 
@@ -134,7 +136,7 @@ int64_t File::take_expression(Tokens& rest, StringRef near, size_t level, unsign
   int64_t value = 0;
   if (constexpr StringRef levels[] = {"<<", "+-", "*/%"}; level < std::size(levels)) {
     for (value = take_expression(rest, near, level + 1, depth);
-         !rest.empty() && levels[level].contains(rest.front());) {
+         !rest.empty() && rest.front() != "<" && levels[level].contains(rest.front());) {
       const StringRef sign = rest.consume_front();
       const int64_t right = take_expression(rest, near, level + 1, depth);
       if (sign == "<<" ? right > 30 : right == 0 && (sign == "/" || sign == "%")) refuse();
@@ -151,6 +153,7 @@ int64_t File::take_expression(Tokens& rest, StringRef near, size_t level, unsign
   if (!accept(rest, "u32")) accept(rest, "i32");
   if (!rest.empty() && rest.front() == "(") return whole(take_brackets(rest));
   const StringRef token = rest.empty() ? "" : rest.consume_front();
+  spend(near);
   if (const Declaration* constant = find(token)) return whole(constant->value);
   if (token.rtrim("iu").getAsInteger(0, value) || !llvm::isUInt<31>(value)) refuse();
   return value;
@@ -161,6 +164,11 @@ uint32_t File::evaluate(Tokens expression, StringRef near) const {
   if (!expression.empty() && expression.front() != ",")
     fail(near, "this expression is beyond what reflection can work out");
   return value;
+}
+
+void File::spend(StringRef near) const {
+  if (++steps_ > max_type_parts + tokens_.size())
+    fail(near, fmt::format("the types and constants here have more than {} parts in all", max_type_parts));
 }
 
 SourceLine File::line_of(StringRef token) const {

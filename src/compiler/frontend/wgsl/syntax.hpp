@@ -43,6 +43,8 @@ class File {
   /// The value of an expression of whole numbers and constants, which must fit 31 bits.
   uint32_t evaluate(Tokens expression, llvm::StringRef near) const;
 
+  /// Counts a step in working out a type or a constant. Each level of definitions can double their number.
+  void spend(llvm::StringRef near) const;
   SourceLine line_of(llvm::StringRef token) const;
   [[noreturn]] void fail(llvm::StringRef token, const std::string& problem) const;
 
@@ -52,6 +54,7 @@ class File {
   int64_t take_expression(Tokens& rest, llvm::StringRef near, size_t level, unsigned depth) const;
 
   const Source& source_;
+  mutable size_t steps_ = 0;
   std::vector<llvm::StringRef> tokens_;
   llvm::MapVector<llvm::StringRef, Declaration> declarations_;
 };
