@@ -74,12 +74,38 @@ void expect(bool holds, const char* what) {
   if (!holds) throw std::runtime_error(std::string(what) + " is impossible");
 }
 
+// The library's reader recurses as deep as a record nests, and would cast any float to an integer. So a record may hold
+// only what `to_cbor` writes: each item's first byte has three bits of kind, and five of a number or of its length.
+Json from_cbor(std::string_view record) {
+  enum : uint8_t { blob = 2, text = 3, list = 4, map = 5, tag = 6, no = 0xf4, null = 0xf6 };
+  constexpr size_t max_depth = 1024;  // two levels for each of a type's
+  size_t at = 0;
+  const auto next = [&] { return expect(at < record.size(), "a record's end"), static_cast<uint8_t>(record[at++]); };
+  for (std::vector<uint64_t> left{1}; !left.empty();) {
+    if (left.back()-- == 0) {
+      left.pop_back();
+      continue;
+    }
+    const uint8_t head = next(), kind = head >> 5, small = head & 31;
+    expect(kind < tag ? small < 28 : head >= no && head <= null, "an item of a record");
+    uint64_t number = small < 24 ? small : 0;
+    for (int bytes = small < 24 ? 0 : 1 << (small - 24); bytes > 0; --bytes) number = number << 8 | next();
+    if (kind < blob || kind > map) continue;
+    expect(number <= record.size() - at && left.size() < max_depth, "an item's size");
+    kind <= text ? void(at += number) : left.push_back(kind == list ? number : 2 * number);
+  }
+  return Json::from_cbor(record);
+}
+
 void check(const TypeInfo& type, uint64_t room) {
   using enum TypeInfo::Kind;
   expect(uint64_t{type.offset} + type.size <= room && type.size > 0, "a type's layout");
-  if (type.kind == scalar) return;
+  if (type.kind == scalar) return expect(size_of(type.dtype) <= type.size && type.members.empty(), "a number's size");
   expect(type.kind == record || type.members.size() == 1, "a type's element");
-  if (type.kind == array) expect(uint64_t{type.count} * type.members[0].size <= type.size, "an array's length");
+  if (type.kind == array)
+    expect(type.members[0].offset + uint64_t{type.count} * type.members[0].size <= type.size, "an array's length");
+  if (type.kind == span || type.kind == mdspan)
+    expect(sizeof(abi::Span::address) <= type.size && !holds_spans(type.members[0]), "a span's layout");
   if (type.kind == mdspan) expect(sizeof(abi::Span) * (uint64_t{1} + type.count) <= type.size, "an mdspan's rank");
   for (const TypeInfo& member : type.members) check(member, type.kind == record ? type.size : UINT32_MAX);
 }
@@ -112,17 +138,17 @@ std::string encode(const std::vector<std::string>& names) { return to_cbor(names
 
 std::string encode(const Reply& reply) { return to_cbor(reply); }
 
-Reply decode_reply(std::string_view record) { return Json::from_cbor(record); }
+Reply decode_reply(std::string_view record) { return from_cbor(record); }
 
 Kernel decode_kernel(std::string_view record) {
-  auto kernel = Json::from_cbor(record).get<Kernel>();
+  auto kernel = from_cbor(record).get<Kernel>();
   check(kernel);
   for (Image& image : kernel.images)
     if (image.backend != Feature::cpu) image.code = make_absolute(image.code);
   return kernel;
 }
 
-std::vector<std::string> decode_names(std::string_view record) { return Json::from_cbor(record); }
+std::vector<std::string> decode_names(std::string_view record) { return from_cbor(record); }
 
 std::string describe(const Kernel& kernel) {
   Json json = kernel.info;

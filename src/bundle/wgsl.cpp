@@ -7,14 +7,23 @@
 #include <charconv>
 #include <map>
 
+#include <treadle/error.hpp>
+
 namespace treadle::bundle::wgsl {
 namespace {
 
 constexpr std::string_view prefix = "buffer", divider = "\n// Bindings\n";
 
+// More than ten digits and the longest of WGSL's atomic functions.
+constexpr size_t longest_accessor = 64;
+
 bool is_atomic(std::string_view operation) { return operation.starts_with("atomic"); }
 bool only_reads(std::string_view operation) { return operation.starts_with("load") || operation == "atomicLoad"; }
 uint32_t words_of(std::string_view operation) { return is_atomic(operation) ? 1 : operation.back() - '0'; }
+bool is_operation(std::string_view text) {
+  constexpr std::string_view transfers[] = {"load1", "load2", "load3", "load4", "store1", "store2", "store3", "store4"};
+  return is_atomic(text) || std::ranges::contains(transfers, text);
+}
 std::string type_of(uint32_t words) { return words == 1 ? "u32" : fmt::format("vec{}u", words); }
 
 /// An array whose elements suit everything that is done to it.
@@ -102,10 +111,13 @@ Shader::Shader(std::string_view code) : kernel_(code.substr(0, code.rfind(divide
   std::map<uint32_t, Buffer> found;
   for (size_t at = 0; (at = kernel_.find(prefix, at)) != std::string_view::npos;) {
     at += prefix.size();
-    const std::string_view rest = kernel_.substr(at, kernel_.find('(', at) - at);
+    const std::string_view name = kernel_.substr(at, kernel_.substr(at, longest_accessor).find('('));
     uint32_t offset = 0;
-    if (std::from_chars(rest.data(), rest.data() + rest.size(), offset).ec == std::errc{})
-      found.try_emplace(offset, Buffer{offset}).first->second.operations.emplace(rest.substr(rest.find('_') + 1));
+    const auto [end, error] = std::from_chars(name.begin(), name.end(), offset);
+    if (error != std::errc{}) continue;
+    const std::string_view operation = name.substr(std::min<size_t>(end - name.begin() + 1, name.size()));
+    if (!is_operation(operation)) throw CompileError("the WGSL of a bundle is damaged; compile it again");
+    found.try_emplace(offset, Buffer{offset}).first->second.operations.emplace(operation);
   }
   for (auto& [offset, buffer] : found) {
     buffer.writes = !std::ranges::all_of(buffer.operations, only_reads);

@@ -6,6 +6,9 @@
 
 #include <treadle/error.hpp>
 
+#include "bundle/record.hpp"
+#include "bundle/wgsl.hpp"
+
 namespace treadle::bundle {
 namespace {
 
@@ -93,11 +96,30 @@ TEST(Bundle, RefusesLayoutsThatWouldLeadOutsideTheArguments) {
   for (auto spoil :
        {+[](KernelInfo& info) { info.buffers[0].offset = 72; }, +[](KernelInfo& info) { info.block_bytes = 8192; },
         +[](KernelInfo& info) { info.parameters[0].offset = 4096; }, +[](KernelInfo& info) { info.group_size[1] = 0; },
-        +[](KernelInfo& info) { info.buffers[0].element_size = 0; }}) {
+        +[](KernelInfo& info) { info.buffers[0].element_size = 0; },
+        +[](KernelInfo& info) { info.parameters[0].size = 4; },
+        +[](KernelInfo& info) { info.parameters[0].members[0].dtype = DType::f64; },
+        +[](KernelInfo& info) { info.parameters[0].members = {TypeInfo(info.parameters[0])}; },
+        +[](KernelInfo& info) {
+          TypeInfo& array = info.parameters[0];
+          array.kind = TypeInfo::Kind::array, array.count = 8, array.members[0].offset = 2;
+        }}) {
     std::vector<Kernel> kernels = sample();
     spoil(kernels[0].info);
     EXPECT_THAT([&] { read_all(write(kernels)); }, ThrowsMessage<CompileError>(HasSubstr("impossible")));
   }
+}
+
+// Lists, and strings in pieces, can nest without end.
+TEST(Bundle, RefusesRecordsThatItWouldNotWrite) {
+  for (const std::string& record :
+       {std::string(1 << 20, '\x81'), std::string(1 << 20, '\x7f'), std::string("\xf9\x7c\x01")})
+    EXPECT_THAT([&] { decode_kernel(record); }, ThrowsMessage<std::runtime_error>(HasSubstr("impossible")));
+}
+
+TEST(Bundle, RefusesWgslThatCallsAnUnknownAccessor) {
+  for (const char* code : {"buffer64_(", "buffer64", "buffer64_load/(0u)"})
+    EXPECT_THAT([&] { wgsl::Shader{code}; }, ThrowsMessage<CompileError>(HasSubstr("damaged")));
 }
 
 }  // namespace

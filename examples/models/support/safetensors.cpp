@@ -1,6 +1,7 @@
 // The file is the length of a header in eight bytes, that header in JSON, and the tensors' bytes.
 #include "safetensors.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace models {
@@ -16,26 +17,34 @@ std::string plain_name(std::string name) {
   return name.ends_with(".gamma") ? stem + ".weight" : name.ends_with(".beta") ? stem + ".bias" : name;
 }
 
+// JSON's reader would round any number to a count.
+bool are_counts(const nlohmann::json& list) {
+  return list.is_array() && std::ranges::all_of(list, &nlohmann::json::is_number_unsigned);
+}
+
 }  // namespace
 
 Safetensors::Safetensors(const std::filesystem::path& path, treadle::Device device, treadle::DType type)
     : Weights(std::move(device), type), path_(path), file_(path, std::ios::binary), size_(file_size(path)) {
   const uint64_t length = read<uint64_t>(0, 1)[0];
   if (length > max_header_bytes) refuse("is not a safetensors file");
-  const auto header = nlohmann::json::parse(read<char>(sizeof length, length), nullptr, false);
+  if (length > size_) refuse("is cut short");
+  auto header = nlohmann::json::parse(read<char>(sizeof length, length), nullptr, false);
   if (!header.is_object()) refuse("has a damaged header");
   data_start_ = sizeof length + length;
-  for (const auto& entry : header.items()) entries_[plain_name(entry.key())] = entry.value();
+  for (const auto& entry : header.items()) entries_[plain_name(entry.key())] = std::move(entry.value());
 }
 
 std::vector<float> Safetensors::values(const std::string& name, const treadle::Dims& shape) try {
   if (!entries_.contains(name)) refuse("has no " + name);
   const nlohmann::json& entry = entries_.at(name);
-  const treadle::Dims stored = entry.at("shape").get<std::vector<int64_t>>();
-  if (stored != shape) refuse("has " + name + " as " + stored.text() + ", and the model needs " + shape.text());
-  const auto [begin, end] = entry.at("data_offsets").get<std::pair<uint64_t, uint64_t>>();
+  const nlohmann::json &extents = entry.at("shape"), &offsets = entry.at("data_offsets");
+  if (!are_counts(extents) || !are_counts(offsets)) refuse("has a damaged entry for " + name);
+  if (!std::ranges::equal(extents.get<std::vector<int64_t>>(), shape))
+    refuse("has " + name + " as " + extents.dump() + ", and the model needs " + shape.text());
+  const auto [begin, end] = offsets.get<std::pair<uint64_t, uint64_t>>();
   const auto as_floats = [&]<class T>(T) {
-    if (begin > end || end > size_ || (end - begin) / sizeof(T) != static_cast<uint64_t>(shape.product()))
+    if (begin > end || end > size_ || end - begin != shape.product() * sizeof(T))
       refuse("is cut short, or has the wrong offsets for " + name);
     const std::vector<T> numbers = read<T>(data_start_ + begin, shape.product());
     progress_.show(loaded_ += end - begin, size_);
