@@ -11,11 +11,17 @@ else()
 endif()
 target_link_libraries(treadle-compiler PRIVATE treadle_compiler)
 
+# The values of `treadle run`, as text and as .npy files.
+treadle_library(operands operands)
+target_include_directories(treadle_operands PUBLIC .)
+target_compile_options(treadle_operands PRIVATE -O1)
+target_link_libraries(treadle_operands PUBLIC treadle_bundle)
+
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(treadle_cli ${sources})
 set_target_properties(treadle_cli PROPERTIES OUTPUT_NAME treadle)
 target_compile_definitions(treadle_cli PRIVATE TREADLE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(treadle_cli PRIVATE treadle::compile treadle_bundle nlohmann_json::nlohmann_json)
+target_link_libraries(treadle_cli PRIVATE treadle::compile treadle_operands nlohmann_json::nlohmann_json)
 
 foreach(tool treadle-compiler treadle_cli)
   treadle_source_target(${tool})

@@ -112,6 +112,13 @@ TEST(Cli, EmitsEachForm) {
   EXPECT_EQ(reflection[0]["buffers"][2]["writes"], true);
 }
 
+TEST(Cli, CompilesOneProfile) {
+  const auto reflection =
+      nlohmann::json::parse(Shell().treadle("compile add.cpp --profile sm_80 --emit reflection").output);
+  ASSERT_EQ(reflection[0]["images"].size(), 1U);
+  EXPECT_EQ(reflection[0]["images"][0]["profile"], "sm_80");
+}
+
 TEST(Cli, NeverOverwritesItsInput) {
   Shell shell;
   EXPECT_THAT(shell.treadle("compile add.cpp -o ./add.cpp"), fails("would replace the input"));
@@ -123,7 +130,7 @@ TEST(Cli, TakesStructsAsTheirScalarsAndSavesThem) {
   std::string start = "run other.cpp --device cpu --entry advance --threads 2 job.step=1,2 job.items=";
   EXPECT_THAT(shell.treadle(start + "1,0.5,-7,3 --save 'out put'"), prints("job.items = 2 1 -6 6\n"));
   EXPECT_THAT(shell.read("out put/job.items.npy"),
-              HasSubstr("'descr': '<f8', 'fortran_order': False, 'shape': (2, 2,)"));
+              HasSubstr("'descr': [('tag', '<i1', ()), ('weight', '<f4', ())], 'fortran_order': False, 'shape': (2,)"));
   EXPECT_THAT(shell.treadle(start + "'@out put/job.items.npy'"), prints("job.items = 3 2 -5 12\n"));
 }
 
@@ -156,6 +163,11 @@ TEST(Cli, NamesTheCauseOfEachMistake) {
       {add + "a=1 a=2", "given twice"},
       {add + "a", "not of the form NAME=VALUES"},
       {add + "a=1,x", "argument 'a': 'x' is not a number"},
+      {add + "a=b.npy", "write 1,2,3 or zeros:N or @FILE.npy"},
+      {add + "a=1e99999", "f32 cannot hold"},
+      {advance + "--entry advance job.step=zeros:999999999", "it is one 'Item', and 999999999 were given"},
+      {"add.cpp", "start with devices, compile or run"},
+      {"compile add.cpp --profile avx3", "there is no profile 'avx3'; there are "},
       {add + "a=1e40", "f32 cannot hold 1e+40"},
       {add + "a=zeros:-1", "not a count"},
       {add + "a=zeros:99999999999999", "at most"},

@@ -41,6 +41,10 @@ int main(int argc, char** argv) {
   CLI::App app("Compiles and runs GPU kernels", "treadle");
   app.set_version_flag("--version", TREADLE_VERSION);
   app.require_subcommand(1);
+  app.failure_message([&](const CLI::App* failed, const CLI::Error& error) {
+    if (!app.get_subcommands().empty()) return CLI::FailureMessage::simple(failed, error);
+    return std::string("error: start with devices, compile or run, as in: treadle run add.cpp --threads 2 a=1,2\n");
+  });
   RunRequest request;
   bool json = false;
   app.add_subcommand("devices", "List the devices, and why any is skipped")

@@ -8,8 +8,9 @@
 #include <treadle/treadle.hpp>
 
 #include "bundle/abi.hpp"
+#include "bundle/files.hpp"
 #include "cli/commands.hpp"
-#include "cli/operand.hpp"
+#include "operands/operand.hpp"
 
 namespace treadle::tools {
 namespace {
@@ -28,7 +29,8 @@ std::vector<Operand> parse_operands(const KernelInfo& kernel, const std::vector<
   std::set<std::string> given;
   for (std::string_view argument : arguments) {
     size_t equals = argument.find('=');
-    if (equals == argument.npos) throw Error(fmt::format("'{}' is not of the form NAME=VALUES", argument));
+    if (equals == argument.npos)
+      throw Error(fmt::format("'{}' is not of the form NAME=VALUES, such as a=1,2,3", argument));
     std::string name(argument.substr(0, equals));
     auto operand = std::ranges::find(operands, name, &Operand::name);
     if (operand == operands.end()) throw Error(fmt::format("there is no argument '{}': {}", name, usage));
@@ -154,7 +156,7 @@ void run(RunRequest request) {
   for (const Operand& operand : operands) {
     if (!is_written(operand, info)) continue;
     fmt::print("{} = {}\n", operand.name, operand.text());
-    if (!request.save.empty()) write_npy(request.save / (operand.name + ".npy"), operand.array());
+    if (!request.save.empty()) write_file(request.save / (operand.name + ".npy"), to_npy(operand.array()));
   }
   fmt::print("{}", verdicts);
   std::fflush(stdout);

@@ -1,7 +1,8 @@
-#include "cli/values.hpp"
+#include "operands/values.hpp"
 
 #include <fmt/format.h>
 
+#include <cerrno>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
@@ -29,8 +30,16 @@ std::optional<Value> parse_value(std::string_view text) {
   if (text == "true" || text == "false") return text == "true";
   std::string terminated(text);
   char* end = nullptr;
+  errno = 0;
   Value value = std::strtold(terminated.c_str(), &end);
-  return !text.empty() && *end == '\0' ? std::optional(value) : std::nullopt;
+  // One that is too large for any type must not pass for an infinity.
+  if (errno == ERANGE && std::isinf(value)) value = std::copysign(std::numeric_limits<Value>::max(), value);
+  return !text.empty() && end == terminated.data() + text.size() ? std::optional(value) : std::nullopt;
+}
+
+std::string format_value(Value value) {
+  const auto rounded = static_cast<double>(value);
+  return rounded == value ? fmt::format("{}", rounded) : fmt::format("{:.20g}", value);
 }
 
 std::string format_value(DType type, Value value) {

@@ -7,7 +7,7 @@
 
 #include <treadle/reflection.hpp>
 
-#include "cli/npy.hpp"
+#include "operands/npy.hpp"
 
 namespace treadle::tools {
 
@@ -33,7 +33,7 @@ struct Operand {
   void parse(std::string_view text);
   /// The numbers, with spaces between.
   std::string text() const;
-  /// The numbers as an array; a struct's lie along one more axis, as doubles if their types differ.
+  /// The numbers as an array; a struct's lie along one more axis, or make a record if their types differ.
   Array array() const;
 };
 

@@ -24,4 +24,7 @@ std::optional<Value> parse_value(std::string_view text);
 /// The shortest text that reads back as the same value of `type`.
 std::string format_value(DType type, Value value);
 
+/// The same for a value of no known type.
+std::string format_value(Value value);
+
 }  // namespace treadle::tools
