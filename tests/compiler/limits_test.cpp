@@ -43,7 +43,7 @@ TEST(Limits, OnTextHoldInEveryLanguage) {
       {each(40, "#define A{0} A{1} A{1}\n") + "A0", ":41: error: macros expand to more than 4000000 tokens"}};
   for (const std::string extension : {"cpp", "cu", "hip", "cl", "metal", "comp", "hlsl", "wgsl", "ll", "ptx"})
     for (const auto& [text, cause] : sources)
-      EXPECT_THAT(refusal_of("a." + extension, text), testing::StartsWith("a." + extension + cause));
+      EXPECT_THAT(refusal_of("a." + extension, text), testing::StartsWith(fmt::format("a.{}{}", extension, cause)));
 }
 
 TEST(Limits, CountOnlyWhatNests) {
