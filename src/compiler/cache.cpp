@@ -26,6 +26,7 @@ std::string key(const Module& module, const Entry& entry, const Options& options
   stream << entry.checked << ' ' << entry.resident_groups << ' ' << entry.reports_faults << entry.warps << entry.debug;
   for (Feature backend : options.backends) stream << ' ' << name_of(backend);
   stream << ' ' << name_of(options.processor);
+  stream << ' ' << options.profile;
   WriteBitcodeToFile(module, stream);
   return toHex(BLAKE3::hash<20>(arrayRefFromStringRef(inputs)));
 }
