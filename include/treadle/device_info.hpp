@@ -39,7 +39,7 @@ struct Limits {
 struct DeviceInfo {
   /// What `Device::open` takes: "cpu", "cuda:0", "vulkan:1".
   std::string id;
-  /// "cpu", "cuda" or "vulkan".
+  /// "cpu", "cuda", "vulkan", "webgpu" or "opencl".
   std::string backend;
   /// The maker's name for it.
   std::string name;

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include <treadle/gemm/fragments.hpp>
-#include <treadle/kernel/cuda/sm90.hpp>
+#include <treadle/kernel/cuda/cluster.hpp>
 
 namespace treadle::gemm {
 
@@ -70,7 +70,7 @@ class Wgmma {
   /// The same with any loaders that fill panels as a `BoxLoader` does.
   template <class In>
   static void run_with(const Plan& plan, const auto& left, const auto& right, const auto& epilogue) {
-    sm90::run_in_pairs();
+    sm90::run_in_clusters<2>();
     // The swizzle repeats every 1024 bytes. The warps' staging memory follows the stages, and the barriers that.
     std::byte* memory = dynamic_shared<std::byte>().data();
     const sm80::SharedAddress unaligned = sm80::shared_address(memory);

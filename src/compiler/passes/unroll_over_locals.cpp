@@ -1,14 +1,10 @@
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include "compiler/diagnostics.hpp"
 #include "compiler/limits.hpp"
+#include "compiler/passes/loop_analyses.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler {
@@ -70,12 +66,9 @@ uint64_t check_unrolled(Loop& loop, const LoopInfo& loops, ScalarEvolution& evol
 }  // namespace
 
 void unroll_over_locals(Function& function) {
-  DominatorTree dominators(function);
-  LoopInfo loops(dominators);
-  TargetLibraryInfoImpl library(function.getParent()->getTargetTriple());
-  TargetLibraryInfo functions(library);
-  AssumptionCache assumptions(function);
-  ScalarEvolution evolution(function, functions, assumptions, dominators, loops);
+  LoopAnalyses analyses(function);
+  const LoopInfo& loops = analyses.loops;
+  ScalarEvolution evolution = analyses.evolution();
   for (Loop* loop : loops) {
     check_unrolled(*loop, loops, evolution);
     mark(*loop, loops, evolution);

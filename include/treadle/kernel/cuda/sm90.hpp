@@ -26,10 +26,6 @@ void claim_registers() {
 /// Lets the copy engine and the tensor cores see what this thread has written to workgroup memory.
 inline void publish_shared() { native::emit<"fence.proxy.async.shared::cta;">(); }
 
-/// Makes a cluster of each two groups along x, whose count must be even. They run at once and reach each other's
-/// memory.
-inline void run_in_pairs() { native::emit<".reqnctapercluster 2">(); }
-
 /// This group's number in its cluster.
 inline uint32_t cluster_rank() {
   uint32_t rank = 0;

@@ -8,6 +8,7 @@
 #include <treadle/error.hpp>
 
 #include "compiler/frontend/dialects/dialects.hpp"
+#include "compiler/limits.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler::dialects {
@@ -15,9 +16,6 @@ namespace treadle::compiler::dialects {
 using namespace llvm;
 
 namespace {
-
-// Every CUDA device takes this many threads in a group, and no device takes more.
-constexpr uint32_t max_threads = 1024;
 
 // The size that most kernels are written for.
 constexpr uint32_t usual_threads = 256;
@@ -84,9 +82,9 @@ void settle_group(Entry& entry, uint32_t bound, Language language, const Options
   if (info.whole_groups) {
     // Clang has checked a size that it read, but nothing has checked one in LLVM IR.
     if (const double threads = 1.0 * info.group_size[0] * info.group_size[1] * info.group_size[2];
-        threads < 1 || threads > max_threads)
+        threads < 1 || threads > max_group_threads)
       throw CompileError(fmt::format("{}: error: a workgroup has 1 to {} threads, so it cannot be {}", place,
-                                     max_threads, fmt::join(info.group_size, "x")));
+                                     max_group_threads, fmt::join(info.group_size, "x")));
     if (options.group_sizes.contains(info.name) && given != info.group_size)
       throw CompileError(
           fmt::format("{}: error: '{}' requires groups of {}", place, info.name, fmt::join(info.group_size, "x")));
@@ -96,7 +94,7 @@ void settle_group(Entry& entry, uint32_t bound, Language language, const Options
   find_thread_positions(*entry.function);
   auto shown = find_if(instructions(*entry.function), shows_group);
   bool depends = shown != inst_end(entry.function);
-  if (!given && one_row) info.group_size = {bound != 0 ? std::min(bound, max_threads) : usual_threads, 1, 1};
+  if (!given && one_row) info.group_size = {bound != 0 ? std::min<uint32_t>(bound, max_group_threads) : usual_threads, 1, 1};
   bool bounded = !given && one_row && bound != 0;
   uint64_t threads = uint64_t{info.group_size[0]} * info.group_size[1] * info.group_size[2];
   if (given && bound != 0 && threads > bound)
