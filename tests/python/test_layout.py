@@ -130,6 +130,7 @@ def test_refusals(device):
         ("axes", "twice", lambda: treadle.permute_dims(x, (0, -2))),
         ("axes", "must name 2", lambda: treadle.permute_dims(x, (0,))),
         ("steps", "zero", lambda: treadle.slice(x, 0, 1, steps=0)),
+        ("steps", "zero", lambda: treadle.slice(x[:0], 0, 1, steps=0)),
         ("ends", "2 starts", lambda: treadle.slice(x, (0, 0), 1)),
         ("shape", "broadcast", lambda: treadle.expand(x, (4, 3))),
         ("repeats", "-1", lambda: treadle.tile(x, -1)),

@@ -84,9 +84,9 @@ Tensor Layout::slice(Commands& commands, const SliceOptions& options, const Tens
   Tensor view = x;
   for (size_t i = 0; i < count; ++i) {
     const int64_t extent = x.extent(axes[i]);
+    call.require(options.steps.empty() || options.steps[i] != 0, "steps", "include zero");
     if (extent == 0) continue;
     const int64_t step = options.steps.empty() ? 1 : std::clamp(options.steps[i], -extent, extent), back = step < 0;
-    call.require(step != 0, "steps", "include zero");
     const auto bound = [&](int64_t given, int64_t least) {
       return std::clamp(given < 0 ? given + extent : given, least, extent - back);
     };
