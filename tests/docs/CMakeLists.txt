@@ -50,6 +50,13 @@ foreach(file add.cpp sum.cpp multiply.cpp halve.cpp blend.cpp scaled.cpp kernels
 endforeach()
 treadle_add_kernels(test_docs ${PROJECT_SOURCE_DIR}/examples/tens/tens.hlsl)
 
+# These need a program's own stream or device, so they are only compiled. tests/interop/ runs the same calls.
+add_library(docs_interop OBJECT ${blocks}/interop/cuda.2.cpp ${blocks}/interop/the-program-s-device.cpp
+            ${blocks}/interop/the-program-s-command-buffer.cpp)
+target_compile_options(docs_interop PRIVATE -O0)
+target_include_directories(docs_interop SYSTEM PRIVATE ${TREADLE_VULKAN_INCLUDE_DIR})
+treadle_add_kernels(docs_interop ${files}/add.cpp)
+
 add_test(NAME docs_commands COMMAND python -B -m pytest -q -rs ${CMAKE_CURRENT_SOURCE_DIR} WORKING_DIRECTORY ${files})
 set_tests_properties(docs_commands PROPERTIES ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 

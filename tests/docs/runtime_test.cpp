@@ -17,6 +17,7 @@
 #include "halve.treadle.hpp"
 #include "image.treadle.hpp"
 #include "kernels.treadle.hpp"
+#include "manual/interop/cuda.cpp"
 #include "manual/operations/writing-one.cpp"
 #include "multiply.treadle.hpp"
 #include "reduce.treadle.hpp"
@@ -146,6 +147,13 @@ TEST_F(Manual, Pipelines) {
   const auto values = device.buffer<uint32_t>(4);
 #include "manual/languages/pipelines-bind-groups-and-passes.cpp"
   EXPECT_THAT(values.read().get(), ElementsAre(0, 10, 20, 30));
+}
+
+TEST_F(Manual, AdoptedPointers) {
+  std::vector<float> out(a.size());
+  add_in_stream(device, a.data(), b.data(), out.data(), out.size());
+  device.wait();
+  EXPECT_THAT(out, ElementsAre(11, 22, 33));
 }
 
 TEST_F(Manual, Forms) {

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from blocks import BLOCKS
 
 SOURCE = Path(__file__).parents[2]
 GLIBC = ("libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1")
@@ -69,9 +70,14 @@ class User:
             if not found or tuple(map(int, found.groups())) < least:
                 unavailable(f"the system has no {program} {least[0]}.{least[1]}")
 
-    def build_project(self, *options):
-        """Builds the project in build/, and installs it in shipped/."""
+    def build_project(self, *options, url=None):
+        """Builds the project in build/ as the manual says, from the repository `url` if given, and installs it."""
         self.need_tools()
+        text = BLOCKS["install/an-archive.cmake"].replace("add.cpp", "scale.cpp")
+        if url:
+            text = text.replace("find_package(treadle REQUIRED)", BLOCKS["install/fetchcontent.cmake"])
+        text += "target_link_libraries(app PRIVATE treadle::compile)\n" + BLOCKS["install/shipping-a-program.cmake"]
+        (self.folder / "project/CMakeLists.txt").write_text(text.replace("URL", url or ""))
         self.run("cmake", "-S", "project", "-B", "build", "-DCMAKE_CXX_COMPILER=g++", *options)
         self.run("cmake", "--build", "build")
         self.run("cmake", "--install", "build", "--prefix", "shipped")

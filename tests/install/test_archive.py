@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from blocks import BLOCKS
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +29,17 @@ def test_a_project_builds_and_then_runs_without_it(user, home):
     assert user.run("build/app") == "28 40 60 88 "
     assert user.run("build/app", "project/scale.cpp") == "63 90 135 198 "
     assert user.run_with_glibc_alone("shipped", "bin/app") == "28 40 60 88 "
+
+
+def test_the_readmes_program(user, home):
+    (user.folder / "first").mkdir()
+    (user.folder / "first/add.cpp").write_text(BLOCKS["readme/treadle.cpp"])
+    (user.folder / "first/main.cpp").write_text(BLOCKS["readme/treadle.2.cpp"])
+    (user.folder / "first/CMakeLists.txt").write_text(BLOCKS["readme/treadle.cmake"])
+    user.need_tools()
+    user.run("cmake", "-S", "first", "-B", "first/build", f"-DCMAKE_PREFIX_PATH={home}")
+    user.run("cmake", "--build", "first/build")
+    assert user.run("first/build/app") == "[11, 22, 33, 44, 55]\n"
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import filecmp
 
 
 def test_a_project_builds_treadle_and_then_runs_without_it(user):
-    user.build_project(f"-DURL={user.publish()}", *(f"-D{setting}" for setting in user.settings))
+    user.build_project(*(f"-D{setting}" for setting in user.settings), url=user.publish())
     assert user.run("build/app") == "28 40 60 88 "
     assert user.run_with_glibc_alone("shipped", "bin/app") == "28 40 60 88 "
 
