@@ -63,7 +63,7 @@ class Library {
   void* symbol(const char* name) const;
 
  private:
-  int file_ = -1;
+  [[maybe_unused]] int file_ = -1;
   void* handle_ = nullptr;
 };
 
