@@ -1,12 +1,16 @@
 #include "runtime/address_book.hpp"
 
+#include <bit>
+
 namespace treadle::detail {
 
 void AddressBook::enter(Memory& memory) {
   std::lock_guard lock(mutex_);
   if (vacant_.empty()) {
-    vacant_.push_back(memories_.size());
+    // Destructors call `forget`, so it must find room.
+    vacant_.reserve(std::bit_ceil(memories_.size()));
     memories_.emplace_back();
+    vacant_.push_back(memories_.size() - 1);
   }
   memories_[vacant_.back()] = &memory;
   memory.address = vacant_.back() << abi::offset_bits;

@@ -92,7 +92,7 @@ class Sweep : public OnEachDevice {
     for (size_t call = 0; call < counts.size(); ++call)
       for (Way way : {Way::once, Way::short_of_memory, Way::lost}) {
         const auto kind = static_cast<Call>(call);
-        if (kind == Call::heap && (way == Way::lost || !is_thorough())) continue;
+        if (kind == Call::heap && (way == Way::lost || !fails_heap())) continue;
         for (size_t after = 0; after < counts[call]; ++after)
           if (is_thorough() || (call + after) % way_names.size() == static_cast<size_t>(way))
             run_with({kind, way, after}, device, body);
@@ -106,9 +106,12 @@ class Sweep : public OnEachDevice {
   std::optional<FaultyDevice> faulty;
 
  private:
-  /// Software adapters are slow, so on them a call fails in one of the ways, and the heap in none, unless
-  /// TREADLE_TEST_REQUIRE has the word "faults".
+  /// Software adapters are slow, so on them a call fails in one of the ways, unless TREADLE_TEST_REQUIRE has the word
+  /// "faults".
   bool is_thorough() const { return device().info().kind != DeviceKind::software || is_required("faults"); }
+
+  /// A driver that is written in C++ may allocate as it frees an object, which it does outside the interface.
+  bool fails_heap() const { return GetParam().backend == "cpu" || is_required("heap"); }
 
   static void check_error(const Injection& injected, const std::exception& error) {
     ++tally.errors;
