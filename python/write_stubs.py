@@ -23,7 +23,9 @@ CORRECTIONS = {
     r"-> tuple:": "-> tuple[Any, ...]:",
     r"os\.PathLike": "os.PathLike[str]",
     r"(def __(eq|ne)__.*-> Array: \.\.\.)": r"\1  # type: ignore[override]",
-    r"(class (ShapeError|Unsupported|AssertionFailed|OutOf\w+)\b.*\n.*)": r"\1\n    def __getattr__(self, name: str) -> Any: ...",
+    r"(class (ShapeError|Unsupported|AssertionFailed|OutOf\w+)\b.*\n.*)": (
+        r"\1\n    def __getattr__(self, name: str) -> Any: ..."
+    ),
 }
 
 

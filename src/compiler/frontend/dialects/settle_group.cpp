@@ -94,7 +94,8 @@ void settle_group(Entry& entry, uint32_t bound, Language language, const Options
   find_thread_positions(*entry.function);
   auto shown = find_if(instructions(*entry.function), shows_group);
   bool depends = shown != inst_end(entry.function);
-  if (!given && one_row) info.group_size = {bound != 0 ? std::min<uint32_t>(bound, max_group_threads) : usual_threads, 1, 1};
+  if (!given && one_row)
+    info.group_size = {bound != 0 ? std::min<uint32_t>(bound, max_group_threads) : usual_threads, 1, 1};
   bool bounded = !given && one_row && bound != 0;
   uint64_t threads = uint64_t{info.group_size[0]} * info.group_size[1] * info.group_size[2];
   if (given && bound != 0 && threads > bound)
