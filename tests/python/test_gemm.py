@@ -124,6 +124,24 @@ def test_bare_products_of_rows_that_are_not_aligned(device, rng, m, n, k):
             check(treadle.matmul, operands, reference(a[1:], b[1:]), dtype, device, None, {}, dtype)
 
 
+@pytest.mark.devices("cuda")
+@pytest.mark.parametrize("activation", [None, "relu"])
+def test_a_bias_is_added_in_registers_as_in_memory(device, rng, activation):
+    variants = [name for name in treadle.variants("matmul", f16, device=device) if name.startswith("wgmma ")]
+    if not variants:
+        pytest.skip("needs wgmma")
+    for variant in variants:
+        dtype, m, n = pick(rng, (f16, bf16)), int(rng.integers(1, 400)), 8 * int(rng.integers(1, 90))
+        a, b, bias = random(rng, (2, m, 72), dtype), random(rng, (72, n), dtype), random(rng, n + 1, dtype)
+        a[1, 0, 0] = np.nan
+        options = {"bias": place(bias, device)[1:], "activation": activation, "variant": variant}
+        found = np.asarray(treadle.matmul(a, b, **options))
+        assert_close(found, reference(a, b, bias=bias[1:], activation=activation), note=variant)
+        # A residual takes the general path.
+        staged = treadle.matmul(a, b, **options, residual=np.zeros((2, m, n), dtype))
+        np.testing.assert_array_equal(wide(found), wide(np.asarray(staged)))
+
+
 @pytest.mark.parametrize("m, n, k", [(1, 520, 1024), (3, 64, 9000), (300, 1, 512), (20, 24, 8192), (128, 384, 384)])
 def test_shapes_with_kernels_of_their_own(device, rng, m, n, k):
     for dtype in types_for(device):

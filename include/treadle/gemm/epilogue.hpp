@@ -28,6 +28,15 @@ struct Epilogue {
       return false;
   }
 
+  /// Whether each result is just `sum + bias`, with or without a ReLU, as in most layers.
+  bool only_adds_bias() const {
+    if constexpr (std::same_as<Functor, Activation>)
+      return alpha == 1 && beta == 0 && bias.present() && !residual.present() &&
+             (functor == Activation::none || functor == Activation::relu);
+    else
+      return false;
+  }
+
   /// Finishes and stores one thread's sums. Each element of the product must come here once.
   template <size_t Rows, size_t Columns>
   void finish(Lattice where, Patch<float, Rows, Columns> values) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 
 #include <treadle/gemm/fragments.hpp>
 #include <treadle/kernel/cuda/cluster.hpp>
@@ -216,11 +217,16 @@ class Wgmma {
   static void finish(const Sums& sums, const Plan& plan, const Tile& tile, Lattice strips, Ending epilogue,
                      sm80::SharedAddress address, std::byte* staging) {
     using Out = typename Ending::Element;
-    if constexpr (sizeof(Out) == 2) {
+    if constexpr (sizeof(Out) == 2 && std::same_as<Ending, Epilogue<Out, Activation>>) {
       // The copy engine would overwrite what follows a row that does not end with a whole 16 bytes.
       const bool ragged = plan.n % 8 != 0 && tile.corner.column + tile.width > plan.n;
-      if (plan.product_mapped && epilogue.only_scales() && !ragged)
-        return store_strips<Out>(sums, plan, tile.width / strip_columns, strips, address);
+      const auto store = [&](auto change) {
+        store_strips<Out>(sums, plan, tile.width / strip_columns, strips, address, change);
+      };
+      if (plan.product_mapped && !ragged) {
+        if (epilogue.only_scales()) return store([&](vec<float, 2> pair, uint32_t) { return pair * plan.alpha; });
+        if (epilogue.only_adds_bias()) return store(bias_adder(epilogue, plan, tile.corner));
+      }
       sm90::wait_for_stores<0>();
       subgroup::barrier();
     }
@@ -229,10 +235,27 @@ class Wgmma {
     finish_strips(epilogue, sums, (tile.width + strip_columns - 1) / strip_columns, strips, staging);
   }
 
+  /// What `store_strips` needs to add a bias. Each lane reads one pair of it for each strip, and shuffles for the rest.
+  template <class Out>
+  static auto bias_adder(const Epilogue<Out, Activation>& epilogue, const Plan& plan, Position corner) {
+    const uint32_t lane = subgroup::lane();
+    const Out* row = epilogue.bias.address({corner.batch, 0, 0});
+    Patch<Out, widest / strip_columns, 2> held;
+    for_each_element<widest / strip_columns, 2>([&](uint32_t strip, uint32_t j) {
+      held[strip][j] = row[std::min(corner.column + strip * strip_columns + 2 * lane + j, plan.n - 1)];
+    });
+    const float least = epilogue.functor == Activation::relu ? 0 : -std::numeric_limits<float>::infinity();
+    return [=](vec<float, 2> pair, uint32_t column) {
+      pair += vec_cast<float>(subgroup::shuffle(held[column / strip_columns], column % strip_columns / 2 + lane % 4));
+      return vec<float, 2>{pair.x < least ? least : pair.x, pair.y < least ? least : pair.y};
+    };
+  }
+
   /// Hands strips to the copy engine through two buffers, so that the last are written during the next tile's products.
+  /// `change(pair, column)` makes results of two sums from the tile's eight columns that start at `column`.
   template <class Out>
   static void store_strips(const Sums& sums, const Plan& plan, uint32_t count, Lattice strips,
-                           sm80::SharedAddress staging) {
+                           sm80::SharedAddress staging, auto change) {
     const uint32_t lane = subgroup::lane();
 #pragma unroll
     for (uint32_t strip = 0; strip < widest / strip_columns; ++strip) {
@@ -245,7 +268,9 @@ class Wgmma {
       for (uint32_t j = 0; j < strip_columns / tile_size; ++j) {
         const float* values = &sums[strip * strip_floats + j * 8];
         const auto pair = [&](uint32_t i) {
-          return sm80::pack<Out>(plan.alpha * values[i], plan.alpha * values[i + 1]);
+          const vec<float, 2> results =
+              change(vec<float, 2>{values[i], values[i + 1]}, strip * strip_columns + j * tile_size + i / 4 * 8);
+          return sm80::pack<Out>(results.x, results.y);
         };
         sm90::store_matrices(buffer + sm80::swizzled(lane % 16, j * 2 + lane / 16),
                              {pair(0), pair(2), pair(4), pair(6)});
