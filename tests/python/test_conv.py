@@ -175,6 +175,13 @@ def test_pointwise_layers(device, dtype, rng):
         )
 
 
+@pytest.mark.devices("cuda", "cuda_sm_80")
+def test_pointwise_layers_of_whole_planes(device, dtype, rng):
+    for inputs, outputs, batch in itertools.product((80, 13), (32, 75), (1, 2, 3)):
+        layer = Layer((12, 14), inputs, outputs, (1, 1), pads=(0,) * 4, batch=batch)
+        check(layer, device, rng, dtype, last=False, scatter=False)
+
+
 @pytest.mark.parametrize("taps, stride", [(3, 1), (3, 2), (7, 1), (5, 2)])
 def test_depthwise_layers(device, dtype, rng, taps, stride):
     for groups, last in [(24, True), (19, True), (6, False)]:

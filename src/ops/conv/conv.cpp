@@ -84,6 +84,8 @@ void record(const ops::Call& call, const Conv& family, const conv::Problem& prob
     return conv::record_phases(call, problem);
   if (problem.filter.transposed)
     return conv::record_transposed(call, Gemm(family.device(), family.mode()), problem, forced);
+  if (!forced && conv::suits_matmul(call, problem))
+    return conv::record_matmul(call, Gemm(family.device(), family.mode()), problem);
   conv::record_product(call, problem, forced);
 }
 

@@ -62,6 +62,11 @@ void record_transposed(const ops::Call& call, const Gemm& gemm, const Problem& p
 bool suits_phases(const DeviceInfo& device, const Problem& problem);
 void record_phases(const ops::Call& call, const Problem& problem);
 
+/// Whether a 1x1 convolution of images with their channels first is quicker as the weights times each image's planes,
+/// which turns no image round, and that way.
+bool suits_matmul(const ops::Call& call, const Problem& problem);
+void record_matmul(const ops::Call& call, const Gemm& gemm, const Problem& problem);
+
 /// Records a convolution as a product of windows and weights.
 void record_product(const ops::Call& call, const Problem& problem, std::optional<GemmVariant> forced);
 

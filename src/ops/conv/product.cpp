@@ -14,6 +14,8 @@
 namespace treadle::conv {
 namespace {
 
+Dims channels_first() { return {0, 3, 1, 2}; }
+
 AnyKernel gathering_kernel(const gemm::Job& job, Slot slot) {
   const auto index = static_cast<size_t>(slot);
   if (job.input == DType::f32) return kernels::treadle_conv_f32[index];
@@ -90,9 +92,8 @@ gemm::Windows windows_of(const Problem& problem, int64_t depth) {
 
 /// Records a convolution on images as they lie, if their channels come first and that is quicker than turning them.
 bool record_planar(const ops::Call& call, const Problem& problem, std::optional<GemmVariant> forced) {
-  const Dims order{0, 3, 1, 2};
-  if (!call.device().features.has(Feature::vulkan) || problem.x.size() == 0 || !problem.x.permuted(order).is_dense() ||
-      (problem.x.is_dense() && problem.out.is_dense()))
+  if (!call.device().features.has(Feature::vulkan) || problem.x.size() == 0 ||
+      !problem.x.permuted(channels_first()).is_dense() || (problem.x.is_dense() && problem.out.is_dense()))
     return false;
   const int64_t depth = problem.weights.extent(3);
   gemm::Job job = job_of(problem, depth);
@@ -100,10 +101,10 @@ bool record_planar(const ops::Call& call, const Problem& problem, std::optional<
   plan.windows = windows_of(problem, depth), plan.lhs.columns = problem.filter.inputs;
   const auto variant = choose_planar(call.device(), job, call.deterministic(), forced);
   if (!variant) return false;
-  write_result(call, problem, order, 1, [&](const Tensor& target) {
+  write_result(call, problem, channels_first(), 1, [&](const Tensor& target) {
     job.lhs = problem.x.elements(), job.bias = call.dense(problem.bias).elements();
     job.rhs = gemm::place("weights", problem.weights.elements(), job.input, {}, plan.batch, plan.rhs);
-    if (problem.residual) job.residual = call.dense(problem.residual.permuted(order)).elements();
+    if (problem.residual) job.residual = call.dense(problem.residual.permuted(channels_first())).elements();
     job.product = target.elements(), plan.product.alignment = std::min<size_t>(job.product.alignment(), 16);
     launch(call, job, *variant, planar_kernel(job.input));
   });
@@ -144,6 +145,29 @@ void record_into(const ops::Call& call, const Problem& problem, const Tensor& ta
 }
 
 }  // namespace
+
+bool suits_matmul(const ops::Call& call, const Problem& problem) {
+  const Filter& filter = problem.filter;
+  const int64_t pixels = problem.x.extent(1) * problem.x.extent(2), vector = vector_channels(problem.x.type());
+  // Each image has tiles of its own, which must be nearly full and read whole vectors.
+  return call.device().features.has(Feature::cuda) && !call.deterministic() && filter.groups == 1 &&
+         is_pointwise(problem.geometry.y) && is_pointwise(problem.geometry.x) && pixels >= 128 &&
+         pixels % vector == 0 && filter.outputs >= 32 && !(problem.residual && problem.residual_first) &&
+         problem.x.permuted(channels_first()).is_dense() && problem.out.permuted(channels_first()).is_dense();
+}
+
+void record_matmul(const ops::Call& call, const Gemm& gemm, const Problem& problem) {
+  const Filter& filter = problem.filter;
+  const auto planes = [&](const Tensor& images) {
+    if (!images) return images;
+    return call.dense(images.permuted(channels_first())).reshaped({images.extent(0), images.extent(3), -1});
+  };
+  const MatmulOptions options{.bias = problem.bias ? call.dense(problem.bias).reshaped({filter.outputs, 1}) : Tensor(),
+                              .activation = problem.activation,
+                              .residual = planes(problem.residual)};
+  gemm.matmul(call.commands(), options, problem.weights.reshaped({filter.outputs, -1}).slice(1, 0, filter.inputs),
+              planes(problem.x), planes(problem.out));
+}
 
 void record_product(const ops::Call& call, const Problem& problem, std::optional<GemmVariant> forced) {
   if (record_planar(call, problem, forced)) return;
