@@ -15,7 +15,7 @@ endforeach()
 
 set(root ${PROJECT_SOURCE_DIR})
 file(GLOB targets CONFIGURE_DEPENDS *target*.cpp)
-list(APPEND targets ${root}/examples/models/support/safetensors.cpp ${root}/src/ops/common/tensor.cpp)
+list(APPEND targets ${root}/examples/models/support/safetensors.cpp ${root}/src/ops/common/dims.cpp)
 treadle_test(fuzz LINK treadle_compiler treadle_operands treadle::runtime nlohmann_json::nlohmann_json GTest::gmock_main)
 target_sources(test_fuzz PRIVATE ${targets} ${modules})
 set_source_files_properties(mutated_test.cpp ${targets} PROPERTIES UNITY_GROUP all)

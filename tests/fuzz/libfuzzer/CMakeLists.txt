@@ -27,7 +27,7 @@ endfunction()
 
 set(all fuzzer-no-link,address,undefined)
 add_unit(bundles ${all} src/bundle/*.cpp)
-add_unit(data ${all} tools/operands/*.cpp examples/models/support/safetensors.cpp src/ops/common/tensor.cpp)
+add_unit(data ${all} tools/operands/*.cpp examples/models/support/safetensors.cpp src/ops/common/dims.cpp)
 add_unit(spirv ${all} src/compiler/frontend/spirv/*.cpp)
 add_unit(reflection ${all} src/compiler/frontend/ptx/*.cpp src/compiler/frontend/wgsl/*.cpp src/compiler/frontend/check_text.cpp
          src/compiler/frontend/foreign.cpp src/compiler/frontend/interface.cpp)
