@@ -54,8 +54,8 @@ void read_early(const T& arguments) {
   uint32_t mixed = 0;
   ops::unrolled<(sizeof(T) / 4 + line_words - 1) / line_words>(
       [&](uint32_t i) { mixed ^= reinterpret_cast<const uint32_t*>(&arguments)[i * line_words]; });
-  // Any use that the driver's compiler cannot remove will do.
-  native::emit<"{ .reg .pred rare; setp.eq.u32 rare, $0, 0x9e3779b9; @rare nanosleep.u32 0; }">(native::in(mixed));
+  // Any use that the driver's compiler cannot remove will do, if every compute capability has it.
+  native::emit<"{ .reg .pred rare; setp.eq.u32 rare, $0, 0x9e3779b9; @rare pmevent 0; }">(native::in(mixed));
 }
 
 /// With `Streams`, each step is one call of `Operands::map`.
