@@ -102,6 +102,8 @@ GemmVariant choose_tiles(const DeviceInfo& device, const Job& job, bool determin
   if (variant.method == cpu_tiles && std::min(plan.m, plan.n) > 16)
     least = std::clamp((1U << 18) / ((std::min(plan.m, variant.tile_m) + 10) * std::min(plan.n, variant.tile_n)), 128U,
                        least);
+  // A few tiles of plain arithmetic take 3 µs for each 64 of K, which is what the second pass takes.
+  if (variant.method == portable && device.features.has(Feature::cuda) && 4 * tiles <= units) least = 64;
   // With one row of tiles those others wait for memory itself, and need eight.
   variant.splits = splits_for(plan, tiles, units * (alone ? 1 : plan.m <= variant.tile_m ? 8 : 4), least);
   // Where each multiprocessor has a tile already, the sums must not outweigh the operands.
