@@ -31,7 +31,10 @@ def gather_runtime(environment: Environment, build: Path, folder: Path) -> None:
     # The runtime opens wgpu by name, and no GPU's driver brings it.
     for library in environment.libraries_of(command, *libraries) | {environment.prefix / "lib/libwgpu_native.so"}:
         environment.copy_binary(library, folder / "lib/treadle")
-    shutil.copytree(SOURCE / "include", folder / "include", ignore=shutil.ignore_patterns("cluster", "cluster.hpp"))
+    shutil.copytree(SOURCE / "include", folder / "include")
+    # The cluster component is not packaged.
+    shutil.rmtree(folder / "include/treadle/cluster")
+    (folder / "include/treadle/cluster.hpp").unlink()
 
 
 def gather_compiler(environment: Environment, build: Path, folder: Path) -> None:

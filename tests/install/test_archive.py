@@ -1,5 +1,6 @@
 """The archive, through find_package."""
 
+import re
 import shutil
 
 import pytest
@@ -15,6 +16,13 @@ def home(user):
 
 def test_names_no_folder_of_the_build(user, home):
     assert user.files_naming_the_build(home) == []
+
+
+def test_has_every_header_that_its_headers_include(home):
+    text = "".join(file.read_text() for file in home.glob("include/**/*.hpp"))
+    included = set(re.findall(r"#include <(treadle/[^>]+)>", text))
+    assert "treadle/kernel/cuda/cluster.hpp" in included
+    assert [name for name in included if not (home / "include" / name).exists()] == []
 
 
 def test_has_the_licences_of_what_it_carries(home):
