@@ -28,6 +28,11 @@ def widened(values: torch.Tensor) -> torch.Tensor:
     return values.double() if values.is_floating_point() else values
 
 
+def largest(values: torch.Tensor) -> float:
+    """The largest magnitude, and never zero."""
+    return 1.0 if values.dtype == torch.bool else max(float(values.abs().max()), 1e-300)
+
+
 class Reference:
     """The right answer to a problem, or to both ends of its batch."""
 
@@ -53,7 +58,7 @@ class Reference:
             error = math.inf
             if part.shape == expected.shape and not output.isnan().any():
                 difference = widened(part) - expected if part.dtype != torch.bool else (part != expected).double()
-                error = difference.abs().max().item() / max(expected.abs().max().item(), 1e-300)
+                error = difference.abs().max().item() / largest(expected)
             worst = max(worst, error)
             right &= error <= (TOLERANCES.get(output.dtype, 0) if self.tolerance is None else self.tolerance)
         return worst, right
