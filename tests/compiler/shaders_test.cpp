@@ -150,7 +150,7 @@ TEST(Shaders, ASpecializationConstantMustExistAndFit) {
 TEST(Shaders, CallsAndStructsThatMultiplyAreRefusedQuickly) {
   std::string text = glsl + "void f0() {}\n";
   for (int i = 1; i < 60; ++i) text += fmt::format("void f{0}() {{ f{1}(); f{1}(); }}\n", i, i - 1);
-  expect_refused("a.comp", text + "void main() { f59(); }", "a.comp:", "too large");
+  expect_refused("a.comp", text + "void main() { f59(); }", "a.comp:", "500000 instructions");
   text = glsl + "struct S0 { float x; };\n";
   for (int i = 1; i < 17; ++i) text += fmt::format("struct S{0} {{ S{1} a, b; }};\n", i, i - 1);
   expect_refused("a.comp", text + "shared S16 s;\nvoid main() {}", "a.comp", "65536 parts");

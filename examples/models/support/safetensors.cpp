@@ -2,6 +2,7 @@
 #include "safetensors.hpp"
 
 #include <algorithm>
+#include <format>
 #include <stdexcept>
 
 namespace models {
@@ -40,8 +41,8 @@ std::vector<float> Safetensors::values(const std::string& name, const treadle::D
   const nlohmann::json& entry = entries_.at(name);
   const nlohmann::json &extents = entry.at("shape"), &offsets = entry.at("data_offsets");
   if (!are_counts(extents) || !are_counts(offsets)) refuse("has a damaged entry for " + name);
-  if (!std::ranges::equal(extents.get<std::vector<int64_t>>(), shape))
-    refuse("has " + name + " as " + extents.dump() + ", and the model needs " + shape.text());
+  if (const auto found = extents.get<std::vector<int64_t>>(); !std::ranges::equal(found, shape))
+    refuse(std::format("has {} as {}, and the model needs {}", name, found, shape.text()));
   const auto [begin, end] = offsets.get<std::pair<uint64_t, uint64_t>>();
   const auto as_floats = [&]<class T>(T) {
     if (begin > end || end > size_ || end - begin != shape.product() * sizeof(T))
