@@ -50,6 +50,12 @@ TEST(Ptx, WorkgroupVariablesAreInWorkgroupMemory) {
               ContainsRegex("st\\.shared.*bar\\.sync.*ld\\.shared"));
 }
 
+// LLVM cannot tell that the lanes agree on this bound, and they may be apart when the sum begins.
+TEST(Ptx, AGroupsSumNamesTheWholeWarpInAnyLoop) {
+  EXPECT_THAT(ptx("float v = 0; for (int j = 0; j < x[i / 64]; ++j) v += group::sum(x[i + j]); barrier(); x[i] = v;"),
+              AllOf(HasSubstr("shfl.sync"), Not(HasSubstr("activemask"))));
+}
+
 TEST(Ptx, ArgumentsStayInParameterMemoryEvenWhenIndexed) {
   auto code = test::compile_for_cuda(
                   "TREADLE_KERNEL void f(std::span<float> x, std::array<float, 40> w, int n) { x[0] = w[n]; }")

@@ -2,6 +2,7 @@
 // wherever every lane that has not left the kernel will come. That fails only between a branch on which lanes disagree
 // and the block where they meet again. A way out of the kernel, such as a failed bounds check, is no such branch.
 #include <llvm/ADT/DepthFirstIterator.h>
+#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/CycleAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/PostDominators.h>
@@ -23,13 +24,17 @@ namespace {
 
 using Blocks = df_iterator_default_set<BasicBlock*>;
 
-// A barrier counts: a lane that waits there has not left, and will not come.
-bool has_operation(const BasicBlock* block) {
+bool has_barrier(const BasicBlock* block) {
   return any_of(*block, [](const Instruction& instruction) {
     auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
-    return is_subgroup_operation(instruction) ||
-           (intrinsic && intrinsic->getIntrinsicID() == Intrinsic::nvvm_barrier_cta_sync_aligned_all);
+    return intrinsic && intrinsic->getIntrinsicID() == Intrinsic::nvvm_barrier_cta_sync_aligned_all;
   });
+}
+
+// A barrier counts: a lane that waits there has not left, and will not come.
+bool has_operation(const BasicBlock* block) {
+  return has_barrier(block) ||
+         any_of(*block, [](const Instruction& instruction) { return is_subgroup_operation(instruction); });
 }
 
 // The blocks from which an operation can still be reached.
@@ -63,6 +68,17 @@ std::vector<BasicBlock*> blocks_apart(BasicBlock& split, const PostDominatorTree
     const Loop* loop = loops.getLoopFor(node->getBlock());
     if (!loop || !loop->contains(&split) || !is_contained(apart, loop->getHeader())) return apart;
   }
+}
+
+// A block's immediate dominator, if that can go nowhere else. Branches on the subgroup's width are not folded yet.
+const DomTreeNode* sole_way_in(const DomTreeNode& node) {
+  const DomTreeNode* before = node.getIDom();
+  auto* branch = before ? dyn_cast<BranchInst>(before->getBlock()->getTerminator()) : nullptr;
+  if (!branch) return nullptr;
+  if (branch->isUnconditional()) return before;
+  auto* test = dyn_cast<Instruction>(branch->getCondition());
+  const Constant* known = test ? ConstantFoldInstruction(test, test->getDataLayout()) : nullptr;
+  return known && branch->getSuccessor(known->isNullValue() ? 1 : 0) == node.getBlock() ? before : nullptr;
 }
 
 }  // namespace
@@ -102,6 +118,11 @@ Convergence analyze_convergence(Function& entry, TargetMachine& machine) {
   PostDominatorTree meetings(entry);
   for (BasicBlock* split : splits) convergence.divergent.insert_range(blocks_apart(*split, meetings, loops));
   for (auto [edge, target] : ways_out) edge->set(target);
+  // Every lane that has not left comes to a barrier, even where LLVM cannot tell that they agree on the way there.
+  for (BasicBlock& block : entry)
+    if (has_barrier(&block))
+      for (const DomTreeNode* node = dominators[&block]; node; node = sole_way_in(*node))
+        convergence.divergent.erase(node->getBlock());
   return convergence;
 }
 
