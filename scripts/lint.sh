@@ -42,7 +42,7 @@ lint_cpp() {
   export -f tidy
   # The programs that must not compile, or that a test builds, are left out.
   for file in "${files[@]}"; do
-    [[ $file != *.cpp || $file == */refused/* || $file == */install/project/* ]] || unit_of "$file"
+    [[ $file != *.cpp || $file == */refused/* || $file == */unlike/* || $file == */install/project/* ]] || unit_of "$file"
   done | sort -u | xargs -r -d '\n' -P "$(nproc)" -n 1 bash -c 'tidy "$0"'
 }
 

@@ -1,4 +1,5 @@
 // The code on the library's pages. Each test declares what a block uses, includes the block, and checks what it did.
+// NOLINTBEGIN(bugprone-suspicious-include): the blocks are fragments of code
 #include <gmock/gmock.h>
 
 #include <treadle/library.hpp>
@@ -152,3 +153,4 @@ TEST_F(LibraryManual, Sort) {
 }
 
 }  // namespace
+// NOLINTEND(bugprone-suspicious-include)

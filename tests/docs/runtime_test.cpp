@@ -1,5 +1,6 @@
 // The code on the pages about kernels and the runtime. Each test declares what a block uses, includes the block, and
 // checks what it did.
+// NOLINTBEGIN(bugprone-suspicious-include): the blocks are fragments of code
 #include <gmock/gmock.h>
 
 #include <numeric>
@@ -163,3 +164,4 @@ TEST_F(Manual, Forms) {
 }
 
 }  // namespace
+// NOLINTEND(bugprone-suspicious-include)
