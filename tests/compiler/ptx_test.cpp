@@ -53,7 +53,14 @@ TEST(Ptx, WorkgroupVariablesAreInWorkgroupMemory) {
 // LLVM cannot tell that the lanes agree on this bound, and they may be apart when the sum begins.
 TEST(Ptx, AGroupsSumNamesTheWholeWarpInAnyLoop) {
   EXPECT_THAT(ptx("float v = 0; for (int j = 0; j < x[i / 64]; ++j) v += group::sum(x[i + j]); barrier(); x[i] = v;"),
-              AllOf(HasSubstr("shfl.sync"), Not(HasSubstr("activemask"))));
+              AllOf(HasSubstr("shfl.sync"), Not(ContainsRegex("shfl\\.sync[^;]*, %r[0-9]+;"))));
+}
+
+// The hardware's own account of which lanes are together can hold those of other turns, or lack some of this one.
+TEST(Ptx, LanesThatMeetInALoopAreNamedByVotes) {
+  EXPECT_THAT(ptx("for (int j = 0; j < n; ++j) { if (x[i + j] > 0) { x[j] = 1; if (x[i] > j) break; }"
+                  "x[i] += subgroup::max(j); }"),
+              AllOf(ContainsRegex(vote_of_some), Not(HasSubstr("activemask"))));
 }
 
 TEST(Ptx, ArgumentsStayInParameterMemoryEvenWhenIndexed) {

@@ -11,6 +11,9 @@ inline constexpr uint32_t collective_threads = 100;
 /// Sum, minimum, maximum, scan and exclusive scan, over the subgroup and then over the group.
 inline constexpr uint32_t collective_count = 10;
 
+/// How many places and turns `meet` tells apart.
+inline constexpr uint32_t meeting_count = 28;
+
 template <class T>
 TREADLE_KERNEL TREADLE_GROUP(collective_threads) void collect(std::span<const T> in, std::span<const uint8_t> stays,
                                                               std::span<T> out, std::span<uint32_t> width) {

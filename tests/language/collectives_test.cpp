@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <random>
+#include <ranges>
 
 #include "collectives.treadle.hpp"
 #include "differential/host/host.hpp"
@@ -143,6 +144,27 @@ TEST_P(Collectives, VotesAndShufflesSeeTheLanesThatArriveTogether) {
                     first + std::countr_zero(lanes([&](uint32_t x) { return (x % 3 == 0) == (in[i] % 3 == 0); })),
                     lanes([&](uint32_t x) { return x % 4 == in[i] % 4; }), width))
         << "thread " << i;
+  }
+}
+
+TEST_P(Collectives, TheLanesThatReachAPlaceOnOneTurnAreTogether) {
+  using language::meeting_count;
+  std::vector<uint32_t> in(256);
+  std::ranges::generate(in, std::mt19937(1));
+  for (const bool waits : {false, true}) {
+    std::vector<uint64_t> seen(meeting_count * in.size());
+    treadle::run(device(), kernels::meet, in.size(), in, seen, waits);
+    const uint32_t width = std::bit_ceil<uint32_t>(std::bit_width(std::ranges::max(seen)));
+    for (uint32_t place = 0; place < meeting_count; ++place) {
+      const auto at = [&](uint32_t thread) { return seen[thread * meeting_count + place]; };
+      const auto came = std::views::iota(0U, 256U) | std::views::filter(at) | std::ranges::to<std::vector>();
+      EXPECT_EQ(came.empty(), place == 26 && !waits) << "place " << place;
+      for (const uint32_t thread : came) {
+        uint64_t together = 0;
+        for (const uint32_t other : came) together |= uint64_t{other / width == thread / width} << other % width;
+        ASSERT_EQ(at(thread), together) << "place " << place << ", thread " << thread;
+      }
+    }
   }
 }
 

@@ -49,3 +49,34 @@ TREADLE_KERNEL TREADLE_GROUP(16, 4) void vote(std::span<const uint32_t> in, std:
   // All have met again after the loop.
   results[7] = subgroup::sum(1);
 }
+
+/// Notes the lanes that are together at joins which others miss by `break`, `continue`, `goto` or `return`.
+TREADLE_KERNEL TREADLE_GROUP(64) void meet(std::span<const uint32_t> in, std::span<uint64_t> seen, bool waits) {
+  const uint32_t i = thread_id().x, x = in[i];
+  const auto note = [&](uint32_t place) { seen[i * language::meeting_count + place] = subgroup::ballot(true); };
+  for (uint32_t outer = 0; outer < 2 + x % 2; ++outer) {
+    note(8 * outer);
+    for (uint32_t inner = 0; inner < 3; ++inner) {
+      const uint32_t bits = x >> (9 * outer + 3 * inner);
+      if (bits & 1) {
+        if (in[bits % 64] % 4 == 0) break;
+        if (in[bits % 61] % 4 == 0) continue;
+        if (in[bits % 59] % 8 == 0) goto done;
+      }
+      note(8 * outer + 1 + inner);
+      if (bits % 7 == 0 || in[bits % 53] % 8 == 0) {
+        note(8 * outer + 4 + inner);
+        break;
+      }
+    }
+    note(8 * outer + 7);
+  }
+  note(24);
+done:
+  if (x % 7 == 0 || in[x % 64] % 7 == 0) return note(25);
+  if (waits) {
+    if (x % 5 == 0) return note(26);
+    barrier();
+  }
+  note(27);
+}

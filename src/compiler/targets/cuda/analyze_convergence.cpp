@@ -24,13 +24,6 @@ namespace {
 
 using Blocks = df_iterator_default_set<BasicBlock*>;
 
-bool has_barrier(const BasicBlock* block) {
-  return any_of(*block, [](const Instruction& instruction) {
-    auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
-    return intrinsic && intrinsic->getIntrinsicID() == Intrinsic::nvvm_barrier_cta_sync_aligned_all;
-  });
-}
-
 // A barrier counts: a lane that waits there has not left, and will not come.
 bool has_operation(const BasicBlock* block) {
   return has_barrier(block) ||
@@ -82,6 +75,13 @@ const DomTreeNode* sole_way_in(const DomTreeNode& node) {
 }
 
 }  // namespace
+
+bool has_barrier(const BasicBlock* block) {
+  return any_of(*block, [](const Instruction& instruction) {
+    auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+    return intrinsic && intrinsic->getIntrinsicID() == Intrinsic::nvvm_barrier_cta_sync_aligned_all;
+  });
+}
 
 Convergence analyze_convergence(Function& entry, TargetMachine& machine) {
   Convergence convergence;

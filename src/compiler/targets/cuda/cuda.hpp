@@ -45,6 +45,9 @@ void name_quarters(llvm::Function& entry);
 llvm::Value* pure_instruction(llvm::IRBuilder<>& builder, const std::string& text, llvm::StringRef constraints,
                               llvm::Type* result, llvm::ArrayRef<llvm::Value*> operands);
 
+/// Whether a block has a barrier, once builtins are lowered.
+bool has_barrier(const llvm::BasicBlock* block);
+
 /// How the lanes of a warp can arrive at subgroup operations.
 struct Convergence {
   /// The blocks from which a lane can still reach an operation or a barrier. From any other it leaves the kernel.
@@ -58,7 +61,11 @@ struct Convergence {
 /// Finds where a warp is certain to be together.
 Convergence analyze_convergence(llvm::Function& entry, llvm::TargetMachine& machine);
 
+/// Makes lanes that would miss a block where others meet for an operation pass in front of it, so that they can vote.
+void gather_lanes(llvm::Function& entry, Convergence& convergence);
+
 /// The mask of the lanes that take part in each of `operations`. It may also name lanes that have left the kernel.
+/// Needs gathered lanes.
 std::vector<llvm::Value*> name_lanes(llvm::Function& entry, const Convergence& convergence,
                                      llvm::ArrayRef<llvm::CallInst*> operations);
 

@@ -63,6 +63,7 @@ std::string emit_ptx(const Unit& unit, const Profile& profile) {
   cuda::lower_native_statements(entry);
   // After the thread's position has become something that LLVM knows to differ between lanes, and the group's not to.
   cuda::Convergence convergence = cuda::analyze_convergence(entry, *machine);
+  cuda::gather_lanes(entry, convergence);
   cuda::lower_subgroup_operations(entry, convergence, unit.info, sm_80);
   StripDebugInfo(module);
   run_llvm(module, "default<O3>", machine.get());
