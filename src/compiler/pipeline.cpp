@@ -12,6 +12,7 @@
 #include "compiler/passes/bounds/bounds.hpp"
 #include "compiler/passes/bounds/index_checks.hpp"
 #include "compiler/passes/bounds/keep_accesses.hpp"
+#include "compiler/passes/hide.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler {
@@ -91,7 +92,7 @@ void lower_to_hub(const Unit& unit, bool checked) {
   if (unit.warps || (has_one_lane(unit.image) && kernel.hasFnAttribute(quads_attribute))) emulate_warps(unit);
   for (CallInst* call : calls_of(kernel, Builtin::zero)) {
     IRBuilder<> builder(call);
-    call->replaceAllUsesWith(load_argument(builder, call->getType(), offsetof(abi::Header, zero)));
+    call->replaceAllUsesWith(load_zero(builder));
     call->eraseFromParent();
   }
   normalize(kernel);

@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "drivers.treadle.hpp"
+#include "language/narrow.hpp"
 #include "support/devices.hpp"
 
 namespace {
@@ -27,6 +29,15 @@ TEST_P(Drivers, TestsForOverflowBesideAWideConversion) {
   treadle::run(device(), kernels::overflows, in.size() / 2, in, out);
   constexpr int64_t unit = -(int64_t{1} << 40);
   EXPECT_THAT(out, ElementsAre(0, 5 * unit, 1000, 255 * unit, 11110, 255 * unit, 1, unit));
+}
+
+TEST_P(Drivers, NarrowNumbersKeepTheirSigns) {
+  std::vector<uint64_t> in{0, 1, 0x7f, 0xff, 0x1234'5678'9abc'def0};
+  for (const int bit : {7, 15, 19, 31, 39, 59}) in.insert(in.end(), {uint64_t{1} << bit, ~uint64_t{0} << bit});
+  std::vector<language::NarrowResults> out(in.size());
+  treadle::run(device(), kernels::narrow_numbers, in.size(), in, out);
+  for (const auto& [word, results] : std::views::zip(in, out))
+    EXPECT_EQ(results, language::narrow_results(&word)) << std::hex << word;
 }
 
 TEST_P(Drivers, ReadsBeforeABarrierMissWritesAfterIt) {

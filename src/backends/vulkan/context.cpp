@@ -6,6 +6,8 @@
 
 #include <treadle/error.hpp>
 
+#include "backends/vulkan/reconverge.hpp"
+
 namespace treadle::detail::vulkan {
 namespace {
 
@@ -141,6 +143,7 @@ VulkanProgram::VulkanProgram(const Context& vk, const KernelInfo& info, const bu
     : Program(info, image) {
   std::vector<uint32_t> words(image.code.size() / sizeof(uint32_t));
   std::memcpy(words.data(), image.code.data(), words.size() * sizeof(uint32_t));
+  if (image.uses_subgroups && vk.adapter.enabled.shaderMaximalReconvergence) ask_to_reconverge(words);
   Cleanup temporaries;
   VkShaderModule module = vk.make(temporaries, vk.vkCreateShaderModule, vk.vkDestroyShaderModule,
                                   {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,

@@ -141,6 +141,13 @@ class Generator {
       return std::string(type) + expand(pick({"($e ^ $e)", "($e | $e)", "($e & ~$e)", "($c ? $e : $e)", "($c)",
                                               "($e / 7)", "($e % 10)", "($e >> $k)"}),
                                         scope, size - 1);
+    // Compilers have special cases for negations, and for constants at the edge of a type.
+    if (below(4) == 0) {
+      const std::string edge = pick({"(-1)", "15", "16", "31", "128", "0x7fff", "0x8000", "0x80000000"});
+      const std::string form = pick({"subtract<{0}>(0, $e)", "distance<{0}>($e, 0)", "multiply<{0}>($e, {1})",
+                                     "shift_left<{0}>($e, {1})", "divide<{0}>($e, {1})"});
+      return expand(fmt::format(fmt::runtime(form), type, edge), scope, size - 1);
+    }
     const std::string function =
         pick({"add", "add", "subtract", "multiply", "divide", "modulo", "shift_left", "shift_right", "rotate",
               "std::min", "std::max", "distance", "count_bits", "through_float"});

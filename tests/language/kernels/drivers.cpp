@@ -3,6 +3,8 @@
 
 #include <treadle/kernel.hpp>
 
+#include "language/narrow.hpp"
+
 using namespace treadle;
 
 /// Two-byte swaps: by name, as a rotation, and as two loads that become one.
@@ -27,6 +29,11 @@ TREADLE_KERNEL void overflows(std::span<const uint32_t> in, std::span<int64_t> o
   out[2 * i] = 0;
   for (const bool answer : answers) out[2 * i] = 10 * out[2 * i] + answer;
   out[2 * i + 1] = static_cast<int64_t>(static_cast<float>(b & 255) * -0x1p40F);
+}
+
+/// Applies `language::narrow_results` to each word.
+TREADLE_KERNEL void narrow_numbers(std::span<const uint64_t> in, std::span<language::NarrowResults> out) {
+  out[thread_id().x] = language::narrow_results(&in[thread_id().x]);
 }
 
 /// Each thread reads what another overwrites after the barrier.

@@ -8,6 +8,7 @@
 #include "bundle/abi.hpp"
 #include "compiler/passes/bounds/bounds.hpp"
 #include "compiler/passes/bounds/index_checks.hpp"
+#include "compiler/passes/hide.hpp"
 
 namespace treadle::compiler::bounds {
 namespace {
@@ -73,7 +74,7 @@ Reporter::Fault Reporter::describe(IRBuilderBase& builder, const Check& check) c
   // Adding a zero that no optimiser sees keeps this arithmetic from being shared with the access's own, and so from
   // holding registers and spoiling address modes where nothing fails.
   Position position = check.position;
-  Value* zero = load_argument(builder, builder.getInt32Ty(), offsetof(abi::Header, zero));
+  Value* zero = load_zero(builder);
   position.index = builder.CreateAdd(position.index, builder.CreateZExt(zero, position.index->getType()));
   Value* index = wide_index(builder, position);
   if (index == position.index && position.scale > 1) {

@@ -8,6 +8,7 @@
 
 #include <treadle/error.hpp>
 
+#include "compiler/passes/hide.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/target.hpp"
 #include "compiler/targets/cuda/cuda.hpp"
@@ -18,8 +19,8 @@ using namespace llvm;
 
 namespace {
 
-// The oldest PTX that has each profile's instructions, since that sets the oldest driver: 6.3 (driver 410) for
-// `activemask`, 7.0 (450) for `mma.m16n8k16`, and 8.4 (550) for `wgmma` on bytes of either sign.
+// The oldest PTX that serves each profile, since that sets the oldest driver: 6.3 (driver 410) for portable
+// code, 7.0 (450) for `mma.m16n8k16`, and 8.4 (550) for `wgmma` on bytes of either sign.
 StringRef ptx_version(const Profile& profile) {
   return profile.features.has(Feature::sm_90a) ? "+ptx84" : profile.features.has(Feature::sm_80) ? "+ptx70" : "+ptx63";
 }
@@ -68,6 +69,7 @@ std::string emit_ptx(const Unit& unit, const Profile& profile) {
   StripDebugInfo(module);
   run_llvm(module, "default<O3>", machine.get());
   // Last, because LLVM would undo them.
+  hide_narrow_negations(entry);
   cuda::mask_wide_shifts(entry);
   cuda::name_high_words(entry);
   cuda::name_quarters(entry);

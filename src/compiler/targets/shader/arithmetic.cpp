@@ -1,7 +1,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
-#include "bundle/abi.hpp"
+#include "compiler/passes/hide.hpp"
 #include "compiler/targets/shader/legalize.hpp"
 
 namespace treadle::compiler::shader {
@@ -72,8 +72,7 @@ class Lowering {
     if (opcode == Instruction::Trunc && to->isIntegerTy(1)) return b_.CreateIsNotNull(b_.CreateAnd(x, 1));
     // Drivers take the round trip for no change, though the first conversion rounds.
     if (isa<llvm::FPToSIInst, llvm::FPToUIInst>(conversion) && isa<llvm::SIToFPInst, llvm::UIToFPInst>(x))
-      return b_.CreateCast(opcode, hide_origin(b_, x, load_argument(b_, b_.getInt32Ty(), offsetof(abi::Header, zero))),
-                           to);
+      return b_.CreateCast(opcode, hide_origin(b_, x, load_zero(b_)), to);
     if (to->isFloatingPointTy() && is_narrow(from))
       return b_.CreateCast(opcode, widen(x, opcode == Instruction::SIToFP), to);
     if (from->isFloatingPointTy() && is_narrow(to))
@@ -223,12 +222,6 @@ class Lowering {
 };
 
 }  // namespace
-
-Value* hide_origin(llvm::IRBuilderBase& builder, Value* number, Value* zero) {
-  llvm::Type* word = builder.getIntNTy(number->getType()->getPrimitiveSizeInBits());
-  zero = builder.CreateZExt(zero, word);
-  return builder.CreateBitCast(builder.CreateXor(zero, builder.CreateBitCast(number, word)), number->getType());
-}
 
 void lower_arithmetic(llvm::Function& function, const Abilities& abilities) { Lowering(function, abilities).run(); }
 

@@ -80,9 +80,6 @@ const llvm::Type& accessed_type(const llvm::Instruction& access);
 /// The root that a load, a store or an atomic reaches after that.
 llvm::Value& root_of(llvm::Instruction& access);
 
-/// The same floating-point number, by way of `abi::Header::zero`, so that no driver sees how it was made.
-llvm::Value* hide_origin(llvm::IRBuilderBase& builder, llvm::Value* number, llvm::Value* zero);
-
 /// Rewrites the operations that shading languages lack or define differently, and fuses the products and sums that
 /// may be fused, so that every other can be marked exact.
 void lower_arithmetic(llvm::Function& function, const Abilities& abilities);

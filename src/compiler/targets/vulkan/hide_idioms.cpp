@@ -1,13 +1,9 @@
 // Spells in other ways what a driver gets wrong. NVIDIA's optimises with an LLVM of its own, which makes intrinsics
 // that its code generator lacks.
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/Support/KnownBits.h>
 #include <llvm/Transforms/Utils/Local.h>
 
-#include "bundle/abi.hpp"
-#include "compiler/passes/passes.hpp"
 #include "compiler/targets/vulkan/passes.hpp"
 
 namespace treadle::compiler::vulkan {
@@ -60,24 +56,6 @@ void hide_rounding(llvm::IntrinsicInst& call) {
 }
 
 }  // namespace
-
-void hide_narrow_counts(llvm::Function& function) {
-  bool any = false;
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-    auto* count = dyn_cast<llvm::IntrinsicInst>(&instruction);
-    if (!count || count->getIntrinsicID() != llvm::Intrinsic::ctpop || !count->getType()->isIntegerTy()) continue;
-    llvm::Value* bits = count->getArgOperand(0);
-    if (llvm::computeKnownBits(bits, function.getDataLayout()).countMaxActiveBits() > 16) continue;
-    llvm::IRBuilder<> builder(count);
-    llvm::Value* zero = load_argument(builder, builder.getInt32Ty(), offsetof(abi::Header, zero));
-    llvm::Value* word = builder.CreateXor(builder.CreateZExtOrTrunc(bits, builder.getInt32Ty()), zero);
-    count->replaceAllUsesWith(
-        builder.CreateZExtOrTrunc(builder.CreateUnaryIntrinsic(llvm::Intrinsic::ctpop, word), count->getType()));
-    count->eraseFromParent();
-    any = true;
-  }
-  if (any) normalize(function);
-}
 
 void hide_idioms(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function)))

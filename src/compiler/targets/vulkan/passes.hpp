@@ -14,6 +14,9 @@ using InstructionSet = llvm::SmallPtrSet<const llvm::Instruction*, 8>;
 /// Replaces the handle of each `#variable` statement by its number, and returns their declarations. Takes hub form.
 std::string declare_native_variables(llvm::Function& function);
 
+/// Hides how narrow a number is where a driver would go wrong if it knew. Takes and leaves hub form.
+void hide_widths(llvm::Function& function);
+
 /// Rewrites the arithmetic that a driver would recognise as an operation which it then gets wrong. Takes a legalized
 /// kernel.
 void hide_idioms(llvm::Function& function);
@@ -21,9 +24,5 @@ void hide_idioms(llvm::Function& function);
 /// The barriers and fences of a legalized kernel that must order buffers as well as workgroup memory, which makes them
 /// wait for every access in flight.
 InstructionSet find_buffer_ordering(llvm::Function& function);
-
-/// NVIDIA's driver miscounts the bits of an 8- or 16-bit number from a buffer. This widens it with a zero that no
-/// optimiser can know. It reads the argument block, so it comes before `shader::legalize`.
-void hide_narrow_counts(llvm::Function& function);
 
 }  // namespace treadle::compiler::vulkan

@@ -22,7 +22,7 @@ std::string emit_vulkan(const Unit& unit, const Profile& profile) {
   const shader::Abilities abilities{
       .float_atomics = optional, .f16_rounding = profile.features != Features{}, .packed_dot = optional};
   std::string variables = vulkan::declare_native_variables(unit.function);
-  vulkan::hide_narrow_counts(unit.function);
+  vulkan::hide_widths(unit.function);
   const std::vector<shader::Array> arrays = shader::legalize(unit, abilities);
   vulkan::hide_idioms(unit.function);
   for (const shader::Array& array : arrays)

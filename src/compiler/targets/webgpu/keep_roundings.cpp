@@ -3,8 +3,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 
-#include "bundle/abi.hpp"
-#include "compiler/targets/shader/legalize.hpp"
+#include "compiler/passes/hide.hpp"
 #include "compiler/targets/webgpu/passes.hpp"
 
 namespace treadle::compiler::webgpu {
@@ -51,10 +50,10 @@ void keep_roundings(llvm::Function& function) {
     for (llvm::Use& use : instruction.operands())
       if (use->getType()->isFloatTy() && must_hide(use)) hidden.push_back(&use);
   llvm::IRBuilder<> builder(&*function.getEntryBlock().getFirstInsertionPt());
-  Value* zero = load_argument(builder, builder.getInt32Ty(), offsetof(abi::Header, zero));
+  Value* zero = load_zero(builder);
   for (llvm::Use* use : hidden) {
     builder.SetInsertPoint(cast<Instruction>(use->getUser()));
-    use->set(shader::hide_origin(builder, use->get(), zero));
+    use->set(hide_origin(builder, use->get(), zero));
   }
 }
 
