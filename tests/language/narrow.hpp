@@ -9,7 +9,7 @@
 
 namespace language {
 
-using NarrowResults = std::array<int64_t, 14>;
+using NarrowResults = std::array<int64_t, 15>;
 
 /// The first bytes of a word, read from memory at that width.
 template <class T>
@@ -36,6 +36,7 @@ inline NarrowResults narrow_results(const uint64_t* word) {
           static_cast<int64_t>(*word << 4) >= 0x8000,
           static_cast<int64_t>(*word << 24) >= 0x1000000,
           static_cast<int32_t>(whole << 12) >= 0x8000,
+          std::popcount(static_cast<uint16_t>(std::min<int16_t>(half, 0))),
           std::popcount(start_of<uint8_t>(word)),
           std::popcount(start_of<uint16_t>(word))};
 }

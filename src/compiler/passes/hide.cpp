@@ -43,6 +43,13 @@ bool may_be_lowest(const Instruction& number) {
 
 bool takes_only_bits(const User* user) { return isa<StoreInst, ZExtInst, BitCastInst>(user) || builtin_of(*user); }
 
+bool is_at_risk(Instruction& number) {
+  if (!number.getType()->isIntOrIntVectorTy(8) && !number.getType()->isIntOrIntVectorTy(16)) return false;
+  if (auto* bound = dyn_cast<MinMaxIntrinsic>(&number)) return bound->isSigned() && isa<Constant>(bound->getRHS());
+  return !all_of(number.users(), takes_only_bits) && (may_negate(number) || truncates_negation(number)) &&
+         may_be_lowest(number);
+}
+
 }  // namespace
 
 Value* load_zero(IRBuilderBase& builder) {
@@ -55,13 +62,10 @@ Value* hide_origin(IRBuilderBase& builder, Value* number, Value* zero) {
   return builder.CreateBitCast(builder.CreateXor(zero, builder.CreateBitCast(number, word)), number->getType());
 }
 
-void hide_narrow_negations(Function& function) {
+void hide_narrow_signs(Function& function) {
   std::vector<Instruction*> found;
   for (Instruction& number : instructions(function))
-    if ((number.getType()->isIntOrIntVectorTy(8) || number.getType()->isIntOrIntVectorTy(16)) &&
-        !all_of(number.users(), takes_only_bits) && (may_negate(number) || truncates_negation(number)) &&
-        may_be_lowest(number))
-      found.push_back(&number);
+    if (is_at_risk(number)) found.push_back(&number);
   for (Instruction* number : found) {
     const auto uses = to_vector(make_pointer_range(number->uses()));
     IRBuilder<> builder(number->getNextNode());

@@ -11,8 +11,8 @@ llvm::Value* load_zero(llvm::IRBuilderBase& builder);
 /// The same number, by way of that `zero`.
 llvm::Value* hide_origin(llvm::IRBuilderBase& builder, llvm::Value* number, llvm::Value* zero);
 
-/// Hides each 8- or 16-bit number that may be a negation, unless its sign cannot matter. NVIDIA's compilers negate in
-/// a wider register and take the result for sign-extended, so that `int16_t(-x)` is 32768 when `x` is -32768.
-void hide_narrow_negations(llvm::Function& function);
+/// Hides the 8- and 16-bit results whose upper bits NVIDIA's compilers mistake, since they compute in wider registers.
+/// Those are negations, where `int16_t(-x)` can be 32768, and a signed minimum or maximum with a constant.
+void hide_narrow_signs(llvm::Function& function);
 
 }  // namespace treadle::compiler

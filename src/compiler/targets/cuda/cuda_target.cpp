@@ -69,7 +69,7 @@ std::string emit_ptx(const Unit& unit, const Profile& profile) {
   StripDebugInfo(module);
   run_llvm(module, "default<O3>", machine.get());
   // Last, because LLVM would undo them.
-  hide_narrow_negations(entry);
+  hide_narrow_signs(entry);
   cuda::mask_wide_shifts(entry);
   cuda::name_high_words(entry);
   cuda::name_quarters(entry);

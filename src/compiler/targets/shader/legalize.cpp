@@ -35,7 +35,7 @@ std::vector<Array> legalize(const Unit& unit, const Abilities& abilities) {
   // These take and leave hub form. Barriers come after atomics, whose loops are part of the control flow.
   lower_atomics(function, abilities);
   lower_arithmetic(function, abilities);
-  hide_narrow_negations(function);
+  hide_narrow_signs(function);
   require_features(unit);
   const uint32_t threads = size[0] * size[1] * size[2];
   make_barriers_uniform(function, threads, !abilities.unproved_barriers);
