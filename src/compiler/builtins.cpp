@@ -77,6 +77,8 @@ void set_builtin_attributes(Function& declaration) {
   } else if (is_subgroup_operation(*builtin) || builtin == require) {
     declaration.setConvergent();
     declaration.setOnlyAccessesInaccessibleMemory();
+  } else if (builtin == never) {
+    declaration.setOnlyAccessesInaccessibleMemory();
   } else {
     declaration.setDoesNotAccessMemory();
     declaration.setSpeculatable();

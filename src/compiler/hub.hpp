@@ -57,6 +57,8 @@ struct Unit {
   X(has) X(require)                                                                                           \
   /* i32 (): zero, which optimisers must not know. */                                                         \
   X(zero)                                                                                                     \
+  /* i1 (): false. Optimisers must not know that, even after another call has said so. */                     \
+  X(never)                                                                                                    \
   /* i32 (i32 axis): the group's index as the hardware counts it; on the CPU, within the whole launch. */     \
   X(hardware_group_id)                                                                                        \
   /* i32 (i32 word): a barrier that gives every thread the first thread's word. Only shader passes make it. */ \

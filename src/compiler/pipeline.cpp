@@ -90,11 +90,7 @@ void lower_to_hub(const Unit& unit, bool checked) {
   normalize(kernel);
   if (!unit.debug) run_llvm(kernel, (tidy + ",adce").str());
   if (unit.warps || (has_one_lane(unit.image) && kernel.hasFnAttribute(quads_attribute))) emulate_warps(unit);
-  for (CallInst* call : calls_of(kernel, Builtin::zero)) {
-    IRBuilder<> builder(call);
-    call->replaceAllUsesWith(load_zero(builder));
-    call->eraseFromParent();
-  }
+  lower_unknowns(kernel);
   normalize(kernel);
   // Before the bounds checks, whose report reads an atomic of its own.
   relax_atomics(kernel);

@@ -53,8 +53,7 @@ void anchor_in(Function& function, const SetVector<Function*>& callees) {
     BasicBlock* rest = call->getParent()->splitBasicBlock(call->getNextNode());
     call->getParent()->getTerminator()->eraseFromParent();
     IRBuilder<> builder(call->getParent());
-    builder.CreateCondBr(builder.CreateIsNotNull(call_builtin(builder, Builtin::zero, builder.getInt32Ty())), header,
-                         rest);
+    builder.CreateCondBr(call_builtin(builder, Builtin::never, builder.getInt1Ty()), header, rest);
   }
 }
 

@@ -62,6 +62,18 @@ Value* hide_origin(IRBuilderBase& builder, Value* number, Value* zero) {
   return builder.CreateBitCast(builder.CreateXor(zero, builder.CreateBitCast(number, word)), number->getType());
 }
 
+void lower_unknowns(Function& function) {
+  for (CallInst* call : calls_of(function, Builtin::zero)) {
+    IRBuilder<> builder(call);
+    replace(*call, load_zero(builder));
+  }
+  // Each compares with a number of its own, so that no test tells how another goes.
+  for (auto [index, call] : enumerate(calls_of(function, Builtin::never))) {
+    IRBuilder<> builder(call);
+    replace(*call, builder.CreateICmpEQ(load_zero(builder), builder.getInt32(index + 1)));
+  }
+}
+
 void hide_narrow_signs(Function& function) {
   std::vector<Instruction*> found;
   for (Instruction& number : instructions(function))

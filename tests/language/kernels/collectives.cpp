@@ -65,7 +65,8 @@ TREADLE_KERNEL TREADLE_GROUP(64) void meet(std::span<const uint32_t> in, std::sp
       }
       note(8 * outer + 1 + inner);
       if (bits % 7 == 0 || in[bits % 53] % 8 == 0) {
-        note(8 * outer + 4 + inner);
+        // The second operation on the way out belongs to the turn as much as the first.
+        if (subgroup::any(true)) note(8 * outer + 4 + inner);
         break;
       }
     }
