@@ -6,15 +6,9 @@
 
 #include <treadle/gemm/epilogue.hpp>
 #include <treadle/kernel/vulkan/cooperative_matrix.hpp>
+#include <treadle/ops/each.hpp>
 
 namespace treadle::gemm {
-
-/// Calls `visit(i)` for each `i` below `Count`, with no loop.
-template <size_t Count>
-void unrolled(auto visit) {
-#pragma unroll
-  for (uint32_t i = 0; i < Count; ++i) visit(i);
-}
 
 /// A panel in workgroup memory for an operand's `Extent` x `Depth` slices, and one thread's place in it. Each of the
 /// thread's reads fills a piece in `Rows` successive rows.
@@ -102,7 +96,7 @@ class PieceLoader : public PiecePanel<Extent, Depth, Threads> {
     const bool k_major = layout_.k_major;
     const uint32_t piece = piece_ + (k_major ? k / 8 : 0), row = row_ + i * row_step(k_major) + (k_major ? 0 : k);
     const uint32_t inside = row < layout_.rows && piece * 8 < layout_.columns ? layout_.columns - piece * 8 : 0;
-    unrolled<4>([&](uint32_t j) { held_[i][j] &= inside > 2 * j + 1 ? ~0U : inside > 2 * j ? 0xffff : 0; });
+    ops::each<4>([&](uint32_t j) { held_[i][j] &= inside > 2 * j + 1 ? ~0U : inside > 2 * j ? 0xffff : 0; });
   }
 
   Layout layout_;
@@ -160,8 +154,9 @@ struct CooperativeSubgroups {
     vulkan::Piece* staging = memory + part * staging_pieces;
 #pragma nounroll
     for (uint32_t strip = 0; strip < Down; ++strip) {
-      unrolled<Down>([&](uint32_t i) {
-        if (i == strip) unrolled<Across>([&](uint32_t j) { sums[i][j].store(staging + j * Side / 4, staging_stride); });
+      ops::each<Down>([&](uint32_t i) {
+        if (i == strip)
+          ops::each<Across>([&](uint32_t j) { sums[i][j].store(staging + j * Side / 4, staging_stride); });
       });
       vulkan::shared_barrier<vulkan::Scope::subgroup>();
       epilogue.template finish_staged<Side, Across * Side, lanes>(
@@ -185,11 +180,11 @@ struct CooperativeSubgroups {
     constexpr uint32_t shares = compact || Down == 1 ? 0 : StashesLast ? 1 : Steps * Down / 2;
     const uint32_t last = (end - 1) / depth * depth;
     const auto stash = [&](bool left_k_major, bool right_k_major) {
-      unrolled<reads>([&](uint32_t i) {
+      ops::each<reads>([&](uint32_t i) {
         i < left_reads ? left.stash(left_k_major, i) : right.stash(right_k_major, i - left_reads);
       });
     };
-    unrolled<reads>(
+    ops::each<reads>(
         [&](uint32_t i) { i < left_reads ? left.fetch_last(i, last) : right.fetch_last(i - left_reads, last); });
     if (StashesLast) stash(lhs.k_major, rhs.k_major), vulkan::shared_barrier<vulkan::Scope::workgroup>();
     const auto loop = [&](bool left_k_major, bool right_k_major) {
@@ -198,7 +193,7 @@ struct CooperativeSubgroups {
 #pragma nounroll
       for (uint32_t k = 0; k <= last; k += depth) {
         const auto fetch = [&](uint32_t share) {
-          unrolled<reads>([&](uint32_t i) {
+          ops::each<reads>([&](uint32_t i) {
             if (i * shares / reads == share)
               i < left_reads ? left.fetch(left_k_major, i, k) : right.fetch(right_k_major, i - left_reads, k);
           });
@@ -208,17 +203,17 @@ struct CooperativeSubgroups {
         if (!StashesLast) vulkan::shared_barrier<vulkan::Scope::workgroup>();
 #pragma unroll compact ? 1 : Steps
         for (uint32_t step = 0; step < Steps; ++step) {
-          unrolled<Down>([&](uint32_t i) {
+          ops::each<Down>([&](uint32_t i) {
             a[i].load(left.place(left_k_major, step * Side, row, i * Side), left.stride(left_k_major), !left_k_major);
           });
-          unrolled<Across>([&](uint32_t j) {
+          ops::each<Across>([&](uint32_t j) {
             b[j].load(right.place(right_k_major, step * Side, column, j * Side), right.stride(right_k_major),
                       right_k_major);
           });
           if (step + 1 == Steps) vulkan::shared_barrier<vulkan::Scope::workgroup>();
-          unrolled<Down>([&](uint32_t i) {
+          ops::each<Down>([&](uint32_t i) {
             if constexpr (shares != 0) fetch(step * Down + i);
-            unrolled<Across>([&](uint32_t j) { sums[i][j].accumulate(a[i], b[j]); });
+            ops::each<Across>([&](uint32_t j) { sums[i][j].accumulate(a[i], b[j]); });
           });
         }
         if (StashesLast) stash(left_k_major, right_k_major), vulkan::shared_barrier<vulkan::Scope::workgroup>();

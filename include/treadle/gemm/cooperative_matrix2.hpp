@@ -62,7 +62,7 @@ struct CooperativeWorkgroup {
       const uint32_t end = left.whole() && right.whole() ? plan.k / (steps * depth) * (steps * depth) : 0;
 #pragma nounroll
       for (uint32_t k = 0; k < end; k += steps * depth)
-        unrolled<steps>([&](uint32_t step) { accumulate(std::false_type{}, k + step * depth); });
+        ops::each<steps>([&](uint32_t step) { accumulate(std::false_type{}, k + step * depth); });
 #pragma nounroll
       for (uint32_t k = end; k < plan.k; k += depth) accumulate(std::true_type{}, k);
     });

@@ -30,11 +30,8 @@ struct Epilogue {
 
   /// Whether each result is just `sum + bias`, with or without a ReLU, as in most layers.
   bool only_adds_bias() const {
-    if constexpr (std::same_as<Functor, Activation>)
-      return alpha == 1 && beta == 0 && bias.present() && !residual.present() &&
-             (functor == Activation::none || functor == Activation::relu);
-    else
-      return false;
+    return alpha == 1 && beta == 0 && bias.present() && !residual.present() &&
+           (functor == Activation::none || functor == Activation::relu);
   }
 
   /// Finishes and stores one thread's sums. Each element of the product must come here once.
@@ -141,16 +138,6 @@ Epilogue<Out, Functor> epilogue_of(const Plan& plan, std::span<Out> product, std
           .beta = plan.beta,
           .functor = functor,
           .residual_first = plan.residual_first != 0};
-}
-
-/// Returns `parts[index]` by branches, so that a loop over an array held in registers need not be unrolled.
-template <class Part, size_t Count>
-Part pick(const std::array<Part, Count>& parts, uint32_t index) {
-  Part part = parts[0];
-#pragma unroll
-  for (uint32_t i = 1; i < Count; ++i)
-    if (index == i) part = parts[i];
-  return part;
 }
 
 }  // namespace treadle::gemm

@@ -7,6 +7,16 @@
 
 namespace treadle::gemm {
 
+/// Returns `parts[index]` by branches, so that a loop over an array held in registers need not be unrolled.
+template <class Part, size_t Count>
+Part pick(const std::array<Part, Count>& parts, uint32_t index) {
+  Part part = parts[0];
+#pragma unroll
+  for (uint32_t i = 1; i < Count; ++i)
+    if (index == i) part = parts[i];
+  return part;
+}
+
 /// Writes a patch whose rows run along K into a slice, whose rows run across it.
 template <size_t Rows, class In>
 void stash_transposed(auto& slice, const Patch<In, Rows, 4>& patch, uint32_t k, uint32_t row, uint32_t row_step) {

@@ -1,6 +1,6 @@
 // Attention on a CPU. A workgroup is one core's task and a subgroup is one vector, so a thread's own array is an array
 // of vectors, and workgroup memory holds what the lanes share.
-#include <treadle/gemm/cpu_tiles.hpp>
+#include <treadle/gemm/lanes.hpp>
 
 #include "ops/attention/kernels/sequence.hpp"
 

@@ -5,21 +5,17 @@
 #include <cstddef>
 
 #include <treadle/kernel/check_index.hpp>
+#include <treadle/ops/each.hpp>
 #include <treadle/ops/vectors.hpp>
 
 #include "ops/attention/kernels/plan.hpp"
 
 namespace treadle::attention {
 
+using ops::each;
+
 /// The sixteen bytes that a GPU's thread moves at once.
 using Piece = vec<uint32_t, 4>;
-
-/// Calls `visit(i)` for each `i` under `Count`. It is unrolled after `visit` is simplified, which compiles sooner.
-template <uint32_t Count>
-void each(auto visit) {
-#pragma unroll
-  for (uint32_t i = 0; i < Count; ++i) visit(i);
-}
 
 /// Calls `visit` with a value of the floating-point type.
 void with_type(Element type, auto visit) {

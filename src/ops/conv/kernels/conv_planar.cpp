@@ -31,7 +31,7 @@ class PlaneReader {
     const bool inside = (k < plan_.k) & windows.inside(y, x);
     const uint32_t first = windows.pixel({first_channel_ + tap.channel, y, x});
     Channels channels{.real = inside ? plan_.lhs.columns - tap.channel : 0};
-    unrolled<Count>([&](uint32_t j) { channels.values[j] = data_[j < channels.real ? first + j * plane : 0]; });
+    ops::each<Count>([&](uint32_t j) { channels.values[j] = data_[j < channels.real ? first + j * plane : 0]; });
     return channels;
   }
 
@@ -117,7 +117,7 @@ struct PlanarEpilogue {
     gemm::activate<Rows, Columns>(activation, values);
     if (!residual.empty() && !plan.residual_first) add();
     if (Rows > 1 && plane % Rows == 0 && plan.product.alignment == 16)
-      unrolled<Columns>([&](uint32_t j) {
+      ops::each<Columns>([&](uint32_t j) {
         if (inside(0, j))
           ops::store_vector(product + (starts[0] + j * plane),
                             make_vec<T, Rows>([&](uint32_t i) { return T(values[i][j]); }));

@@ -1,6 +1,7 @@
 // Convolutions of 3 x 3 taps on a CPU by Winograd's F(4 x 4, 3 x 3): a tile of 16 outputs takes 36 products for each
 // pair of channels, in place of 144. Weights are transformed as they are read, since they would be four times as large
 // in memory. A workgroup is one core's task and a subgroup is one vector.
+#include <treadle/gemm/lanes.hpp>
 #include <treadle/ops/vectors.hpp>
 
 #include "ops/gemm/kernels/lane_epilogue.hpp"
@@ -8,7 +9,7 @@
 
 namespace treadle::conv {
 
-using gemm::cpu_panel, gemm::for_each_element;
+using gemm::cpu_panel, gemm::for_each_element, gemm::prefetch;
 using ops::unrolled;
 
 /// The transforms along one axis, which evaluate at 0, a, -a, b, -b and infinity. These points lose a third as much to
@@ -226,8 +227,6 @@ class WinogradTask {
     }
     return sums;
   }
-
-  static void prefetch(const float* address) { native::emit<"prefetch $0">(native::in(address)); }
 
   const WinogradPlan& plan_;
   const gemm::Windows& windows_ = plan_.product.windows;

@@ -7,8 +7,6 @@
 
 namespace treadle::conv {
 
-using gemm::unrolled;
-
 /// The left operand of a plan that has windows. Each pixel's channels are whole vectors of 16 bytes.
 template <class In>
 struct Image {
@@ -31,7 +29,7 @@ class WindowReader {
         width_(sizeof(Vector) / sizeof(In)),
         batch_(batch),
         stride_(image.layout.stride / width_) {
-    unrolled<Rows>([&](uint32_t i) {
+    ops::each<Rows>([&](uint32_t i) {
       // Past the product's edge a thread repeats a window, whose sums are never stored.
       const gemm::WindowCorner corner = plan_.windows.corner(std::min(row + i * row_step, plan_.m - 1));
       const auto channels = static_cast<uint32_t>(batch * image.layout.batch_stride / width_);
@@ -46,7 +44,7 @@ class WindowReader {
     const gemm::WindowTap tap = plan_.windows.tap(batch_, k);
     const uint32_t offset = plan_.windows.pixel({0, tap.y, tap.x}) * stride_ + tap.channel / width_;
     const bool real = (k < plan_.k) & (tap.channel < plan_.lhs.columns);
-    unrolled<Count>([&](uint32_t i) {
+    ops::each<Count>([&](uint32_t i) {
       const Row& row = rows_[first + i];
       const bool inside = real & plan_.windows.inside(row.y + tap.y, row.x + tap.x);
       visit(first + i, data_[inside ? row.start + offset : 0], inside);
@@ -90,7 +88,7 @@ class SliceGatherer {
 
   void stash(Slice& slice, uint32_t) const {
     gemm::Patch<In, pieces, 4> patch;
-    unrolled<pieces>([&](uint32_t i) { patch[i] = std::bit_cast<vec<In, 4>>(reader_.take(i)); });
+    ops::each<pieces>([&](uint32_t i) { patch[i] = std::bit_cast<vec<In, 4>>(reader_.take(i)); });
     gemm::stash_transposed<pieces, In>(slice, patch, k_, row_, row_step);
   }
 

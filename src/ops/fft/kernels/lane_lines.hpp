@@ -1,7 +1,7 @@
 // How a CPU moves lines between a buffer and its lanes, a vector at a time where their layout allows.
 #pragma once
 
-#include <treadle/gemm/cpu_tiles.hpp>
+#include <treadle/gemm/lanes.hpp>
 
 #include "ops/fft/kernels/tiles.hpp"
 

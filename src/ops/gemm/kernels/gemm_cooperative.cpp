@@ -43,8 +43,8 @@ class SkewedLoader : public PieceLoader<In, Extent, Depth, Threads> {
   /// Shifts by two words, by one and by half of one, as the start's bits say.
   Piece joined(uint32_t i) const {
     auto words = std::bit_cast<std::array<uint32_t, 8>>(std::array{held_[i], next_[i]});
-    unrolled<6>([&](uint32_t j) { words[j] = starts_[i] & 4 ? +words[j + 2] : +words[j]; });
-    unrolled<5>([&](uint32_t j) { words[j] = starts_[i] & 2 ? +words[j + 1] : +words[j]; });
+    ops::each<6>([&](uint32_t j) { words[j] = starts_[i] & 4 ? +words[j + 2] : +words[j]; });
+    ops::each<5>([&](uint32_t j) { words[j] = starts_[i] & 2 ? +words[j + 1] : +words[j]; });
     return make_vec<uint32_t, 4>(
         [&](uint32_t j) { return starts_[i] & 1 ? words[j] >> 16 | words[j + 1] << 16 : +words[j]; });
   }
@@ -84,7 +84,7 @@ struct CodeMatrix {
     }
 
     void stash(bool, uint32_t i) const {
-      unrolled<gpu_panel>(
+      ops::each<gpu_panel>(
           [&](uint32_t j) { Panel::put(true, i, std::bit_cast<vulkan::Piece>(held_[i].template decoded<In>(j)), j); });
     }
 

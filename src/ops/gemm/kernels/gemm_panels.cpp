@@ -1,5 +1,6 @@
 // Products on a CPU with weights that already lie in panels. A workgroup is one core's task and a subgroup is one
 // vector. With `one_order`, each sum is formed in the same order whatever the number of rows.
+#include <treadle/gemm/lanes.hpp>
 #include <treadle/ops/vectors.hpp>
 
 #include "codes.hpp"
@@ -61,8 +62,6 @@ class PanelTask {
       multiply(sums, panel, top, rows, first < last, epilogue);
     }
   }
-
-  static void prefetch(const auto* address) { native::emit<"prefetch $0">(native::in(address)); }
 
   /// A whole block finds its weights in the second-level cache, and brings them to the first. Fewer rows wait for
   /// memory, and the processor's own prefetcher stops at the end of each page.
