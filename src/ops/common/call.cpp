@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "ops/common/enums.hpp"
 #include "runtime/recording.hpp"
 
 namespace treadle::ops {
@@ -37,6 +38,7 @@ bool same_view(const Tensor& a, const Tensor& b) {
 Call::Call(const char* operation, const Family& family, Commands& commands)
     : operation_(operation), family_(family), commands_(commands), transaction_(commands) {
   transaction_.tie_to_device();
+  check_enum(operation, "mode", family.mode());
   const Device other = commands.device();
   require(other == family.device(), "commands", "are for another device ({}) than this family ({})", other.info().id,
           device().id);

@@ -31,6 +31,7 @@ class Call {
   /// Throws `ShapeError` if `commands` are for another device than `family`.
   Call(const char* operation, const Family& family, Commands& commands);
 
+  const char* operation() const { return operation_; }
   Commands& commands() const { return commands_; }
   const DeviceInfo& device() const { return family_.device().info(); }
   bool deterministic() const { return family_.mode() == Mode::deterministic; }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "ops/common/enums.hpp"
 #include "ops/common/types.hpp"
 
 namespace treadle {
@@ -13,6 +14,7 @@ std::optional<uint64_t> Scalar::bits(DType type) const {
   if (type == DType::bf16) return bf16(real_).bits;
   if (type == DType::f32) return std::bit_cast<uint32_t>(static_cast<float>(real_));
   if (type == DType::f64) return std::bit_cast<uint64_t>(real_);
+  ops::check_enum("bits", "type", type);
   uint64_t value = bits_;
   if (type_ == DType::f32) {
     if (real_ != std::trunc(real_) || real_ < -0x1p63 || real_ >= 0x1p64) return {};

@@ -4,6 +4,8 @@
 
 #include <treadle/error.hpp>
 
+#include "ops/common/enums.hpp"
+
 namespace treadle {
 namespace {
 
@@ -14,7 +16,7 @@ void check_extents(const char* operation, const Dims& shape) {
 
 size_t bytes_for(DType type, const Dims& shape) {
   check_extents("tensor", shape);
-  return detail::bytes_of(shape.product(), size_of(type));
+  return detail::bytes_of(shape.product(), size_of(ops::check_enum("tensor", "type", type)));
 }
 
 /// `shape` with its -1, if it has one, replaced so that it holds as many elements as `old`.
@@ -42,7 +44,7 @@ Tensor::Tensor(const AnyBuffer& buffer, DType type, const Dims& shape, const Dim
   check_extents("tensor", shape);
   if (strides.size() != shape.size())
     throw ShapeError("tensor", "strides", fmt::format("{} do not suit the shape {}", strides.text(), shape.text()));
-  const size_t element = size_of(type);
+  const size_t element = size_of(ops::check_enum("tensor", "type", type));
   if (size() == 0) {
     elements_ = buffer.slice_bytes(0, 0);
     strides_ = dense_strides(shape);
@@ -175,7 +177,7 @@ Tensor Tensor::broadcast_to(const Dims& shape) const {
 }
 
 Tensor Tensor::viewed_as(DType type) const {
-  if (size_of(type) != size_of(type_))
+  if (size_of(ops::check_enum("viewed_as", "type", type)) != size_of(type_))
     throw ShapeError("viewed_as", "type", fmt::format("{} has another size than {}", name_of(type), name_of(type_)));
   Tensor result = *this;
   result.type_ = type;

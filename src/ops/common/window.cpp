@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/common/enums.hpp"
+
 namespace treadle::ops {
 namespace {
 
@@ -67,6 +69,8 @@ WindowGeometry sweep_window(const Call& call, const Window& window, const Tensor
                             const Dims& output_padding) {
   call.require(x.rank() == 3 || x.rank() == 4, "x",
                "has shape {}, but must have a batch, channels and 1 or 2 more axes", x.shape().text());
+  check_enum(call, "padding", window.padding);
+  check_enum(call, "layout", window.layout);
   call.require(window.pads.empty() || window.padding == Padding::given, "pads", "cannot go with automatic padding");
   const size_t axes = x.rank() - 2;
   const bool first = window.layout == ImageLayout::channels_first, uneven = window.pads.size() == 2 * axes;

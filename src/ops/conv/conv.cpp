@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ops/common/broadcast.hpp"
+#include "ops/common/enums.hpp"
 #include "ops/conv/packing.hpp"
 #include "ops/conv/variants.hpp"
 
@@ -43,7 +44,7 @@ conv::Problem check(const ops::Call& call, const ConvOptions& options, const Ten
                         filter.transposed ? ops::Sweep::transposed : ops::Sweep::whole, options.output_padding);
   call.require(geometry.channels == filter.groups * filter.inputs, "x", "has {} channels, but the weights take {}",
                geometry.channels, filter.groups * filter.inputs);
-  call.require(options.activation <= Activation::sigmoid, "activation", "is not one of treadle::Activation");
+  ops::check_enum(call, "activation", options.activation);
   const int64_t channels = filter.groups * filter.outputs;
   const Dims shape = geometry.output_shape(channels);
   call.limit("inputs", x.size(), most_elements);
@@ -136,6 +137,7 @@ Tensor Conv::convolve(Commands& commands, const ConvOptions& options, const Tens
 }
 
 std::vector<std::string> Conv::variants(DType type, bool transposed) const {
+  if (!std::ranges::contains(ops::float_types, type)) return {};
   std::vector<std::string> names;
   for (const GemmVariant& variant :
        transposed ? Gemm(device(), type, DType::f32).variants() : conv::product_variants(device().info(), type))

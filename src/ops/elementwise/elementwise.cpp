@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ops/common/broadcast.hpp"
+#include "ops/common/enums.hpp"
 #include "ops/common/types.hpp"
 #include "ops/elementwise/steps.hpp"
 
@@ -104,8 +105,7 @@ uint64_t range_length(const Call& call, DType type, Scalar start, Scalar stop, S
 
 Tensor Elementwise::unary(Commands& commands, const UnaryOptions& options, const Tensor& x, const Tensor& out) const {
   using enum Unary;
-  const Unary function = options.function;
-  if (function > shrink) throw ShapeError("unary", "function", "is no Unary");
+  const Unary function = ops::check_enum("unary", "function", options.function);
   const Call call(unary_names[static_cast<size_t>(function)], *this, commands);
   call.input("x", x, number_types);
   const UnaryOptions defaults = defaults_of(function);
@@ -134,7 +134,7 @@ Tensor Elementwise::unary(Commands& commands, const UnaryOptions& options, const
 
 Tensor Elementwise::binary(Commands& commands, Binary function, const Term& a, const Term& b, const Tensor& out) const {
   using enum Binary;
-  if (function > atan2) throw ShapeError("binary", "function", "is no Binary");
+  ops::check_enum("binary", "function", function);
   const Call call(binary_names[static_cast<size_t>(function)], *this, commands);
   DType type = common_type(call, {{"a", a}, {"b", b}});
   const bool suits = among(function, logical_and, logical_xor) ? type == DType::boolean
@@ -191,7 +191,8 @@ Tensor Elementwise::clip(Commands& commands, const Tensor& x, const Term& low, c
 Tensor Elementwise::cast(Commands& commands, DType type, const Tensor& x, const Tensor& out) const {
   const Call call("cast", *this, commands);
   call.input("x", x, number_types);
-  call.require(type < DType::f64, "type", "is not one that tensors can be converted to");
+  ops::check_enum(call, "type", type);
+  call.require(type != DType::f64, "type", "is not one that tensors can be converted to");
   const Tensor result = call.output("out", out, type, x.shape());
   convert(call, x, result);
   return result;
@@ -214,7 +215,8 @@ Tensor Elementwise::fill(Commands& commands, Scalar value, const Tensor& out) co
 Tensor Elementwise::range(Commands& commands, DType type, Scalar start, Scalar stop, Scalar step,
                           const Tensor& out) const {
   const Call call("range", *this, commands);
-  call.require(type != DType::boolean && type < DType::f64, "type", "is not one that a range can have");
+  ops::check_enum(call, "type", type);
+  call.require(type != DType::boolean && type != DType::f64, "type", "is not one that a range can have");
   const uint64_t length = range_length(call, type, start, stop, step);
   const Tensor result = call.output("out", out, type, {length});
   const DType words = is_float(type) ? type : DType::i64;

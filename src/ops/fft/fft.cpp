@@ -3,6 +3,7 @@
 
 #include <treadle/fft.hpp>
 
+#include "ops/common/enums.hpp"
 #include "ops/fft/lines.hpp"
 
 namespace treadle {
@@ -113,6 +114,7 @@ class Job {
 Tensor run(const char* name, const Fft& fft, Tables& tables, Commands& commands, const FftOptions& options, bool real,
            const Tensor& x, const Tensor& out) {
   const ops::Call call(name, fft, commands);
+  ops::check_enum(call, "norm", options.norm);
   if (!options.variant.empty()) call.check_variant(options.variant, fft.variants());
   return Job(call, tables, options, real).run(x, out);
 }

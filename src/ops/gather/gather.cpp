@@ -5,6 +5,7 @@
 #include "gathers.treadle.hpp"
 #include "ops/common/broadcast.hpp"
 #include "ops/common/dealer.hpp"
+#include "ops/common/enums.hpp"
 #include "ops/common/kernels/copy_plan.hpp"
 #include "ops/common/types.hpp"
 #include "ops/common/words.hpp"
@@ -126,7 +127,7 @@ Tensor Gather::scatter(Commands& commands, const ScatterOptions& options, const 
   const Call call("scatter", *this, commands);
   const Dims listed = gathering::select(call, options.indexing, options.axis, data, indices).axes.shape;
   const bool reduces = options.reduction != ScatterReduction::none;
-  call.require(options.reduction <= ScatterReduction::mean, "reduction", "is no ScatterReduction");
+  ops::check_enum(call, "reduction", options.reduction);
   if (reduces) call.input("data", data, reducible_types);
   call.input("updates", updates, std::array{data.type()});
   ops::check_broadcast(call, "updates", updates.shape(), listed);

@@ -1,5 +1,7 @@
 #include "ops/gather/selection.hpp"
 
+#include "ops/common/enums.hpp"
+
 namespace treadle::gathering {
 
 ops::Axes<3> Selection::with_list(const Tensor& list) const {
@@ -13,7 +15,7 @@ Selection select(const ops::Call& call, Indexing indexing, int64_t given_axis, c
                  const Tensor& indices) {
   call.input("data", data);
   call.input("indices", indices, std::array{DType::i32, DType::i64});
-  call.require(indexing <= Indexing::coordinates, "indexing", "is no Indexing");
+  ops::check_enum(call, "indexing", indexing);
   call.limit("indices", indices.size(), UINT32_MAX);
   const size_t axis = call.axis("axis", given_axis, data.rank());
   const Dims &shape = indices.shape(), strides = dense_strides(shape);

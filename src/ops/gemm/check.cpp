@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "ops/common/enums.hpp"
 #include "ops/gemm/job.hpp"
 
 namespace treadle::gemm {
@@ -66,7 +67,7 @@ Layout operand_shape(uint32_t extent, uint32_t k, bool k_major) {
 
 AnyBuffer place(const char* argument, const Operand& operand, DType type, const MatrixLayout& given, uint32_t batch,
                 Layout& layout) {
-  if (operand.type && *operand.type != type)
+  if (operand.type && ops::check_enum("gemm", argument, *operand.type) != type)
     refuse(argument, fmt::format("holds {}, but this GEMM takes {}", name_of(*operand.type), name_of(type)));
   const size_t element = size_of(type);
   if (operand.buffer.alignment() < element) refuse(argument, fmt::format("is not aligned for {}", name_of(type)));
@@ -112,7 +113,7 @@ Plan check_sizes(const GemmProblem& problem) {
 
 Job check(const GemmProblem& problem, DType input, DType output, const Operand& lhs, const Operand& rhs,
           const Operand& product) {
-  if (problem.activation > Activation::sigmoid) refuse("activation", "is not one of treadle::Activation");
+  ops::check_enum("gemm", "activation", problem.activation);
   Job job{input, output, check_sizes(problem)};
   job.activation = problem.activation;
   Plan& plan = job.plan;

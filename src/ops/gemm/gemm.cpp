@@ -1,4 +1,5 @@
 // The form that takes buffers and layouts, as BLAS does.
+#include "ops/common/enums.hpp"
 #include "ops/gemm/choice.hpp"
 #include "ops/gemm/launch.hpp"
 #include "ops/gemm/variants.hpp"
@@ -6,7 +7,10 @@
 namespace treadle {
 
 GemmBase::GemmBase(Device device, DType input, DType output, std::vector<AnyKernel> kernels, Mode mode)
-    : Family(std::move(device), mode), input_(input), output_(output), kernels_(std::move(kernels)) {}
+    : Family(std::move(device), mode),
+      input_(ops::check_enum("gemm", "operands", input)),
+      output_(ops::check_enum("gemm", "product", output)),
+      kernels_(std::move(kernels)) {}
 
 std::vector<GemmVariant> GemmBase::variants() const {
   return kernels_.empty() ? gemm::library_variants(device().info(), input_, output_)

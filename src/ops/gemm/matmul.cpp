@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ops/common/broadcast.hpp"
+#include "ops/common/enums.hpp"
 #include "ops/gemm/launch.hpp"
 
 namespace treadle {
@@ -150,9 +151,10 @@ Tensor multiply(const ops::Call& call, const MatmulOptions& options, const Tenso
   if (has_columns) shape.push_back(columns);
 
   const DType type = options.type.value_or(out && out.type() == DType::f32 ? DType::f32 : a.type());
+  ops::check_enum(call, "type", type);
   call.require(type == a.type() || type == DType::f32, "type", "is {}, but must be f32 or the operands' type",
                name_of(type));
-  call.require(options.activation <= Activation::sigmoid, "activation", "is not one of treadle::Activation");
+  ops::check_enum(call, "activation", options.activation);
   const auto added = [&](const char* argument, const Tensor& tensor) -> Tensor {
     if (!tensor) return {};
     call.input(argument, tensor, {&type, 1});

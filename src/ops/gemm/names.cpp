@@ -28,7 +28,7 @@ GemmVariant GemmVariant::named(std::string_view name) {
   };
   GemmVariant variant{static_cast<GemmMethod>(std::ranges::find(methods, name.substr(0, name.find(' '))) - methods)};
   number_after(' ', variant.tile_m), number_after('x', variant.tile_n), number_after('/', variant.splits);
-  if (variant.name() != name)
+  if (static_cast<size_t>(variant.method) == std::size(methods) || variant.name() != name)
     throw ShapeError("gemm", "variant", fmt::format("is \"{}\", which is not a name such as \"portable 64x64\"", name));
   return variant;
 }

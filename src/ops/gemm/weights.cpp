@@ -1,5 +1,6 @@
 // Quantising and packing weights.
 #include "gemm_weights.treadle.hpp"
+#include "ops/common/enums.hpp"
 #include "ops/gemm/launch.hpp"
 #include "ops/gemm/repack.hpp"
 
@@ -10,6 +11,7 @@ using gemm::block_weights;
 
 /// The bits of a code. Throws unless the format has codes.
 uint32_t code_bits(const ops::Call& call, WeightFormat format) {
+  ops::check_enum(call, "format", format);
   call.require(format == WeightFormat::q8_0 || format == WeightFormat::q4_0, "format", "must be q8_0 or q4_0");
   return gemm::weight_bits(format, DType::u8);
 }
@@ -61,6 +63,7 @@ Tensor Gemm::dequantize(Commands& commands, WeightFormat format, DType type, con
   const ops::Call call("dequantize", *this, commands);
   const uint32_t bits = code_bits(call, format);
   call.input("blocks", blocks, std::array{DType::u8});
+  ops::check_enum(call, "type", type);
   call.require(std::ranges::count(ops::float_types, type) != 0, "type", "is {}, but must be f32, f16 or bf16",
                name_of(type));
   const Tensor result =

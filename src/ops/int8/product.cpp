@@ -1,6 +1,7 @@
 #include "ops/int8/product.hpp"
 
 #include "ops/common/axes.hpp"
+#include "ops/common/enums.hpp"
 
 namespace treadle::int8 {
 namespace {
@@ -107,10 +108,11 @@ DType result_type(const Call& call, const Int8Options& options, bool operands_ar
                       : operands_are_scaled ? f32
                                             : i32;
   const DType type = options.type.value_or(out ? out.type() : usual);
+  ops::check_enum(call, "type", type);
   const bool is_byte = type == u8 || type == i8;
   call.require(is_byte || type == i32 || std::ranges::count(ops::float_types, type) != 0, "type",
                "is {}, but must be i32, f32, f16, bf16, u8 or i8", name_of(type));
-  call.require(options.activation <= Activation::sigmoid, "activation", "is not one of treadle::Activation");
+  ops::check_enum(call, "activation", options.activation);
   if (options.bias) call.input("bias", options.bias, std::array{i32, f32, f16, bf16});
   call.require(type != i32 || (!operands_are_scaled && options.activation == Activation::none &&
                                (!options.bias || options.bias.type() == i32)),

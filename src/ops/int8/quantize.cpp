@@ -1,6 +1,7 @@
 // Checks and records the operations of `Quantize`.
 #include <treadle/quantize.hpp>
 
+#include "ops/common/enums.hpp"
 #include "ops/int8/scales.hpp"
 #include "quantize.treadle.hpp"
 
@@ -25,6 +26,7 @@ bool is_aligned(const Tensor& tensor) {
 DType chosen_type(const Call& call, std::optional<DType> asked, const Tensor& out, DType otherwise,
                   std::span<const DType> offered) {
   const DType type = asked.value_or(out ? out.type() : otherwise);
+  ops::check_enum(call, "type", type);
   call.require(std::ranges::count(offered, type) != 0, "type", "is {}, which this operation does not give",
                name_of(type));
   return type;

@@ -10,6 +10,9 @@ namespace {
 
 using ops::Call;
 
+/// Each part of a split is a tensor of its own, even if it is empty.
+constexpr uint64_t most_parts = 1 << 20;
+
 Tensor copy_of(const Call& call, const Tensor& view, const Tensor& out) {
   return call.write_apart(call.output("out", out, view.type(), view.shape()), {&view, 1},
                           [&](const Tensor& target) { call.copy(view, target); });
@@ -142,6 +145,7 @@ std::vector<Tensor> Layout::split(Commands& commands, const SplitOptions& option
   call.require(options.sizes.empty() ? options.parts > 0 : options.parts == 0, "parts",
                "is {}, but must be positive if there are no sizes, and otherwise zero", options.parts);
   const size_t count = options.sizes.size() + options.parts;
+  call.limit("parts", count, most_parts);
   call.require(outs.empty() || outs.size() == count, "outs", "are {}, but there are {} parts", outs.size(), count);
   const bool clashes = std::ranges::any_of(outs, [&](const Tensor& out) { return Call::clashes(out, {x}); });
   const Tensor whole = clashes ? copy_of(call, x, call.scratch(x.type(), x.shape())) : x;

@@ -1,6 +1,7 @@
 #include <treadle/layout.hpp>
 
 #include "ops/common/dealer.hpp"
+#include "ops/common/enums.hpp"
 #include "ops/common/types.hpp"
 #include "ops/common/words.hpp"
 #include "ops/layout/checks.hpp"
@@ -96,7 +97,7 @@ Tensor Layout::pad(Commands& commands, const PadOptions& options, const Tensor& 
   call.require(options.after.size() == count, "after", "has {} numbers, but before has {}", options.after.size(),
                count);
   call.require(count <= x.rank(), "before", "has {} numbers, but there are {} axes", count, x.rank());
-  call.require(options.mode <= PadMode::wrap, "mode", "is no PadMode");
+  ops::check_enum(call, "mode", options.mode);
   const uint64_t value = ops::encoded(call, "value", options.value, x.type());
   const Dims axes = ops::listed_axes(call, options.axes, count, -static_cast<int64_t>(count), x.rank());
 

@@ -3,6 +3,7 @@
 
 #include <treadle/reduce.hpp>
 
+#include "ops/common/enums.hpp"
 #include "ops/common/window.hpp"
 #include "ops/pool/pixels.hpp"
 #include "pools.treadle.hpp"
@@ -58,6 +59,7 @@ Tensor summarise(const Call& call, const PoolOptions& options, Summary summary, 
 Tensor reduce_images(const Call& call, const Family& family, Reduction reduction, ImageLayout layout, const Tensor& x,
                      const Tensor& out) {
   call.input("x", x, reduction == Reduction::mean ? std::span<const DType>(ops::float_types) : image_types);
+  ops::check_enum(call, "layout", layout);
   if (x.rank() < 3)
     call.require(false, "x", "has shape {}, but must have a batch, channels and more axes", x.shape().text());
   Dims axes, shape = x.shape();

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "ops/common/enums.hpp"
 #include "ops/common/window.hpp"
 #include "ops/pool/pixels.hpp"
 #include "resizes.treadle.hpp"
@@ -117,8 +118,10 @@ Resampling resampling_of(const ResizeOptions& options, const Stretch& y, const S
 Tensor Resize::resize(Commands& commands, const ResizeOptions& options, const Tensor& x, const Tensor& out) const {
   const Call call("resize", *this, commands);
   call.input("x", x, image_types);
-  call.require(options.filter <= ResizeFilter::cubic, "filter", "is no ResizeFilter");
-  call.require(options.rounding <= ResizeRounding::ceil, "rounding", "is no ResizeRounding");
+  ops::check_enum(call, "filter", options.filter);
+  ops::check_enum(call, "coordinates", options.coordinates);
+  ops::check_enum(call, "rounding", options.rounding);
+  ops::check_enum(call, "fit", options.fit);
   call.require(!options.antialias || options.filter != ResizeFilter::nearest, "antialias",
                "needs a linear or cubic filter");
   ops::WindowGeometry geometry =

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "ops/common/enums.hpp"
+
 namespace treadle::recurrent {
 namespace {
 
@@ -35,6 +37,7 @@ bool take_functions(const ops::Call& call, const std::vector<GateFunction>& give
   for (size_t i = 0; i < count; ++i) {
     const GateFunction usual{i % each == 0 && each > 1 ? Kind::sigmoid : Kind::tanh};
     const GateFunction& function = given.empty() ? usual : given[i];
+    ops::check_enum(call, "activations", function.kind);
     all_usual &= function.kind == usual.kind;
     layer.curves[i / each * 3 + i % each] = curve_of(function);
   }
@@ -81,6 +84,7 @@ RecurrentOutputs take_tensors(const ops::Call& call, const RecurrentOptions& opt
 
 Checked check(const ops::Call& call, Cell cell, const RecurrentOptions& options, const Tensor& x, const Tensor& w,
               const Tensor& r, const RecurrentOutputs& given) {
+  ops::check_enum(call, "direction", options.direction);
   Layer layer{.cell = cell};
   layer.gates = cell == Cell::lstm ? 4 : cell == Cell::rnn ? 1 : 3;
   layer.directions = options.direction == Direction::bidirectional ? 2 : 1;

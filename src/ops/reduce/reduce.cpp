@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <treadle/reduce.hpp>
 
+#include "ops/common/enums.hpp"
 #include "ops/reduce/lines.hpp"
 #include "reduce_lines.treadle.hpp"
 
@@ -147,7 +148,7 @@ class Passes {
 DType result_type(const ops::Call& call, const Recipe& recipe, const ReduceOptions& options, DType input) {
   const bool positions = recipe.fold == Fold::position;
   const DType usual = positions || (input == DType::boolean && recipe.fold != Fold::greatest) ? DType::i64 : input;
-  const DType type = options.type.value_or(usual);
+  const DType type = ops::check_enum(call, "type", options.type.value_or(usual));
   const bool suits = !positions && is_float(type) == is_float(input) && type != DType::f64 && type != DType::boolean;
   call.require(type == usual || suits, "type", "is {}, which this reduction of {} cannot give", name_of(type),
                name_of(input));
@@ -179,10 +180,8 @@ Tensor with_axes(const Tensor& tensor, const Dims& axes) {
 
 Tensor Reduce::reduce(Commands& commands, Reduction reduction, const ReduceOptions& options, const Tensor& x,
                       const Tensor& out) const {
-  const bool known = static_cast<size_t>(reduction) < std::size(recipes);
-  const Recipe& recipe = recipes[known ? static_cast<size_t>(reduction) : 0];
-  const ops::Call call(known ? recipe.name : "reduce", *this, commands);
-  call.require(known, "reduction", "is not one of Reduction's");
+  const Recipe& recipe = recipes[static_cast<size_t>(ops::check_enum("reduce", "reduction", reduction))];
+  const ops::Call call(recipe.name, *this, commands);
   call.input("x", x, recipe.ending >= Ending::root ? std::span<const DType>(ops::float_types) : all_types);
   if (!options.variant.empty()) call.check_variant(options.variant, variants());
 
