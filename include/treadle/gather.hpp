@@ -21,6 +21,7 @@ enum class Indexing : uint8_t {
   coordinates,
 };
 
+/// What a gather reads.
 struct GatherOptions {
   Indexing indexing = Indexing::slices;
   int64_t axis = 0;
@@ -29,6 +30,7 @@ struct GatherOptions {
 /// How an update meets the value that is there.
 enum class ScatterReduction : uint8_t { none, add, multiply, min, max, mean };
 
+/// Where a scatter writes, and how.
 struct ScatterOptions {
   Indexing indexing = Indexing::slices;
   int64_t axis = 0;

@@ -21,6 +21,7 @@ struct SliceOptions {
 /// What lies past the ends of `a b c`: a value; `c b | a b c | b a`; `a a | a b c | c c`; or `b c | a b c | a b`.
 enum class PadMode : uint8_t { constant, reflect, edge, wrap };
 
+/// ONNX's `Pad`.
 struct PadOptions {
   /// How many positions to add at each end of each of `axes`. A negative number first takes that many away.
   Dims before, after;

@@ -5,6 +5,7 @@
 #include "attention_merge.treadle.hpp"
 #include "ops/attention/operands.hpp"
 #include "ops/attention/variants.hpp"
+#include "ops/common/broadcast.hpp"
 #include "runtime/tensor_map.hpp"
 
 namespace treadle {
@@ -84,7 +85,7 @@ class Attend {
     const Grid groups = cut(problem, tiling, plan);
     call_.limit("tiles of queries", Dims{plan.batch, out.extent(1), plan.row_tiles, plan.splits}.product(), INT32_MAX);
     const bool direct = is_ready(out) && !reads(out);
-    const Tensor target = direct ? out : padded_like(out);
+    const Tensor target = direct ? out : call_.scratch(out.type(), padded_shape(out));
     Tensor written = target;
     if (plan.splits > 1)
       written = call_.scratch(DType::f32, {out.extent(0), out.extent(1), out.extent(2),
@@ -101,7 +102,7 @@ class Attend {
   void check_mask(const Dims& shape) {
     const DType types[] = {DType::boolean, DType::f32, queries_.type()};
     call_.input("mask", options_.mask, std::span(types, queries_.type() == DType::f32 ? 2 : 3));
-    mask_ = broadcast(call_, "mask", options_.mask, shape);
+    mask_ = ops::broadcast(call_, "mask", options_.mask, shape);
     if (mask_.size() == 0 || shape[3] == 1 || mask_.stride(3) == 1) return;
     for (int64_t axis = 0; axis < 3; ++axis)
       if (mask_.stride(axis) == 0) mask_ = mask_.slice(axis, 0, 1);
@@ -114,18 +115,14 @@ class Attend {
     return has_aligned_rows(tensor, granule_ == 1 ? bytes : 16) && tensor.extent(3) % granule_ == 0;
   }
 
-  Tensor padded_like(const Tensor& tensor) const {
+  Dims padded_shape(const Tensor& tensor) const {
     Dims shape = tensor.shape();
     shape[3] = static_cast<int64_t>(ops::parts(shape[3], granule_) * granule_);
-    return call_.scratch(tensor.type(), shape);
+    return shape;
   }
 
   Tensor ready(const Tensor& tensor) const {
-    if (is_ready(tensor)) return tensor;
-    Tensor copy = padded_like(tensor);
-    if (copy.size() != tensor.size()) call_.commands().fill(copy.elements().as<uint32_t>(), 0);
-    call_.copy(tensor, copy.slice(3, 0, tensor.extent(3)));
-    return copy;
+    return is_ready(tensor) ? tensor : call_.zero_padded(tensor, padded_shape(tensor), 16);
   }
 
   /// Whether `tensor` meets an input other than the cache, or any input.

@@ -24,15 +24,7 @@ Element element_of(const Tensor& tensor) {
 Tensor with_four_axes(const ops::Call& call, const char* argument, const Tensor& tensor) {
   call.require(tensor.rank() >= 2 && tensor.rank() <= 4, argument, "has {} axes, but must have from 2 to 4",
                tensor.rank());
-  Dims shape = tensor.shape();
-  while (shape.size() < 4) shape.insert(0, 1);
-  return tensor.rank() == 4 ? tensor : tensor.broadcast_to(shape);
-}
-
-Tensor broadcast(const ops::Call& call, const char* argument, const Tensor& tensor, const Dims& shape) {
-  if (!ops::broadcasts_to(tensor.shape(), shape))
-    call.require(false, argument, "has shape {}, which does not broadcast to {}", tensor.shape().text(), shape.text());
-  return tensor.broadcast_to(shape);
+  return tensor.rank() == 4 ? tensor : tensor.broadcast_to(ops::led_by_ones(tensor.shape(), 4));
 }
 
 Strides layout_of(const Tensor& tensor) {
@@ -70,7 +62,7 @@ Numbers numbers_of(const ops::Call& call, const char* argument, const Counts& co
 
 Numbers numbers_of(const ops::Call& call, const char* argument, const Tensor& matrix, int64_t batch, int64_t columns) {
   call.input(argument, matrix, integer_types);
-  const Tensor all = broadcast(call, argument, matrix, {batch, columns});
+  const Tensor all = ops::broadcast(call, argument, matrix, {batch, columns});
   call.limit("bytes of lengths, positions or pages", all.elements().size_bytes(), INT32_MAX);
   const auto words = static_cast<int32_t>(size_of(all.type()) / sizeof(int32_t));
   return {{.words = static_cast<uint32_t>(words),
@@ -118,10 +110,7 @@ Tokens tokens_of(const ops::Call& call, const char* key_name, const Tensor& keys
     call.output(cache_name, into, into.type(), into.shape());
     call.require(cache.paging.table.words != 0 || into.extent(0) == batch, cache_name,
                  "has one sequence, but {} are to be written", batch);
-    if (!ops::Call::clashes(tokens, {cache.keys, cache.values})) return tokens;
-    Tensor copy = call.scratch(tokens.type(), tokens.shape());
-    call.copy(tokens, copy);
-    return copy;
+    return ops::Call::clashes(tokens, {cache.keys, cache.values}) ? call.copied(tokens) : tokens;
   };
   call.require(count <= cache.paging.capacity, key_name, "has {} tokens, but the cache has room for {}", count,
                cache.paging.capacity);

@@ -14,9 +14,6 @@ Element element_of(const Tensor& tensor);
 /// `tensor` with axes of one in front, to make four. Throws `ShapeError` unless it has from two to four.
 Tensor with_four_axes(const ops::Call& call, const char* argument, const Tensor& tensor);
 
-/// `tensor` repeated to `shape`. Throws `ShapeError` if it cannot be.
-Tensor broadcast(const ops::Call& call, const char* argument, const Tensor& tensor, const Dims& shape);
-
 /// The layout of a tensor of four axes, or zeros if it is absent. An axis of one has no stride, and so is broadcast.
 Strides layout_of(const Tensor& tensor);
 

@@ -4,6 +4,7 @@
 
 #include "attention_rotate.treadle.hpp"
 #include "ops/attention/operands.hpp"
+#include "ops/common/broadcast.hpp"
 
 namespace treadle {
 namespace {
@@ -22,7 +23,7 @@ Tensor table_of(const ops::Call& call, const char* argument, const Tensor& table
   call.require(table.rank() == 2 || table.rank() == 3, argument, "has {} axes, but must have 2 or 3", table.rank());
   call.require(table.extent(-1) == pairs, argument, "has {} columns, but {} pairs turn", table.extent(-1), pairs);
   call.limit("positions", table.extent(-2), max_length);
-  if (table.rank() == 3) broadcast(call, argument, table, {x.extent(0), x.extent(2), pairs});
+  if (table.rank() == 3) ops::check_broadcast(call, argument, table.shape(), {x.extent(0), x.extent(2), pairs});
   return with_rows(call, with_four_axes(call, argument, table).transposed(0, 1));
 }
 
@@ -80,23 +81,23 @@ Tensor Attention::rotate(Commands& commands, const RotaryOptions& options, const
   const bool direct = has_aligned_rows(whole, static_cast<int64_t>(size_of(x.type()))) &&
                       !ops::Call::clashes(whole, {from}, ops::Call::InPlace::if_same_view) &&
                       !ops::Call::clashes(whole, {cos, sin, options.position.tensor, options.position_ids});
-  const Tensor to = direct ? whole : call.scratch(x.type(), whole.shape());
-  plan.in = layout_of(from), plan.out = layout_of(to), plan.cos = layout_of(cos), plan.sin = layout_of(sin);
-  plan.heads = heads, plan.head_size = head_size, plan.pairs = size / 2, plan.interleaved = options.interleaved;
-  // A CPU's threads are the lanes of a vector, and so already take neighbouring pairs together.
-  const bool quads = !call.device().features.has(Feature::cpu) && takes_quads(plan, {from, to, cos, sin});
-  const uint64_t runs = ops::parts(head_size, quads ? 8 : 2);
-  // Heads share a thread's angles, up to eight, once each multiprocessor has its 2048 threads.
-  plan.heads_each =
-      std::clamp<uint64_t>(batch * heads * tokens * runs / (call.device().limits.compute_units * 2048), 1, 8);
-  plan.runs = ops::Divider::by(runs), plan.tokens = ops::Divider::by(tokens);
+  call.write(whole, direct, [&](const Tensor& to) {
+    plan.in = layout_of(from), plan.out = layout_of(to), plan.cos = layout_of(cos), plan.sin = layout_of(sin);
+    plan.heads = heads, plan.head_size = head_size, plan.pairs = size / 2, plan.interleaved = options.interleaved;
+    // A CPU's threads are the lanes of a vector, and so already take neighbouring pairs together.
+    const bool quads = !call.device().features.has(Feature::cpu) && takes_quads(plan, {from, to, cos, sin});
+    const uint64_t runs = ops::parts(head_size, quads ? 8 : 2);
+    // Heads share a thread's angles, up to eight, once each multiprocessor has its 2048 threads.
+    plan.heads_each =
+        std::clamp<uint64_t>(batch * heads * tokens * runs / (call.device().limits.compute_units * 2048), 1, 8);
+    plan.runs = ops::Divider::by(runs), plan.tokens = ops::Divider::by(tokens);
 
-  Arguments arguments(AnyKernel(quads ? kernels::treadle_attention_rotate_quads : kernels::treadle_attention_rotate),
-                      plan, int32_t{0}, AnyBuffer(), ids.words, cos.elements(), sin.elements(), from.elements(),
-                      to.elements());
-  positions.bind(arguments, 1, 2);
-  commands.launch(arguments, {runs * tokens * ops::parts(heads, plan.heads_each), batch});
-  if (!direct) call.copy(to, whole);
+    Arguments arguments(AnyKernel(quads ? kernels::treadle_attention_rotate_quads : kernels::treadle_attention_rotate),
+                        plan, int32_t{0}, AnyBuffer(), ids.words, cos.elements(), sin.elements(), from.elements(),
+                        to.elements());
+    positions.bind(arguments, 1, 2);
+    commands.launch(arguments, {runs * tokens * ops::parts(heads, plan.heads_each), batch});
+  });
   return result;
 }
 

@@ -5,6 +5,12 @@
 
 namespace treadle::ops {
 
+/// `numbers` with ones before them, up to `rank`.
+inline Dims led_by_ones(Dims numbers, size_t rank) {
+  while (numbers.size() < rank) numbers.insert(0, 1);
+  return numbers;
+}
+
 /// Whether a tensor of `shape` repeats to `whole`.
 inline bool broadcasts_to(const Dims& shape, const Dims& whole) {
   return shape.size() <= whole.size() &&
@@ -16,6 +22,12 @@ inline bool broadcasts_to(const Dims& shape, const Dims& whole) {
 inline void check_broadcast(const Call& call, const char* argument, const Dims& shape, const Dims& whole) {
   if (!broadcasts_to(shape, whole))
     call.require(false, argument, "has shape {}, which does not broadcast to {}", shape.text(), whole.text());
+}
+
+/// `tensor` repeated to `whole`, after that check.
+inline Tensor broadcast(const Call& call, const char* argument, const Tensor& tensor, const Dims& whole) {
+  check_broadcast(call, argument, tensor.shape(), whole);
+  return tensor.broadcast_to(whole);
 }
 
 /// The shape that both repeat to. Throws `ShapeError` for `argument`, whose axes are `own`, if there is none.

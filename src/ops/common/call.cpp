@@ -89,7 +89,7 @@ Dims Call::distinct_axes(const Dims& axes, size_t rank) const {
 }
 
 Tensor Call::output(const char* argument, const Tensor& given, DType type, const Dims& shape) const {
-  if (!given) return {family_.device(), type, shape, uninitialized};
+  if (!given) return fresh(type, shape);
   input(argument, given, type, shape);
   if (given.size() != 0 && !positions_differ(given))
     require(false, argument, "has strides {}, with which its elements may overlap", given.strides().text());
@@ -106,19 +106,25 @@ Tensor Call::scratch(DType type, const Dims& shape) const {
   return {commands_.scratch<std::byte>(detail::bytes_of(shape.product(), size_of(type))), type, shape};
 }
 
+Tensor Call::copied(const Tensor& tensor) const {
+  Tensor result = scratch(tensor.type(), tensor.shape());
+  copy(tensor, result);
+  return result;
+}
+
 Tensor Call::dense(const Tensor& tensor, size_t alignment) const {
-  if (tensor.elements().empty() || (tensor.is_dense() && tensor.elements().alignment() >= alignment)) return tensor;
-  Tensor packed = scratch(tensor.type(), tensor.shape());
-  copy(tensor, packed);
-  return packed;
+  const bool suits = tensor.elements().empty() || (tensor.is_dense() && tensor.elements().alignment() >= alignment);
+  return suits ? tensor : copied(tensor);
 }
 
 Tensor Call::zero_padded(const Tensor& tensor, const Dims& shape, size_t alignment) const {
-  if (tensor.shape() == shape) return dense(tensor, alignment);
-  Tensor whole = scratch(tensor.type(), shape);
-  commands_.fill(whole.elements().as<uint8_t>(), 0);
-  copy(tensor, {whole.elements(), whole.type(), tensor.shape(), whole.strides()});
-  return whole;
+  return tensor.shape() == shape ? dense(tensor, alignment) : copy_padded(tensor, scratch(tensor.type(), shape));
+}
+
+Tensor Call::copy_padded(const Tensor& from, const Tensor& to) const {
+  if (to.size() != from.size()) commands_.fill(to.elements().as<uint8_t>(), 0);
+  copy(from, {to.elements(), to.type(), from.shape(), to.strides()});
+  return to;
 }
 
 bool Call::clashes(const Tensor& output, Inputs inputs, InPlace in_place) {

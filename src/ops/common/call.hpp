@@ -59,6 +59,10 @@ class Call {
 
   /// Working memory with no set contents, which the recording keeps.
   Tensor scratch(DType type, const Dims& shape) const;
+  /// A tensor from the device's pool with no set contents, which may outlast the recording.
+  Tensor fresh(DType type, const Dims& shape) const { return {family_.device(), type, shape, uninitialized}; }
+  /// A dense copy of `tensor` in scratch memory.
+  Tensor copied(const Tensor& tensor) const;
   /// `tensor` if it is absent, or dense with its address a multiple of `alignment`; otherwise such a copy of it.
   Tensor dense(const Tensor& tensor, size_t alignment = 1) const;
   /// The same with zeros after the end of each axis, up to `shape`.
@@ -93,6 +97,8 @@ class Call {
   static bool clashes(const Tensor& output, Inputs inputs, InPlace in_place = InPlace::never);
   /// Records a copy between tensors of one shape and type, with any strides, that do not overlap.
   void copy(const Tensor& from, const Tensor& to) const;
+  /// The same into a dense tensor that may be longer along any axis, and gets zeros there. Returns `to`.
+  Tensor copy_padded(const Tensor& from, const Tensor& to) const;
 
  private:
   [[noreturn]] void refuse(const char* argument, fmt::string_view problem, fmt::format_args args) const;

@@ -33,6 +33,11 @@ constexpr uint64_t highest(DType type) {
 /// The least.
 constexpr int64_t lowest(DType type) { return is_signed(type) ? static_cast<int64_t>(~highest(type)) : 0; }
 
+/// The one of three kernels that is for `type`.
+inline AnyKernel float_kernel(DType type, const AnyKernel& f32, const AnyKernel& f16, const AnyKernel& bf16) {
+  return type == DType::f32 ? f32 : type == DType::f16 ? f16 : bf16;
+}
+
 /// `value.bits(type)`. Throws `ShapeError` for `argument` if there are none.
 uint64_t encoded(const Call& call, const char* argument, const Scalar& value, DType type);
 

@@ -53,9 +53,7 @@ conv::Problem check(const ops::Call& call, const ConvOptions& options, const Ten
   Tensor residual = options.residual;
   if (residual) {
     call.input("residual", residual, std::array{x.type()});
-    call.require(ops::broadcasts_to(residual.shape(), shape), "residual",
-                 "has shape {}, which does not broadcast to {}", residual.shape().text(), shape.text());
-    residual = geometry.as_pixels(residual.broadcast_to(shape));
+    residual = geometry.as_pixels(ops::broadcast(call, "residual", residual, shape));
   }
   result = call.output("out", result, x.type(), shape);
   return {geometry,

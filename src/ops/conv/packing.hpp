@@ -28,7 +28,4 @@ bool prefers_direct(const Filter& filter);
 Tensor pack(const ops::Call& call, const Tensor& weights, const Filter& filter, bool direct,
             std::optional<GemmVariant> variant = {});
 
-/// Copies `from` into a new tensor of `shape`, which is no smaller along any axis, with zeros in the rest.
-Tensor padded(const ops::Call& call, const Tensor& from, const Dims& shape);
-
 }  // namespace treadle::conv

@@ -36,6 +36,9 @@ struct Problem {
   }
 };
 
+/// The order that turns such a view into [batch, channels, height, width].
+inline Dims channels_first() { return {0, 3, 1, 2}; }
+
 /// An axis as kernels take it.
 inline gemm::WindowAxis for_kernels(const ops::WindowAxis& axis) {
   const auto word = [](int64_t value) { return static_cast<uint32_t>(value); };

@@ -3,6 +3,7 @@
 #include "conv_tiles_bf16.treadle.hpp"
 #include "conv_tiles_f16.treadle.hpp"
 #include "conv_tiles_f32.treadle.hpp"
+#include "ops/common/types.hpp"
 #include "ops/conv/packing.hpp"
 #include "ops/conv/variants.hpp"
 #include "ops/conv/winograd.hpp"
@@ -14,8 +15,6 @@
 namespace treadle::conv {
 namespace {
 
-Dims channels_first() { return {0, 3, 1, 2}; }
-
 AnyKernel gathering_kernel(const gemm::Job& job, Slot slot) {
   const auto index = static_cast<size_t>(slot);
   if (job.input == DType::f32) return kernels::treadle_conv_f32[index];
@@ -26,15 +25,13 @@ AnyKernel gathering_kernel(const gemm::Job& job, Slot slot) {
 }
 
 AnyKernel planar_kernel(DType type) {
-  if (type == DType::f32) return kernels::treadle_conv_planes_f32;
-  if (type == DType::f16) return kernels::treadle_conv_planes_f16;
-  return kernels::treadle_conv_planes_bf16;
+  return ops::float_kernel(type, kernels::treadle_conv_planes_f32, kernels::treadle_conv_planes_f16,
+                           kernels::treadle_conv_planes_bf16);
 }
 
 void launch(const ops::Call& call, const gemm::Job& job, GemmVariant variant, const AnyKernel& kernel) {
   gemm::Plan plan = job.plan;
-  plan.tile_m = variant.tile_m, plan.tiles_m = parts(plan.m, variant.tile_m);
-  plan.tile_n = variant.tile_n, plan.tiles_n = parts(plan.n, variant.tile_n);
+  gemm::set_tiles(call, plan, variant.tile_m, variant.tile_n);
   Grid groups(uint64_t{plan.tiles_m} * plan.tiles_n, plan.batch);
   if (variant.method == GemmMethod::mma_sync)
     groups = groups.with_shared(gemm::mma_sync_shared_bytes(plan.tile_m, plan.tile_n));
@@ -62,7 +59,7 @@ Tensor in_whole_units(const ops::Call& call, const Tensor& x, const Filter& filt
   Dims shape{x.extent(0), x.extent(1), x.extent(2), filter.groups, filter.inputs};
   const Tensor grouped = x.reshaped(shape);
   shape[4] = static_cast<int64_t>(parts(filter.inputs, unit)) * unit;
-  return padded(call, grouped, shape).reshaped({shape[0], shape[1], shape[2], -1});
+  return call.zero_padded(grouped, shape, 16).reshaped({shape[0], shape[1], shape[2], -1});
 }
 
 bool is_pointwise(const ops::WindowAxis& axis) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "conv_stencils.treadle.hpp"
+#include "ops/common/types.hpp"
 #include "ops/conv/kernels/plan.hpp"
 #include "ops/conv/packing.hpp"
 
@@ -19,9 +20,8 @@ Stencil stencil_for(const Problem& problem) {
 
 AnyKernel stencil_kernel(DType type, Stencil stencil, bool vectors) {
   const size_t index = static_cast<size_t>(stencil) * 2 + vectors;
-  if (type == DType::f32) return kernels::treadle_stencil_f32[index];
-  if (type == DType::f16) return kernels::treadle_stencil_f16[index];
-  return kernels::treadle_stencil_bf16[index];
+  return ops::float_kernel(type, kernels::treadle_stencil_f32[index], kernels::treadle_stencil_f16[index],
+                           kernels::treadle_stencil_bf16[index]);
 }
 
 Strides strides_of(const Tensor& pixels) {
@@ -36,11 +36,11 @@ void record_stencil(const ops::Call& call, const Problem& problem, const Tensor&
   const int64_t channels = filter.groups * filter.outputs;
   // A GPU's neighbouring threads follow the output's memory. A CPU's are the lanes of a vector of channels.
   const bool on_cpu = call.device().features.has(Feature::cpu);
-  const bool planar = !on_cpu && !problem.out.is_dense() && problem.out.permuted({0, 3, 1, 2}).is_dense();
+  const bool planar = !on_cpu && !problem.out.is_dense() && problem.out.permuted(channels_first()).is_dense();
   const bool depthwise = filter.inputs == 1 && filter.outputs == 1;
   const bool vectors = !on_cpu && !planar && (depthwise ? channels : filter.outputs) % channel_vector == 0;
   const size_t alignment = vectors ? channel_vector * size_of(type) : 1;
-  const Dims to_memory = planar ? Dims{0, 3, 1, 2} : Dims{0, 1, 2, 3},
+  const Dims to_memory = planar ? channels_first() : Dims{0, 1, 2, 3},
              to_pixels = planar ? Dims{0, 2, 3, 1} : to_memory;
   const auto dense = [&](const Tensor& pixels) {
     return pixels ? call.dense(pixels.permuted(to_memory), alignment).permuted(to_pixels) : pixels;

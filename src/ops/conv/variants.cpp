@@ -63,18 +63,16 @@ std::vector<GemmVariant> product_variants(const DeviceInfo& device, DType type) 
 GemmVariant choose_gathering(const DeviceInfo& device, const gemm::Job& job, bool deterministic) {
   const gemm::Plan& plan = job.plan;
   const uint64_t units = device.limits.compute_units;
-  const auto tiles = [&](const GemmVariant& id) {
-    return parts(plan.m, id.tile_m) * parts(plan.n, id.tile_n) * plan.batch;
-  };
   std::vector<Gathering> rows = gathering_variants(device, job.input);
   std::erase_if(rows, [best = rows.front().id.method](const Gathering& row) { return row.id.method != best; });
   GemmVariant chosen =
       std::ranges::min(rows, {}, [&](const Gathering& row) {
-        return static_cast<double>(parts(tiles(row.id), units) * row.id.tile_m * row.id.tile_n) / row.speed;
+        return static_cast<double>(parts(gemm::tiles_of(plan, row.id), units) * row.id.tile_m * row.id.tile_n) /
+               row.speed;
       }).id;
   // A group waits for each slice, so a multiprocessor needs four. Each stretch must be worth the pass that adds them.
   if (!deterministic && chosen.tile_m == 64 && plan.batch == 1 && plan.k >= 1024)
-    chosen.splits = std::bit_floor(std::clamp<uint64_t>(4 * units / tiles(chosen), 1, plan.k / 256));
+    chosen.splits = std::bit_floor(std::clamp<uint64_t>(4 * units / gemm::tiles_of(plan, chosen), 1, plan.k / 256));
   return chosen;
 }
 

@@ -66,7 +66,7 @@ void convolve(const Lines& lines, const End& from, const End& to) {
                  padded = padded_length(lines.call.device(), length + results - 1);
   const std::vector<uint32_t> lengths = convolution_lengths(lines, padded);
   const auto make_chirps = [&](const Call& call) {
-    const auto complex = [&](uint32_t count) { return call.output("chirp", {}, DType::f32, {count, 2}); };
+    const auto complex = [&](uint32_t count) { return call.fresh(DType::f32, {count, 2}); };
     const Chirps made{complex(length), complex(padded)};
     call.commands().launch(::kernels::treadle::ops::fft::treadle_fft_chirp, padded, Roots::of(2 * length), results,
                            made.chirp.elements().as<Complex>(), made.spectrum.elements().as<Complex>());

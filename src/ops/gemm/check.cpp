@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "ops/common/enums.hpp"
+#include "ops/common/words.hpp"
 #include "ops/gemm/job.hpp"
 
 namespace treadle::gemm {
@@ -90,8 +91,7 @@ AnyBuffer place(const char* argument, const Operand& operand, DType type, const 
   // A stride that is never taken must not spoil the alignment.
   layout.stride = layout.rows > 1 && !empty ? stride : parts(layout.columns, 16) * 16;
   layout.batch_stride = batch > 1 && !empty ? batch_stride : 0;
-  const uint64_t bits = used.alignment() | (layout.stride | layout.batch_stride) * element | 16;
-  layout.alignment = static_cast<uint32_t>(bits & -bits);
+  layout.alignment = ops::common_power(16, used.alignment(), (layout.stride | layout.batch_stride) * element);
   layout.skew = used.region().address % 16 / element;
   return used;
 }

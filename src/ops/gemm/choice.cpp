@@ -1,8 +1,5 @@
 #include "ops/gemm/choice.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <bit>
 #include <limits>
@@ -64,9 +61,7 @@ GemmVariant choose_thin(const DeviceInfo& device, const Job& job, bool determini
 
 /// The quickest way to give each multiprocessor at most one group, if there is one.
 std::optional<GemmVariant> choose_small(const DeviceInfo& device, const Plan& plan, bool deterministic) {
-  const auto groups = [&](const GemmVariant& way) {
-    return parts(plan.m, way.tile_m) * parts(plan.n, way.tile_n) * plan.batch * way.splits;
-  };
+  const auto groups = [&](const GemmVariant& way) { return tiles_of(plan, way) * way.splits; };
   const uint32_t step = plan.rhs.k_major ? 16 : 32, units = device.limits.compute_units;
   std::optional<GemmVariant> best;
   uint64_t least = std::numeric_limits<uint64_t>::max();
@@ -121,11 +116,7 @@ void check_forced(const DeviceInfo& device, const Job& job, const GemmVariant& f
   GemmVariant whole = forced;
   // Panels are read whole, and a cluster's size is its kernel's.
   if (forced.splits != 0 && !splits_in_clusters(forced) && !(job.in_panels && forced.method >= thin)) whole.splits = 1;
-  if (std::ranges::count(offered, whole) != 0) return;
-  std::vector<std::string> names(offered.size());
-  std::ranges::transform(offered, names.begin(), &GemmVariant::name);
-  throw Unsupported(fmt::format("gemm of {} on {}", name_of(job.input), device.id), "the variant it was forced to take",
-                    forced.name(), fmt::format("{}", fmt::join(names, ", ")));
+  if (!std::ranges::contains(offered, whole)) refuse_variant(device, job.input, forced, offered);
 }
 
 }  // namespace

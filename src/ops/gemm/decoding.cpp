@@ -7,6 +7,7 @@
 #include "gemm_decoding.treadle.hpp"
 #include "ops/gemm/cuda.hpp"
 #include "ops/gemm/kernels/decoding_plan.hpp"
+#include "ops/gemm/launch.hpp"
 #include "ops/gemm/repack.hpp"
 
 namespace treadle::gemm {
@@ -69,8 +70,7 @@ void launch_decoding(const ops::Call& call, Job job, GemmVariant variant) {
   Plan& plan = job.plan;
   const uint32_t bits = weight_bits(job.format, job.input);
   align_along_k(call, job.input, 1, job.lhs, plan.lhs);
-  plan.tile_m = variant.tile_m, plan.tiles_m = parts(plan.m, variant.tile_m);
-  plan.tile_n = variant.tile_n, plan.tiles_n = parts(plan.n, variant.tile_n);
+  set_tiles(call, plan, variant.tile_m, variant.tile_n);
   plan.lhs_box = std::min<uint32_t>(variant.tile_m, parts(plan.m, 8) * 8);
   // The copy engine takes each panel for a row of 16-bit elements.
   const uint64_t length = uint64_t{plan.k} * gpu_panel * bits / 16, groups = groups_of(plan.m, plan.n, variant);

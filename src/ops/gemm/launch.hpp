@@ -17,6 +17,9 @@ using Launch = void (*)(const ops::Call& call, const Job& job, GemmVariant varia
 /// Records a job in as many passes as `variant` takes.
 void run_with(const ops::Call& call, const Job& job, GemmVariant variant, Launch launch);
 
+/// Cuts a plan's products into tiles of `tile_m` x `tile_n`. Throws `Unsupported` if they are too many.
+void set_tiles(const ops::Call& call, Plan& plan, uint32_t tile_m, uint32_t tile_n);
+
 /// Records a job with the kernels of a `TREADLE_GEMM`. `set_functor` fills in the parameter whose index it is given.
 void launch_tiles(const ops::Call& call, Job job, GemmVariant id, std::span<const AnyKernel> kernels,
                   const std::function<void(Arguments&, size_t)>& set_functor);

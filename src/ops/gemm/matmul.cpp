@@ -89,14 +89,11 @@ void record(const ops::Call& call, const MatmulOptions& options, const Matrices&
   // Any bias but a plain row is copied to the product first, and read from there.
   const Tensor& bias = given.bias;
   const bool row_bias = bias && options.beta == 1 && one_row(bias), preloaded = bias && !row_bias;
-  Tensor product = given.product.try_reshaped({batch, m, columns});
+  const Tensor product = given.product.try_reshaped({batch, m, columns});
   using enum ops::Call::InPlace;
   const bool direct = writable(product) && !ops::Call::clashes(product, {lhs, rhs}) &&
                       !ops::Call::clashes(given.product, {bias}, preloaded ? if_same_view : never) &&
                       !ops::Call::clashes(product, {residual}, preloaded ? never : if_same_view);
-  if (!direct) product = call.scratch(given.product.type(), {batch, m, columns});
-  const Tensor target = direct ? given.product : product.reshaped(given.product.shape());
-  if (preloaded && !ops::Call::clashes(target, {bias})) call.copy(bias, target);
 
   const GemmProblem problem{.m = m,
                             .n = n,
@@ -107,7 +104,7 @@ void record(const ops::Call& call, const MatmulOptions& options, const Matrices&
                             .alpha = options.alpha,
                             .beta = preloaded ? options.beta : 0};
   gemm::Job job{.input = lhs.type(),
-                .output = product.type(),
+                .output = given.product.type(),
                 .plan = gemm::check_sizes(problem),
                 .activation = options.activation,
                 .gated = options.gated,
@@ -122,11 +119,13 @@ void record(const ops::Call& call, const MatmulOptions& options, const Matrices&
   job.lhs = place(problem.transpose_lhs ? lhs.transposed() : lhs, job.plan.lhs);
   job.rhs = right.in_panels ? rhs.elements() : place(problem.transpose_rhs ? rhs.transposed() : rhs, job.plan.rhs);
   if (right.in_panels) job.plan.rhs.stride = k, job.plan.rhs.alignment = 16;
-  job.product = place(product, job.plan.product);
   if (row_bias) job.bias = place({bias.elements(), bias.type(), {1, 1, n}}, job.plan.bias);
   if (residual) job.residual = place(residual, job.plan.residual);
-  gemm::run(call, job, options.variant);
-  if (!direct) call.copy(target, given.product);
+  call.write(given.product, direct, [&](const Tensor& target) {
+    if (preloaded && !ops::Call::clashes(target, {bias})) call.copy(bias, target);
+    job.product = place(direct ? product : target.reshaped({batch, m, columns}), job.plan.product);
+    gemm::run(call, job, options.variant);
+  });
 }
 
 /// `names` are those of the two operands.
@@ -158,9 +157,7 @@ Tensor multiply(const ops::Call& call, const MatmulOptions& options, const Tenso
   const auto added = [&](const char* argument, const Tensor& tensor) -> Tensor {
     if (!tensor) return {};
     call.input(argument, tensor, {&type, 1});
-    call.require(ops::broadcasts_to(tensor.shape(), shape), argument, "has shape {}, which does not broadcast to {}",
-                 tensor.shape().text(), shape.text());
-    return tensor.broadcast_to(shape).reshaped(whole);
+    return ops::broadcast(call, argument, tensor, shape).reshaped(whole);
   };
   const bool gated_bias = options.gated && options.bias;
   if (gated_bias) call.input("bias", options.bias, type, {n});

@@ -1,4 +1,4 @@
-// Aligning operands for the kernels that copy 16 bytes at a time.
+// Copies of operands in the layouts that kernels want.
 #pragma once
 
 #include "ops/gemm/job.hpp"
@@ -16,5 +16,9 @@ void align_along_k(const ops::Call& call, DType type, uint32_t batch, AnyBuffer&
 
 /// The stride that such copies give to rows of `length`.
 uint64_t padded_stride(uint64_t length);
+
+/// Records a copy of floats [groups, N, ...], whose further axes make up K, into a new tensor
+/// [groups, panels, K, `cpu_panel`] with zeros past the last of N.
+Tensor in_cpu_panels(const ops::Call& call, const Tensor& weights);
 
 }  // namespace treadle::gemm

@@ -47,17 +47,18 @@ std::span<const AnyKernel> tile_kernels(const ops::Call& call, const Job& job) {
   return job.output == DType::f32 ? wide : narrow;
 }
 
+void set_tiles(const ops::Call& call, Plan& plan, uint32_t tile_m, uint32_t tile_n) {
+  plan.tile_m = tile_m, plan.tiles_m = parts(plan.m, tile_m);
+  plan.tile_n = tile_n, plan.tiles_n = parts(plan.n, tile_n);
+  // The product lies in a buffer, so this cannot overflow.
+  call.limit("tiles", uint64_t{plan.tiles_m} * plan.tiles_n * plan.batch, std::numeric_limits<int32_t>::max());
+}
+
 void launch_tiles(const ops::Call& call, Job job, GemmVariant id, std::span<const AnyKernel> kernels,
                   const std::function<void(Arguments&, size_t)>& set_functor) {
   const Variant& variant = choose(call.device(), job.input, job.plan, id);
   job.plan.one_order = call.deterministic();
-  job.plan.tile_m = id.tile_m;
-  job.plan.tile_n = id.tile_n;
-  job.plan.tiles_m = parts(job.plan.m, id.tile_m);
-  job.plan.tiles_n = parts(job.plan.n, id.tile_n);
-  // The product lies in a buffer, so this cannot overflow.
-  call.limit("tiles", uint64_t{job.plan.tiles_m} * job.plan.tiles_n * job.plan.batch,
-             std::numeric_limits<int32_t>::max());
+  set_tiles(call, job.plan, id.tile_m, id.tile_n);
 
   // The parameters of gemm::multiply, in order.
   enum Parameter : uint8_t { plan, left, right, result, bias, residual, functor };

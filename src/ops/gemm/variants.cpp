@@ -84,7 +84,7 @@ constexpr Variant table[] = {
 /// The time that the busiest multiprocessor takes, in arbitrary units.
 double cost(const Variant& variant, const DeviceInfo& device, const Plan& plan) {
   const GemmVariant& id = variant.id;
-  const uint64_t tiles = parts(plan.m, id.tile_m) * parts(plan.n, id.tile_n) * plan.batch;
+  const uint64_t tiles = tiles_of(plan, id);
   const double waves = id.method == wgmma ? wgmma_waves(tiles, device.limits, id.tile_m, id.tile_n)
                                           : static_cast<double>(parts(tiles, device.limits.compute_units));
   // A core works only on the part of its tile that exists. Copying the right operand costs as much as ten more rows
@@ -121,10 +121,15 @@ const Variant& choose(const DeviceInfo& device, DType input, const Plan& plan, s
     return variant.suits(device, input) && (!forced || variant.id == *forced);
   };
   if (const Variant* best = cheapest(device, plan, allowed)) return *best;
+  refuse_variant(device, input, forced.value_or(GemmVariant{}), tile_variants(device, input));
+}
+
+void refuse_variant(const DeviceInfo& device, DType input, const GemmVariant& forced,
+                    std::span<const GemmVariant> offered) {
   std::vector<std::string> names;
-  for (const GemmVariant& variant : tile_variants(device, input)) names.push_back(variant.name());
+  for (const GemmVariant& variant : offered) names.push_back(variant.name());
   throw Unsupported(fmt::format("gemm of {} on {}", name_of(input), device.id), "the variant it was forced to take",
-                    forced.value_or(GemmVariant{}).name(), fmt::format("{}", fmt::join(names, ", ")));
+                    forced.name(), fmt::format("{}", fmt::join(names, ", ")));
 }
 
 Grid group_per_tile(Commands&, Job& job) { return {uint64_t{job.plan.tiles_m} * job.plan.tiles_n, job.plan.batch}; }

@@ -28,11 +28,20 @@ std::span<const Variant> all_variants();
 /// Those that a device can run on operands of a type.
 std::vector<GemmVariant> tile_variants(const DeviceInfo& device, DType input);
 
+/// How many of a variant's tiles cover all of a plan's products.
+inline uint64_t tiles_of(const Plan& plan, const GemmVariant& variant) {
+  return parts(plan.m, variant.tile_m) * parts(plan.n, variant.tile_n) * plan.batch;
+}
+
 /// Among the variants that are `allowed`, that of the best method whose tiles fill the device best. Null if none is.
 const Variant* cheapest(const DeviceInfo& device, const Plan& plan, const std::function<bool(const Variant&)>& allowed);
 
 /// The cheapest variant that suits, or else `forced`. Throws `Unsupported` if the device cannot run that.
 const Variant& choose(const DeviceInfo& device, DType input, const Plan& plan, std::optional<GemmVariant> forced = {});
+
+/// Throws `Unsupported` for a variant that is not among those `offered`.
+[[noreturn]] void refuse_variant(const DeviceInfo& device, DType input, const GemmVariant& forced,
+                                 std::span<const GemmVariant> offered);
 
 /// One workgroup for each tile (x) of each product (y), as `own_tile_corner` expects.
 Grid group_per_tile(Commands& commands, Job& job);

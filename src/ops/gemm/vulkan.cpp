@@ -69,12 +69,9 @@ std::optional<GemmVariant> choose_cooperative(const DeviceInfo& device, const Jo
   // The oblong tiles would need a transposed copy of the left operand.
   if (!plan.lhs.k_major && plan.m > 2 * flat_tile_m) return {};
   const uint64_t units = device.limits.compute_units;
-  const auto tiles = [&](const GemmVariant& id) {
-    return parts(plan.m, id.tile_m) * parts(plan.n, id.tile_n) * plan.batch;
-  };
   // A tile's time follows its rows plus columns, and decoding adds half to a column's.
   const auto cost = [&](const GemmVariant& id) {
-    return parts(tiles(id), units) * (2 * id.tile_m + (job.in_panels ? 3 : 2) * id.tile_n);
+    return parts(tiles_of(plan, id), units) * (2 * id.tile_m + (job.in_panels ? 3 : 2) * id.tile_n);
   };
   // A larger tile leaves more of the device to other work, so a smaller one must save a tenth.
   // The flat tile's slices are twice as deep as the others', which a short K leaves empty.
@@ -85,7 +82,7 @@ std::optional<GemmVariant> choose_cooperative(const DeviceInfo& device, const Jo
   if (plan.m <= (shallow ? 1 : 2) * flat_tile_m) best = flat_tile;
   // The pass that adds up stretches of K takes as long as a dozen slices, so only a long K is cut.
   if (plan.batch == 1 && plan.k >= (best == flat_tile ? 4096 : 2048))
-    best.splits = std::bit_floor(std::clamp<uint64_t>(units / tiles(best), 1, plan.k / 512));
+    best.splits = std::bit_floor(std::clamp<uint64_t>(units / tiles_of(plan, best), 1, plan.k / 512));
   return best;
 }
 
@@ -95,9 +92,7 @@ bool is_library_tile(const Job& job, const GemmVariant& variant) {
 
 void launch_cooperative(const ops::Call& call, Job job, GemmVariant variant) {
   Plan& plan = job.plan;
-  plan.tile_m = variant.tile_m, plan.tiles_m = parts(plan.m, variant.tile_m);
-  plan.tile_n = variant.tile_n, plan.tiles_n = parts(plan.n, variant.tile_n);
-  call.limit("tiles", uint64_t{plan.tiles_m} * plan.tiles_n * plan.batch, std::numeric_limits<int32_t>::max());
+  set_tiles(call, plan, variant.tile_m, variant.tile_n);
   if (job.in_panels || !plan.lhs.k_major) align_along_k(call, job.input, plan.batch, job.lhs, plan.lhs);
   if (job.in_panels) call.limit("elements of the rows", plan.lhs.rows * plan.lhs.stride, uint64_t{8} << 32);
   const bool flat = has_tile(variant, flat_tile), skewed = flat && reads_skewed(job);

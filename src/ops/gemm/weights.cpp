@@ -40,18 +40,26 @@ Tensor quantized(const ops::Call& call, const char* argument, uint32_t bits, con
   return call.write_dense(result, {values}, record, ops::Call::InPlace::never, 2);
 }
 
-/// Floats [N, K] as [panels, K, `cpu_panel`], with zeros past the last row.
-Tensor in_cpu_panels(const ops::Call& call, const Device& device, const Tensor& weights) {
-  const int64_t n = weights.extent(0), k = weights.extent(1), width = gemm::cpu_panel, whole = n / width;
-  Tensor panels(device, weights.type(), {ops::parts(n, width), k, width});
+}  // namespace
+
+Tensor gemm::in_cpu_panels(const ops::Call& call, const Tensor& weights) {
+  const int64_t n = weights.extent(1), k = weights.shape().part(2).product(), width = cpu_panel;
+  Tensor panels = call.fresh(weights.type(), {weights.extent(0), parts(n, width), k, width});
   if (panels.size() == 0) return panels;
-  call.copy(weights.slice(0, 0, whole * width).reshaped({whole, width, k}).transposed(), panels.slice(0, 0, whole));
-  if (n % width != 0)
-    call.copy(weights.slice(0, whole * width, n % width).transposed(), panels.select(0, whole).slice(1, 0, n % width));
+  const auto copy = [&](int64_t first, int64_t count, int64_t rows) {
+    Dims shape = weights.shape();
+    shape[1] = rows;
+    shape.insert(1, count);
+    call.copy(weights.slice(1, first * width, count * rows).reshaped(shape),
+              panels.slice(1, first, count).slice(3, 0, rows).transposed().reshaped(shape));
+  };
+  if (n % width != 0) {
+    call.commands().fill(panels.elements().as<uint8_t>(), 0);
+    copy(n / width, 1, n % width);
+  }
+  copy(0, n / width, width);
   return panels;
 }
-
-}  // namespace
 
 Tensor Gemm::quantize(Commands& commands, WeightFormat format, const Tensor& values, const Tensor& out) const {
   const ops::Call call("quantize", *this, commands);
@@ -87,8 +95,9 @@ GemmWeights Gemm::pack(Commands& commands, const Tensor& weights, WeightFormat f
   if (plain) {
     const int64_t k = packed.inputs_ = weights.extent(1);
     const bool for_amx = weights.type() == DType::bf16 && call.device().features.has(Feature::amx);
-    if (on_cpu && !for_amx) return packed.words_ = in_cpu_panels(call, device(), weights), packed;
-    packed.words_ = Tensor(device(), weights.type(), {n, gemm::padded_stride(k)}, uninitialized).slice(1, 0, k);
+    if (on_cpu && !for_amx)
+      return packed.words_ = gemm::in_cpu_panels(call, weights.broadcast_to({1, n, k})).select(0, 0), packed;
+    packed.words_ = call.fresh(weights.type(), {n, gemm::padded_stride(k)}).slice(1, 0, k);
     call.copy(weights, packed.words_);
     return packed;
   }

@@ -113,12 +113,11 @@ void bring_into_form(const Call& call, Lines& lines, DType type, bool wants_sums
 }
 
 Lines packed(const Call& call, const Lines& lines) {
-  const auto fresh = [&](DType type, const Dims& shape) { return call.output("", {}, type, shape); };
   Lines result = lines;
-  rewrite(call, result, fresh(DType::i8, padded_shape(lines)), fresh(DType::i32, leading(lines.bytes)));
+  rewrite(call, result, call.fresh(DType::i8, padded_shape(lines)), call.fresh(DType::i32, leading(lines.bytes)));
   for (Tensor* term : {&result.zeros, &result.scales}) {
     if (!*term) continue;
-    const Tensor copy = fresh(term->type(), term->shape());
+    const Tensor copy = call.fresh(term->type(), term->shape());
     call.copy(std::exchange(*term, copy), copy);
   }
   return result;

@@ -4,6 +4,8 @@
 
 #include "int8_amx.treadle.hpp"
 #include "int8_tensor_cores.treadle.hpp"
+#include "ops/common/words.hpp"
+#include "ops/gemm/launch.hpp"
 #include "ops/int8/kernels/int8_plan.hpp"
 
 namespace treadle {
@@ -11,7 +13,6 @@ namespace int8 {
 namespace {
 
 using gemm::Slot;
-using ops::parts;
 
 /// The kernel that stands in one of GEMM's slots, if any does.
 std::optional<AnyKernel> kernel_in(Slot slot, bool left_is_signed) {
@@ -77,8 +78,8 @@ std::pair<DType, DType> operand_types(const Variant& variant, DType left, DType 
 
 gemm::Layout product_layout(const Matrices& product, DType type) {
   gemm::Layout layout = layout_of(product, 1);
-  const uint64_t bits = product.memory.alignment() | (layout.stride | layout.batch_stride) * size_of(type) | 16;
-  layout.alignment = static_cast<uint32_t>(bits & -bits);
+  layout.alignment =
+      ops::common_power(16, product.memory.alignment(), (layout.stride | layout.batch_stride) * size_of(type));
   return layout;
 }
 
@@ -93,10 +94,10 @@ void launch(const ops::Call& call, const Variant& variant, int64_t batch, const 
   plan.lhs = layout_of(left, unit), plan.rhs = layout_of(right, unit);
   plan.product = product_layout(product, terms.type);
   const uint32_t teams = call.device().features.has(Feature::cpu) ? thin_threads / cpu_team : 1;
-  plan.tile_m = variant.tiles ? variant.tiles->id.tile_m : plan.m == 1 ? 1 : thin_rows;
-  plan.tile_n = variant.tiles ? variant.tiles->id.tile_n : teams * thin_columns;
-  plan.tiles_m = parts(plan.m, plan.tile_m), plan.tiles_n = parts(plan.n, plan.tile_n);
-  call.limit("tiles", uint64_t{plan.tiles_m} * plan.tiles_n * batch, INT32_MAX);
+  if (variant.tiles)
+    gemm::set_tiles(call, plan, variant.tiles->id.tile_m, variant.tiles->id.tile_n);
+  else
+    gemm::set_tiles(call, plan, plan.m == 1 ? 1 : thin_rows, teams * thin_columns);
 
   const Grid groups = (variant.tiles ? variant.tiles->prepare : gemm::group_per_tile)(call.commands(), job);
   const bool by_amx =

@@ -18,12 +18,6 @@ Tensor copy_of(const Call& call, const Tensor& view, const Tensor& out) {
                           [&](const Tensor& target) { call.copy(view, target); });
 }
 
-/// `numbers` with ones before them, up to `rank`.
-Dims led_by_ones(Dims numbers, size_t rank) {
-  while (numbers.size() < rank) numbers.insert(0, 1);
-  return numbers;
-}
-
 /// Fills `to` with repeats of `from`, which has the same rank and is not empty.
 void repeat(const Call& call, const Tensor& from, const Tensor& to) {
   // An axis that is both repeated and longer than one becomes two.
@@ -110,8 +104,8 @@ Tensor Layout::expand(Commands& commands, const Dims& shape, const Tensor& x, co
 Tensor Layout::tile(Commands& commands, const Dims& repeats, const Tensor& x, const Tensor& out) const {
   const Call call("tile", *this, commands);
   call.input("x", x);
-  Dims shape = led_by_ones(repeats, x.rank());
-  const Tensor from = x.broadcast_to(led_by_ones(x.shape(), shape.size()));
+  Dims shape = ops::led_by_ones(repeats, x.rank());
+  const Tensor from = x.broadcast_to(ops::led_by_ones(x.shape(), shape.size()));
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     call.require(shape[axis] >= 0, "repeats", "include {}", shape[axis]);
     shape[axis] = Dims{shape[axis], from.shape()[axis]}.product();
@@ -148,7 +142,7 @@ std::vector<Tensor> Layout::split(Commands& commands, const SplitOptions& option
   call.limit("parts", count, most_parts);
   call.require(outs.empty() || outs.size() == count, "outs", "are {}, but there are {} parts", outs.size(), count);
   const bool clashes = std::ranges::any_of(outs, [&](const Tensor& out) { return Call::clashes(out, {x}); });
-  const Tensor whole = clashes ? copy_of(call, x, call.scratch(x.type(), x.shape())) : x;
+  const Tensor whole = clashes ? call.copied(x) : x;
 
   std::vector<Tensor> results;
   int64_t first = 0;

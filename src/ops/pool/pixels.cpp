@@ -40,15 +40,11 @@ void deal(const ops::Call& call, const Tensor& x, const Tensor& y,
                     {y.strides(), Dims{x.stride(0), 0, 0, pixels.channel_stride}, Dims{0, 1, 0, 0}, Dims{0, 0, 1, 0},
                      Dims{0, 0, 0, 1}},
                     {y.origin(), x.origin()}};
-  const auto coarsen = [&](size_t axis, int64_t step) {
-    axes.shape[axis] = static_cast<int64_t>(ops::parts(axes.shape[axis], step));
-    for (Dims& strides : axes.strides) strides[axis] *= step;
-  };
   const bool cpu = call.device().features.has(Feature::cpu);
   const int64_t lanes = cpu ? call.device().limits.subgroup_width : 1;
-  coarsen(channel_axis, bundle_size(size_of(x.type())));
-  coarsen(pixels.spread == Spread::columns ? column_axis : channel_axis, lanes);
-  if (cpu && pixels.spread != Spread::columns) coarsen(channel_axis, cpu_bundles);
+  axes.coarsen(channel_axis, bundle_size(size_of(x.type())));
+  axes.coarsen(pixels.spread == Spread::columns ? column_axis : channel_axis, lanes);
+  if (cpu && pixels.spread != Spread::columns) axes.coarsen(channel_axis, cpu_bundles);
   axes.sorted().merged().for_each_piece(ops::launch_positions / lanes, [&](const ops::Axes<5>& piece) {
     pixels.walk = piece.walk();
     pixels.count = piece.shape.product();

@@ -5,6 +5,7 @@
 #include "norm_lines.treadle.hpp"
 #include "norm_rows.treadle.hpp"
 #include "ops/common/broadcast.hpp"
+#include "ops/common/types.hpp"
 #include "ops/reduce/kernels/rows_plan.hpp"
 #include "ops/reduce/lines.hpp"
 
@@ -84,9 +85,7 @@ class NormCall : public ops::Call {
     // Leading axes of one position change nothing.
     Tensor given = tensor;
     while (given.rank() > shape.size() && given.extent(0) == 1) given = given.select(0, 0);
-    if (!ops::broadcasts_to(given.shape(), shape))
-      require(false, argument, "has shape {}, which does not broadcast to {}", tensor.shape().text(), shape.text());
-    return given.broadcast_to(shape);
+    return ops::broadcast(*this, argument, given, shape);
   }
 
   /// Takes parameters for each channel, and gives the axis of those.
@@ -121,9 +120,9 @@ class NormCall : public ops::Call {
                    const Tensor& sum) const {
     const auto length = static_cast<uint32_t>(x.extent(1));
     const size_t index = std::bit_width(ops::parts(length * size_of(x.type()) / 16, reduce::row_threads) - 1);
-    const AnyKernel kernel = x.type() == DType::f32   ? AnyKernel(kernels::treadle_norm_rows_f32[index])
-                             : x.type() == DType::f16 ? AnyKernel(kernels::treadle_norm_rows_f16[index])
-                                                      : AnyKernel(kernels::treadle_norm_rows_bf16[index]);
+    const AnyKernel kernel =
+        ops::float_kernel(x.type(), kernels::treadle_norm_rows_f32[index], kernels::treadle_norm_rows_f16[index],
+                          kernels::treadle_norm_rows_bf16[index]);
     const reduce::RowsPlan plan{static_cast<uint64_t>(x.stride(0)), length, norm_.centers,
                                 1 / static_cast<float>(length), norm_.epsilon};
     commands().dispatch(kernel, x.extent(0), plan, x.elements(), residual.elements(), weight.elements(),
@@ -153,27 +152,32 @@ class NormCall : public ops::Call {
     const Tensor given_mean = dense(given_mean_), given_variance = dense(given_variance_);
 
     // Each thread writes only the positions that it has read, so an output may be the same view as x or the residual.
-    const std::array<const Tensor*, 4> outputs{&out_, &sum_, &mean, &deviation};
-    std::array<Tensor, outputs.size()> targets;
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      const Tensor& wanted = *outputs[i];
-      const bool elementwise = i < 2;
-      const bool direct =
-          !wanted || (wanted.is_dense() && wanted.elements().alignment() >= (elementwise ? alignment : 1) &&
-                      !clashes(wanted, {x_, residual}, elementwise ? InPlace::if_same_view : InPlace::never) &&
-                      !clashes(wanted, {weight, bias, given_mean, given_variance}));
-      targets[i] = direct ? wanted : scratch(wanted.type(), wanted.shape());
-    }
+    const auto is_direct = [&](const Tensor& wanted, size_t least_alignment, InPlace in_place) {
+      return wanted.is_dense() && wanted.elements().alignment() >= least_alignment &&
+             !clashes(wanted, {x_, residual}, in_place) && !clashes(wanted, {weight, bias, given_mean, given_variance});
+    };
+    const auto write_elements = [&](const Tensor& wanted, const auto& then) {
+      write(wanted, wanted && is_direct(wanted, alignment, InPlace::if_same_view), then);
+    };
+    const auto write_statistic = [&](const Tensor& wanted, const auto& then) {
+      write(wanted, wanted && is_direct(wanted, 1, InPlace::never), then);
+    };
     const bool plain = norm_.run.divisor == 1 && norm_.period.divisor == 1 && !mean && !deviation && !given_mean;
-    if (plain && alignment == 16 && suits_rows(shape))
-      record_rows(launch.x(), residual, weight, bias, targets[0], targets[1]);
-    else
+    const auto record_into = [&](const Tensor& out, const Tensor& sum, const Tensor& means, const Tensor& deviations) {
+      if (plain && alignment == 16 && suits_rows(shape))
+        return record_rows(launch.x(), residual, weight, bias, out, sum);
       launch.record_transform(kernels::treadle_norm_f32, kernels::treadle_norm_f16, kernels::treadle_norm_bf16, norm_,
                               launch.x().elements(), residual.elements(), weight.elements(), bias.elements(),
-                              given_mean.elements(), given_variance.elements(), targets[0].elements(),
-                              targets[1].elements(), targets[2].elements(), targets[3].elements());
-    for (size_t i = 0; i < outputs.size(); ++i)
-      if (targets[i] && !targets[i].elements().overlaps(outputs[i]->elements())) copy(targets[i], *outputs[i]);
+                              given_mean.elements(), given_variance.elements(), out.elements(), sum.elements(),
+                              means.elements(), deviations.elements());
+    };
+    write_elements(out_, [&](const Tensor& out) {
+      write_elements(sum_, [&](const Tensor& sum) {
+        write_statistic(mean, [&](const Tensor& means) {
+          write_statistic(deviation, [&](const Tensor& deviations) { record_into(out, sum, means, deviations); });
+        });
+      });
+    });
     return out_;
   }
 

@@ -4,12 +4,14 @@
 #include <treadle/reduce.hpp>
 
 #include "ops/common/enums.hpp"
+#include "ops/common/types.hpp"
 #include "ops/reduce/lines.hpp"
 #include "reduce_lines.treadle.hpp"
 
 namespace treadle {
 namespace {
 
+using ops::is_float;
 using reduce::Ending, reduce::Fold, reduce::Pass;
 
 struct Recipe {
@@ -37,12 +39,9 @@ constexpr Recipe recipes[] = {{"sum", Fold::sum},
 constexpr DType all_types[] = {DType::f32, DType::f16, DType::bf16, DType::boolean, DType::i8,
                                DType::u8,  DType::i32, DType::u32,  DType::i64,     DType::u64};
 
-bool is_float(DType type) { return std::ranges::count(ops::float_types, type) != 0; }
-bool is_signed(DType type) { return type == DType::i8 || type == DType::i32 || type == DType::i64; }
-
 /// The first pass over elements of `type`.
 Pass first_pass(const Recipe& recipe, DType type) {
-  Pass pass{.fold = recipe.fold, .keep = UINT64_MAX, .is_signed = is_signed(type)};
+  Pass pass{.fold = recipe.fold, .keep = UINT64_MAX, .is_signed = ops::is_signed(type)};
   if (is_float(type)) {
     constexpr auto sign = std::bit_cast<uint32_t>(-0.0F);
     if (recipe.fold == Fold::magnitudes) pass.keep = ~sign;
@@ -50,12 +49,10 @@ Pass first_pass(const Recipe& recipe, DType type) {
     pass.floor = std::bit_cast<uint32_t>(-INFINITY);
     return pass;
   }
-  const uint64_t ones = type == DType::boolean ? 1 : UINT64_MAX >> (64 - 8 * size_of(type));
-  if (!pass.is_signed) pass.keep = ones;
+  if (!pass.is_signed) pass.keep = ops::highest(type);
   if (recipe.fold != Fold::greatest && recipe.fold != Fold::position) return pass;
-  const uint64_t highest = pass.is_signed ? ones / 2 : ones, lowest = pass.is_signed ? ~highest : 0;
   pass.flip = (recipe.least ? UINT64_MAX : 0) ^ (pass.is_signed ? 0 : uint64_t{1} << 63);
-  pass.floor = (recipe.least ? highest : lowest) ^ pass.flip;
+  pass.floor = (recipe.least ? ops::highest(type) : static_cast<uint64_t>(ops::lowest(type))) ^ pass.flip;
   return pass;
 }
 
@@ -187,8 +184,7 @@ Tensor Reduce::reduce(Commands& commands, Reduction reduction, const ReduceOptio
 
   Dims reduced = x.shape();
   std::ranges::fill(reduced, !options.axes);
-  for (int64_t axis : options.axes.value_or(Dims{}))
-    call.require(!std::exchange(reduced[call.axis("axes", axis, x.rank())], 1), "axes", "name axis {} twice", axis);
+  for (int64_t axis : call.distinct_axes(options.axes.value_or(Dims{}), x.rank())) reduced[axis] = 1;
   Dims kept = x.shape(), shape, lengths;
   for (size_t axis = 0; axis < x.rank(); ++axis) {
     if (reduced[axis]) lengths.push_back(std::exchange(kept[axis], 1));

@@ -3,6 +3,7 @@
 #include <bit>
 #include <numeric>
 
+#include "ops/common/types.hpp"
 #include "ops/reduce/kernels/softmax_plan.hpp"
 #include "ops/reduce/lines.hpp"
 #include "softmax_lines.treadle.hpp"
@@ -27,9 +28,9 @@ bool record_rows(const ops::Call& call, const Tensor& x, uint64_t length, const 
                             .length = static_cast<uint32_t>(length),
                             .team_bits = static_cast<uint32_t>(std::countr_zero(team)),
                             .per_group = static_cast<uint32_t>(group_threads / team)};
-  const AnyKernel kernel = x.type() == DType::f32   ? AnyKernel(kernels::treadle_softmax_rows_f32[index])
-                           : x.type() == DType::f16 ? AnyKernel(kernels::treadle_softmax_rows_f16[index])
-                                                    : AnyKernel(kernels::treadle_softmax_rows_bf16[index]);
+  const AnyKernel kernel =
+      ops::float_kernel(x.type(), kernels::treadle_softmax_rows_f32[index], kernels::treadle_softmax_rows_f16[index],
+                        kernels::treadle_softmax_rows_bf16[index]);
   const auto write = [&](const Tensor& target) {
     call.commands().dispatch(kernel, ops::parts(count, lines.per_group), lines, logarithm, x.elements(),
                              target.elements());
