@@ -37,6 +37,7 @@ Call::Call(const char* operation, std::span<PyObject* const> arguments, std::spa
     throw ShapeError(operation, "device",
                      fmt::format("is {}, but the open recording is for {}", open_->device.info().id,
                                  recording_->open->device.info().id));
+  if (recording_) transaction_.emplace(recording_->commands);
 }
 
 OpenDevice& Call::choose_device() const {
@@ -88,16 +89,6 @@ Array Call::array(nb::handle object, const char* name, bool written) {
   return array;
 }
 
-std::optional<DType> Call::array_type() const {
-  for (PyObject* argument : arguments_) {
-    const Array* own = as_array(argument);
-    if (!own && (PyType_Check(argument) || !nb::hasattr(argument, "dtype"))) continue;
-    const DType type = own ? own->tensor.type() : element_of(nb::getattr(argument, "dtype")).type;
-    if (type != DType::boolean) return type;
-  }
-  return {};
-}
-
 Out Call::out() {
   Out out;
   if (!given(keywords_.out)) return out;
@@ -133,7 +124,17 @@ void Call::gather(size_t count) {
   result_ = nb::tuple(items);
 }
 
+void Call::check_out_count() const {
+  const auto count = [](nb::handle object) {
+    return given(object) && PyTuple_Check(object.ptr()) ? nb::len(object) : 1;
+  };
+  const size_t arrays = count(keywords_.out), results = count(result_);
+  if (arrays > results)
+    throw ShapeError(operation_, "out", fmt::format("has {} arrays, but the operation gives {}", arrays, results));
+}
+
 nb::object Call::finish() {
+  check_out_count();
   if (own_commands_)
     unlocked([&] {
       const Future<> done = device().submit(*own_commands_);

@@ -25,8 +25,6 @@ class Call final : public Invocation {
 
   /// `object` on the call's device. If it is `written`, its own memory will hold what the device writes.
   Array array(nb::handle object, const char* name, bool written = false);
-  /// The type of the first array among the arguments that is not boolean.
-  std::optional<DType> array_type() const;
   /// Keeps `object` until the call is over.
   PyObject* keep(nb::object object) { return kept_.emplace_back(std::move(object)).ptr(); }
   const char* operation() const { return operation_; }
@@ -51,6 +49,7 @@ class Call final : public Invocation {
  private:
   OpenDevice& choose_device() const;
   void give(nb::object result);
+  void check_out_count() const;
 
   const char* operation_;
   std::span<PyObject* const> arguments_;
@@ -59,6 +58,8 @@ class Call final : public Invocation {
   Recording* recording_ = open_recording();
   OpenDevice* open_;
   std::optional<Commands> own_commands_;
+  /// Takes a call that raises back out of the open recording.
+  std::optional<Commands::Transaction> transaction_;
   bool shares_cuda_memory_ = false, writes_host_memory_ = false;
   /// Host arrays that the device cannot write, each with the array that it writes in their place.
   std::vector<std::pair<Foreign, Array>> stand_ins_;

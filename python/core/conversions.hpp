@@ -86,8 +86,8 @@ T from_python(const Value& value) {
     return value.tensor();
   } else if constexpr (std::same_as<T, Complex>) {
     return value.complex();
-  } else if constexpr (std::same_as<T, ArrayOrNumber>) {
-    return value.array_or_number();
+  } else if constexpr (std::same_as<T, Writable>) {
+    return {value};
   } else if constexpr (std::same_as<T, std::monostate>) {
     return {};
   } else if constexpr (std::same_as<T, bool>) {
@@ -161,7 +161,7 @@ std::string hint(bool result) {
   const auto each = [&]<template <class...> class Pack, class... Part>(Pack<Part...>*, const char* separator) {
     return joined({hint<Part>(result)...}, separator);
   };
-  if constexpr (std::is_base_of_v<Tensor, T>)
+  if constexpr (std::is_base_of_v<Tensor, T> || std::same_as<T, Writable>)
     return result ? "Array" : "ArrayLike";
   else if constexpr (std::is_void_v<T> || std::same_as<T, std::monostate>)
     return "None";

@@ -35,6 +35,8 @@ nb::dict dict_of(Fields&&... fields) {
 }
 
 void set_python_log(const nb::object& callback) {
+  if (!callback.is_none() && !PyCallable_Check(callback.ptr()))
+    throw nb::type_error("set_log: callback must be callable, or None");
   static nb::handle current;
   current.dec_ref();
   current = callback.inc_ref();

@@ -19,9 +19,6 @@ struct Complex : Tensor {
   bool is_complex;
 };
 
-/// An array, or a Python number that takes the type of the call's arrays, as in `x + 1`.
-struct ArrayOrNumber : Tensor {};
-
 /// The keyword `out`: one array, or a tuple of them for an operation with several results.
 struct Out : Tensor {
   /// No tensor where the caller gave none.
@@ -63,10 +60,9 @@ class Value {
   /// The length of a sequence, which must be `expected` unless that is zero.
   size_t size(size_t expected = 0) const;
   Value operator[](size_t index) const;
-  /// No tensor for `None`.
-  Tensor tensor() const;
-  Complex complex() const;
-  ArrayOrNumber array_or_number() const;
+  /// No tensor for `None`. If it is `written`, the caller's array will hold what the operation writes.
+  Tensor tensor(bool written = false) const;
+  Complex complex(bool written = false) const;
   /// The `Param<T>` whose `T` is `type`.
   const AnyParam& param(DType type) const;
   std::shared_ptr<void> handle(const std::type_info& type) const;
@@ -78,6 +74,9 @@ class Value {
   void* object_;
   const char* name_;
 };
+
+/// An array besides `out` that the operation may write. The binding asks for its `tensor`, and says whether it will.
+struct Writable : Value {};
 
 /// Where a call's arguments come from, and its results go.
 class Invocation {

@@ -47,14 +47,25 @@ std::vector<PyObject*> match(const KernelInfo& info, const nb::args& given, cons
   return values;
 }
 
+Grid with_extras(const KernelObject& self, Grid grid) {
+  grid.group = self.extras.group;
+  return grid.with_shared(self.extras.shared_bytes);
+}
+
 Grid grid_of(const KernelObject& self, nb::handle counts) {
   Dims dims = dims_of(counts);
   if (dims.empty() || dims.size() > 3 || std::ranges::min(dims) < 0)
     throw ShapeError(self.kernel.info().name, "the grid", "must be one to three counts, and is " + dims.text());
   while (dims.size() < 3) dims.push_back(1);
-  Grid grid = Grid(dims[0], dims[1], dims[2]).with_shared(self.extras.shared_bytes);
-  grid.group = self.extras.group;
-  return grid;
+  return with_extras(self, Grid(dims[0], dims[1], dims[2]));
+}
+
+Groups groups_of(const KernelObject& self, nb::handle counts) {
+  const Array* indirect = as_array(counts);
+  if (!indirect) return grid_of(self, counts);
+  Groups groups(indirect->tensor.as<uint32_t>());
+  groups.grid = with_extras(self, groups.grid);
+  return groups;
 }
 
 template <bool CountsGroups>
@@ -66,12 +77,10 @@ void launch(const KernelObject& self, nb::handle counts, const nb::args& given, 
   Arguments arguments(self.kernel);
   for (size_t index = 0; index < values.size(); ++index)
     set_argument(call, arguments, info.parameters[index], values[index]);
-  if (!CountsGroups)
-    call.commands().launch(arguments, grid_of(self, counts));
-  else if (const Array* indirect = as_array(counts))
-    call.commands().dispatch(arguments, {indirect->tensor.as<uint32_t>(), self.extras.shared_bytes});
+  if (CountsGroups)
+    call.commands().dispatch(arguments, groups_of(self, counts));
   else
-    call.commands().dispatch(arguments, grid_of(self, counts));
+    call.commands().launch(arguments, grid_of(self, counts));
   call.finish();
   run_deferred();
 }
@@ -125,7 +134,7 @@ ModuleObject compile_source(const Source& source, std::string_view language_name
       .include_paths = include_paths, .definitions = definitions, .backends = backends, .constants = constants};
   if (!group.is_none()) {
     const Dims sizes = dims_of(group);
-    if (sizes.size() > 3 || sizes.product() <= 0 || sizes.product() > UINT32_MAX)
+    if (sizes.empty() || sizes.size() > 3 || std::ranges::min(sizes) <= 0 || sizes.product() > UINT32_MAX)
       throw ShapeError("compile", "group", "must be one to three sizes, and is " + sizes.text());
     std::ranges::copy(sizes, options.group_size.emplace(std::array{1u, 1u, 1u}).begin());
   }

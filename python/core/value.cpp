@@ -18,8 +18,6 @@ std::vector<std::string_view> words(std::string_view text) {
   return all;
 }
 
-bool is_float(DType type) { return type >= DType::f16; }
-
 /// The kind of one of NumPy's scalars, which are not Python's.
 Value::Kind scalar_kind(nb::handle object) {
   static const nb::handle generic = nb::object(numpy().attr("generic")).release();
@@ -103,24 +101,16 @@ size_t Value::size(size_t expected) const {
 
 Value Value::operator[](size_t index) const { return {call_, call_.keep(python(object_)[index]), name_}; }
 
-Complex Value::complex() const {
+Complex Value::complex(bool written) const {
   if (python(object_).is_none()) return {{}, false};
-  Array array = call_.array(python(object_), name_);
+  Array array = call_.array(python(object_), name_, written);
   return {std::move(array.tensor), array.is_complex};
 }
 
-Tensor Value::tensor() const {
-  Complex array = complex();
+Tensor Value::tensor(bool written) const {
+  Complex array = complex(written);
   if (array.is_complex) throw ShapeError(call_.operation(), name_, "cannot be complex");
   return array;
-}
-
-ArrayOrNumber Value::array_or_number() const {
-  PyObject* const object = python(object_).ptr();
-  const bool is_real = PyFloat_CheckExact(object);
-  const auto type = is_real || PyLong_CheckExact(object) ? call_.array_type() : std::nullopt;
-  if (!type || (is_real && !is_float(*type))) return {tensor()};
-  return {call_.array(numpy().attr("asarray")(python(object), numpy_dtype({*type})), name_).tensor};
 }
 
 const AnyParam& Value::param(DType type) const {

@@ -382,3 +382,15 @@ def test_refusals(device, rng):
         treadle.attention(*inputs(rng, f32, 1, 1, 1, 1, 1, 257), device=device)
     with pytest.raises(treadle.Unsupported, match="cpu_tiles"):
         treadle.attention(q, k, v, variant="wgmma", device=device)
+
+
+def test_caches_on_the_host_are_written_in_place(device, rng):
+    keys, values = random(rng, (2, 1, 1, 2, 8), f32)
+    caches = np.zeros((2, 1, 1, 2, 8), f32)
+    treadle.append_cache(keys[:, :, :1], values[:, :, :1], *caches, device=device)
+    treadle.attention(keys, *caches, new_keys=keys[:, :, 1:], new_values=values[:, :, 1:], device=device)
+    assert np.array_equal(caches, [keys, values])
+    caches.flags.writeable = False
+    assert_close(treadle.attention(keys, *caches, device=device), reference(keys, keys, values))
+    with pytest.raises(treadle.ShapeError, match="written in place"):
+        treadle.append_cache(keys, values, *caches, device=device)

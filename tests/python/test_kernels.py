@@ -119,3 +119,17 @@ def test_source_is_compiled(device, tmp_path):
         assert out.tolist() == [0, 10, 20, 30]
     with pytest.raises(treadle.CompileError, match="STEP"):
         treadle.compile(source, "cuda")
+
+
+def test_a_wrong_group_is_refused(device):
+    values, counts = place(np.arange(8, dtype=np.int32), device), place(np.uint32([1, 1, 1]), device)
+    with pytest.raises(treadle.ShapeError, match="group"):
+        kernel("reverse").with_shared(16).with_group(3).dispatch(counts, values)
+    for group in ((), (-2, -2)):
+        with pytest.raises(treadle.ShapeError, match="one to three sizes"):
+            treadle.compile("", "cuda", group=group)
+
+
+def test_a_log_must_be_callable():
+    with pytest.raises(TypeError, match="callable"):
+        treadle.set_log("log.txt")

@@ -145,3 +145,13 @@ def test_refusals(device):
         with pytest.raises(treadle.ShapeError, match=message) as caught:
             call()
         assert caught.value.argument == argument
+
+
+def test_too_many_parts_or_outputs_are_refused(device):
+    x, first, second = (place(np.float32(values), device) for values in ([1, 2], [0, 0], [0, 0]))
+    with pytest.raises(treadle.Unsupported, match="at most 1048576"):
+        treadle.split(x, 2**40)
+    with device.record() as commands, pytest.raises(treadle.ShapeError, match="out has 2 arrays"):
+        treadle.concat([x], out=(first, second))
+    device.submit(commands)
+    assert first.tolist() == [0, 0]
