@@ -1,5 +1,6 @@
 // Runs a user's kernel and the library's GEMM on each device, and prints their speed and error.
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <random>
 #include <vector>
@@ -34,13 +35,14 @@ double time_on(const Device& device, auto work) {
   return best;
 }
 
-// The largest error among the samples, over the largest right value.
+// The largest error among the samples, over the largest right value. NaN if one of them is.
 template <class T>
 double error_of(const std::vector<T>& result, auto reference) {
   double error = 0, largest = 0;
   for (size_t i = 0; i < result.size(); i += result.size() / samples + 1) {
     double right = reference(i), difference = std::abs(static_cast<float>(result[i]) - right);
-    if (!(difference <= error)) error = difference;
+    if (std::isnan(difference)) return difference;
+    error = std::max(error, difference);
     largest = std::max(largest, std::abs(right));
   }
   return error / largest;

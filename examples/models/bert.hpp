@@ -14,7 +14,7 @@ class Bert {
       : device_(weights.device),
         attention_(device_, weights.mode),
         width_(config.at("hidden_size")),
-        heads_(config.at("num_attention_heads")),
+        heads_(checked_heads(config.at("num_attention_heads"), width_)),
         words_(weights.get("embeddings.word_embeddings.weight", {config.at("vocab_size").get<int64_t>(), width_})),
         positions_(weights.get("embeddings.position_embeddings.weight",
                                {config.at("max_position_embeddings").get<int64_t>(), width_})),

@@ -15,7 +15,7 @@ class Gpt2 {
       : device_(weights.device),
         attention_(device_, weights.mode),
         width_(config.at("n_embd")),
-        heads_(config.at("n_head")),
+        heads_(checked_heads(config.at("n_head"), width_)),
         context_(config.at("n_positions")),
         words_(weights.get("wte.weight", {config.at("vocab_size").get<int64_t>(), width_})),
         positions_(weights.get("wpe.weight", {context_, width_})),

@@ -54,6 +54,14 @@ class LayerNorm {
   treadle::NormOptions options_;
 };
 
+/// Returns `heads`, or throws if a model's `width` does not divide into so many.
+inline int64_t checked_heads(int64_t heads, int64_t width) {
+  if (heads <= 0 || width % heads != 0)
+    throw treadle::Error("the model's width of " + std::to_string(width) + " does not divide into " +
+                         std::to_string(heads) + " heads");
+  return heads;
+}
+
 /// A view of [tokens, parts * width] as [heads, tokens, head size], for one of the parts: queries, keys or values.
 inline Tensor heads_of(const Tensor& x, int64_t heads, int64_t part = 0, int64_t parts = 1) {
   return x.reshaped({x.extent(0), parts, heads, -1}).select(1, part).transposed(0, 1);

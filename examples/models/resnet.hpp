@@ -56,7 +56,8 @@ class ResNet {
       : device_(weights.device),
         type_(weights.type),
         stem_(weights, "embedder.embedder", 3, config.at("embedding_size"), 7, 2),
-        score_(weights, "classifier.1", config.at("hidden_sizes").back(), std::ssize(config.at("id2label"))) {
+        score_(weights, "classifier.1", config.at("hidden_sizes").at(config.at("depths").size() - 1),
+               std::ssize(config.at("id2label"))) {
     int64_t inputs = config.at("embedding_size");
     for (size_t stage = 0; stage < config.at("depths").size(); ++stage)
       for (int i = 0; i < config.at("depths").at(stage); ++i) {

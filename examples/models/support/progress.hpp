@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <iostream>
 #include <string>
 #include <utility>
@@ -14,7 +15,7 @@ class Progress {
   explicit Progress(std::string job) : job_(std::move(job)) {}
   Progress(const Progress&) = delete;
   ~Progress() {
-    if (shown_ >= 0) std::cerr << '\r' << job_ << ": done\n";
+    if (shown_ >= 0) std::cerr << '\r' << job_ << (std::uncaught_exceptions() == 0 ? ": done\n" : ": failed\n");
   }
 
   /// Notes that `done` bytes of `total` are.
