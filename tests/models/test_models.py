@@ -112,3 +112,11 @@ def test_what_is_no_model_or_photo_is_refused(tmp_path):
     ]:
         done = run(*arguments)
         assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
+
+
+def test_a_model_with_no_heads_is_refused(tmp_path):
+    (tmp_path / "config.json").write_text('{"hidden_size": 4, "num_attention_heads": 0}')
+    (tmp_path / "tokenizer.json").write_text('{"model": {"vocab": {}}, "normalizer": {"lowercase": true}}')
+    (tmp_path / "model.safetensors").write_bytes(safetensors())
+    done = run("embed", "--device", "cpu", "--model", tmp_path, "text")
+    assert (done.returncode, "does not divide into 0 heads" in done.stderr) == (1, True), done.stderr
