@@ -10,15 +10,12 @@ namespace {
 
 using ops::Call;
 
+/// Each part of a split is a tensor of its own, even if it is empty.
+constexpr uint64_t most_parts = 1 << 20;
+
 Tensor copy_of(const Call& call, const Tensor& view, const Tensor& out) {
   return call.write_apart(call.output("out", out, view.type(), view.shape()), {&view, 1},
                           [&](const Tensor& target) { call.copy(view, target); });
-}
-
-/// `numbers` with ones before them, up to `rank`.
-Dims led_by_ones(Dims numbers, size_t rank) {
-  while (numbers.size() < rank) numbers.insert(0, 1);
-  return numbers;
 }
 
 /// Fills `to` with repeats of `from`, which has the same rank and is not empty.
@@ -107,8 +104,8 @@ Tensor Layout::expand(Commands& commands, const Dims& shape, const Tensor& x, co
 Tensor Layout::tile(Commands& commands, const Dims& repeats, const Tensor& x, const Tensor& out) const {
   const Call call("tile", *this, commands);
   call.input("x", x);
-  Dims shape = led_by_ones(repeats, x.rank());
-  const Tensor from = x.broadcast_to(led_by_ones(x.shape(), shape.size()));
+  Dims shape = ops::led_by_ones(repeats, x.rank());
+  const Tensor from = x.broadcast_to(ops::led_by_ones(x.shape(), shape.size()));
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     call.require(shape[axis] >= 0, "repeats", "include {}", shape[axis]);
     shape[axis] = Dims{shape[axis], from.shape()[axis]}.product();
@@ -142,9 +139,10 @@ std::vector<Tensor> Layout::split(Commands& commands, const SplitOptions& option
   call.require(options.sizes.empty() ? options.parts > 0 : options.parts == 0, "parts",
                "is {}, but must be positive if there are no sizes, and otherwise zero", options.parts);
   const size_t count = options.sizes.size() + options.parts;
+  call.limit("parts", count, most_parts);
   call.require(outs.empty() || outs.size() == count, "outs", "are {}, but there are {} parts", outs.size(), count);
   const bool clashes = std::ranges::any_of(outs, [&](const Tensor& out) { return Call::clashes(out, {x}); });
-  const Tensor whole = clashes ? copy_of(call, x, call.scratch(x.type(), x.shape())) : x;
+  const Tensor whole = clashes ? call.copied(x) : x;
 
   std::vector<Tensor> results;
   int64_t first = 0;
