@@ -82,6 +82,8 @@ function(treadle_add_kernels target)
       COMMENT "Compiling the kernels of ${name}"
       COMMAND_EXPAND_LISTS VERBATIM)
     target_sources(${target} PRIVATE ${output} ${output}.cpp)
+    # Nearly all of that file's time goes on one header, so a target that compiles in groups parses it once.
+    set_source_files_properties(${output}.cpp PROPERTIES UNITY_GROUP kernels)
   endforeach()
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${folder}>)
   target_link_libraries(${target} PRIVATE treadle::runtime)
