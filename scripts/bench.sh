@@ -9,8 +9,9 @@ no_case=3
 
 runtime=$no_case
 [[ " $* " == *" --sweep"* ]] || { "$built/bin/bench" "$@"; runtime=$?; }
-PYTHONPATH=$built/python python3 -B "$library" "$@"
-case $runtime$? in
+python=$no_case
+[[ ! -d $built/python/treadle ]] || { PYTHONPATH=$built/python python3 -B "$library" "$@"; python=$?; }
+case $runtime$python in
   "$no_case$no_case") echo "bench: no case matches; see --help" >&2 && exit 1 ;;
   [0$no_case][0$no_case]) ;;
   *) exit 1 ;;

@@ -8,7 +8,7 @@ for program in bin/test_*; do
   echo "== ${program##*/}"
   "$program" --gtest_brief=1 || failed+=("${program##*/}")
 done
-PYTHONPATH=$PWD/python python3 -B -m pytest -q -n auto tests/python || failed+=(python)
+[[ ! -d tests/python ]] || PYTHONPATH=$PWD/python python3 -B -m pytest -q -n auto tests/python || failed+=(python)
 ((${#failed[@]} == 0)) && echo "All passed" && exit
 echo "Failed: ${failed[*]}"
 exit 1
