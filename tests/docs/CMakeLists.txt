@@ -1,13 +1,14 @@
 # Compiles and runs the code in the manual. blocks.py says what each block is called.
-if(NOT TREADLE_PYTHON OR TREADLE_FAMILIES)
-  return()
-endif()
 find_package(Python 3.12 REQUIRED COMPONENTS Interpreter)
 
 set(blocks ${CMAKE_CURRENT_BINARY_DIR}/manual)
 file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages} ${PROJECT_SOURCE_DIR}/README.md blocks.py)
 execute_process(COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/blocks.py ${blocks} COMMAND_ERROR_IS_FATAL ANY)
+# tests/interop/ runs the blocks that need a program's own stream or device, in any build.
+if(NOT TREADLE_PYTHON OR TREADLE_FAMILIES)
+  return()
+endif()
 
 # The files that the manual speaks of: those that it shows, and those in files/.
 set(files ${CMAKE_CURRENT_BINARY_DIR}/files)
@@ -49,13 +50,6 @@ foreach(file add.cpp sum.cpp multiply.cpp halve.cpp blend.cpp scaled.cpp kernels
   treadle_add_kernels(test_docs ${files}/${file})
 endforeach()
 treadle_add_kernels(test_docs ${PROJECT_SOURCE_DIR}/examples/tens/tens.hlsl)
-
-# These need a program's own stream or device, so they are only compiled. tests/interop/ runs the same calls.
-add_library(docs_interop OBJECT ${blocks}/interop/cuda.2.cpp ${blocks}/interop/the-program-s-device.cpp
-            ${blocks}/interop/the-program-s-command-buffer.cpp)
-target_compile_options(docs_interop PRIVATE -O0)
-target_include_directories(docs_interop SYSTEM PRIVATE ${TREADLE_VULKAN_INCLUDE_DIR})
-treadle_add_kernels(docs_interop ${files}/add.cpp)
 
 add_test(NAME docs_commands COMMAND python -B -m pytest -q -rs ${CMAKE_CURRENT_SOURCE_DIR} WORKING_DIRECTORY ${files})
 set_tests_properties(docs_commands PROPERTIES ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

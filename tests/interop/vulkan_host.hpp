@@ -17,7 +17,7 @@ inline PFN_vkVoidFunction VKAPI_CALL find_in_loader(VkInstance instance, const c
 }
 
 /// A function of Vulkan's, for the `handles` in scope.
-#define VK(name) reinterpret_cast<PFN_vk##name>(test::find_in_loader(handles.instance, "vk" #name))
+#define VK(name) reinterpret_cast<PFN_vk##name>(treadle::test::find_in_loader(handles.instance, "vk" #name))
 
 /// Has an instance with the first physical device, under the validation layer if the tests ask for that. The layer
 /// also reports whatever has not been destroyed by the end of a test.
@@ -60,10 +60,15 @@ class VulkanHost : public testing::Test {
     ASSERT_GE(VK(EnumeratePhysicalDevices)(handles.instance, &one, &handles.physical_device), VK_SUCCESS);
   }
 
+  /// Has the device of `handles` destroyed at the end of the test.
+  void own_device() {
+    undo_.emplace_back([handles = handles] { VK(DestroyDevice)(handles.device, nullptr); });
+  }
+
   /// Makes the device that `request` describes.
   void create_device() {
     ASSERT_EQ(VK(CreateDevice)(handles.physical_device, &request, nullptr, &handles.device), VK_SUCCESS);
-    undo_.emplace_back([handles = handles] { VK(DestroyDevice)(handles.device, nullptr); });
+    own_device();
     VK(GetDeviceQueue)(handles.device, 0, 0, &handles.queue);
   }
 
