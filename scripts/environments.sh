@@ -40,7 +40,7 @@ ensure_environment() {
     rm -rf "$prefix"
     MAMBA_ROOT_PREFIX=${MAMBA_ROOT_PREFIX:-$home/mamba} "$manager" env create --yes --quiet --prefix "$prefix" --file "$file" >&2
     cp "$file" "$prefix/environment.yml"
-  ) 9>"$home/$1.lock"
+  ) 9>"$home/environments.lock" # one at a time, since they share their downloads
 }
 
 # The same for environments/slang.txt, with the build environment's pip.

@@ -38,7 +38,7 @@ fuzz_programs() {
   mkdir -p "$work"
   for ((seed = first; seed < first + count; seed += batch_size)); do
     echo "$seed" "$((first + count - seed < batch_size ? first + count - seed : batch_size))" "$@"
-  done | xargs -P "$(nproc)" -L 1 bash -ec 'compare_batch "$@"' - >"$work/results"
+  done | xargs -P "$CMAKE_BUILD_PARALLEL_LEVEL" -L 1 bash -ec 'compare_batch "$@"' - >"$work/results"
   awk '$3 == "same" { ++same[$2] } END { for (code in same) print code ": " same[code] " programs agree" }' "$work/results" | sort
   ! grep -v ' same$' "$work/results"
 }
@@ -48,7 +48,7 @@ build_fuzzer() {
   build_targets test_fuzz
   cmake -S "$root/tests/fuzz/libfuzzer" -B "$build/fuzz/libfuzzer" -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DBUILT="$build" \
     -DCMAKE_PREFIX_PATH="$home/build" >/dev/null
-  cmake --build "$build/fuzz/libfuzzer" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
+  cmake --build "$build/fuzz/libfuzzer" >&2
 }
 
 fuzz_parsers() {

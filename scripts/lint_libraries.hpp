@@ -1,5 +1,19 @@
-// The headers that most host code includes. ./dev lint parses them once, which nearly halves its time.
+// The libraries' headers that several files include. ./dev lint parses them once, and a file loads only what it uses.
+#define FMT_HEADER_ONLY 1
+
+#include <CLI/CLI.hpp>
+#include <clang/AST/ASTContext.h>
+#include <clang/Frontend/FrontendPluginRegistry.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
