@@ -1,9 +1,8 @@
 // What a bad access to each kind of memory reports.
 #include <gmock/gmock.h>
 
-#include <numeric>
-
 #include "memory.treadle.hpp"
+#include "support/counting.hpp"
 #include "support/devices.hpp"
 
 namespace {
@@ -27,11 +26,7 @@ class Bounds : public treadle::test::OnEachDevice {
   }
 
   /// 0, 1, 2 and so on.
-  treadle::Buffer<int> numbers(size_t count) {
-    std::vector<int> values(count);
-    std::iota(values.begin(), values.end(), 0);
-    return device().upload(values);
-  }
+  treadle::Buffer<int> numbers(size_t count) { return device().upload(treadle::test::counting<int>(count)); }
 };
 TREADLE_ON_EACH_DEVICE(Bounds);
 

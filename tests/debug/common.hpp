@@ -5,6 +5,7 @@
 #include <string>
 
 #include "support/devices.hpp"
+#include "support/outcomes.hpp"
 #include "support/scratch.hpp"
 
 namespace treadle::test {
@@ -18,17 +19,6 @@ std::string printed_by(auto work) {
   } restore;
   work();
   return text;
-}
-
-/// The error that `work` throws.
-template <class Kind>
-Kind thrown_by(auto work) {
-  try {
-    work();
-  } catch (const Kind& error) {
-    return error;
-  }
-  throw std::logic_error("nothing was thrown");
 }
 
 /// A shell command that runs one of the tests in this program that only other tests run.

@@ -73,13 +73,11 @@ TEST_P(Print, ShowsAllThatCameBeforeAFault) {
 }
 
 TEST_P(Print, SaysWhenThereWasTooMuch) {
-  std::string notice;
-  LogCallback before = set_log([&](LogLevel, std::string_view message) { notice += message; });
+  const Notices notices;
   const std::string text = printed_by([&] { run(device(), kernels::print_positions, 40000, 1, 1); });
-  set_log(before);
   EXPECT_EQ(std::ranges::count(text, ';'), 32736);
-  EXPECT_EQ(notice,
-            "kernel print_positions filled a submission's room for printing after 32736 prints; any more were dropped");
+  EXPECT_THAT(notices, ElementsAre("kernel print_positions filled a submission's room for printing after 32736 prints; "
+                                   "any more were dropped"));
 }
 
 TEST_P(Print, IsPrintfInCudaAndOpenCl) {

@@ -3,19 +3,11 @@
 
 #include <cmath>
 #include <cstring>
-#include <numeric>
 
+#include "support/counting.hpp"
 #include "support/devices.hpp"
 
 namespace treadle::test {
-
-/// `count` numbers, going up by one.
-template <class T>
-std::vector<T> counting(size_t count, T first = 0) {
-  std::vector<T> values(count);
-  std::iota(values.begin(), values.end(), first);
-  return values;
-}
 
 /// Matches numbers within what the hardware's approximations allow.
 inline auto near(const std::vector<float>& expected) { return testing::Pointwise(testing::FloatNear(2e-3F), expected); }

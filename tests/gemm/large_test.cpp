@@ -16,7 +16,9 @@ TEST_P(GemmLarge, RowsPastTwoToThe31) {
   try {
     inputs = device().buffer<f16>(count, uninitialized);
     product = device().buffer<f16>(count, uninitialized);
-  } catch (const Error& error) {
+  } catch (const OutOfMemory& error) {
+    GTEST_SKIP() << error.what();
+  } catch (const Unsupported& error) {
     GTEST_SKIP() << error.what();
   }
   for (size_t row = 0; row < 3; ++row)

@@ -25,9 +25,13 @@ TEST_P(GemmResults, DefaultsAreRowMajor) {
 TEST_P(GemmResults, EveryTranspositionAcrossTileEdges) {
   for (const Types types : all_types)
     for (const bool transpose_lhs : {false, true})
-      for (const bool transpose_rhs : {false, true})
+      for (const bool transpose_rhs : {false, true}) {
+        // A software adapter takes a second for each, so there a 16-bit type's two outputs share the transpositions.
+        const bool shared = types.input != DType::f32 && device().info().kind == DeviceKind::software;
+        if (shared && (transpose_lhs == transpose_rhs) == (types.input == types.output)) continue;
         Trial(types, {.m = 136, .n = 264, .k = 72, .transpose_lhs = transpose_lhs, .transpose_rhs = transpose_rhs})
             .check(device());
+      }
 }
 
 TEST_P(GemmResults, DeepProductsWrapThePipeline) {

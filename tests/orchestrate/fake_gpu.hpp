@@ -6,14 +6,13 @@
 #include <atomic>
 #include <functional>
 #include <string>
-#include <vector>
 
 #include <treadle/error.hpp>
-#include <treadle/log.hpp>
 
 #include "runtime/discovery.hpp"
 #include "runtime/lifetime.hpp"
 #include "runtime/queue.hpp"
+#include "support/outcomes.hpp"
 
 namespace treadle::test {
 
@@ -61,14 +60,6 @@ class FakeGpu {
   std::atomic<int> submissions = 0;
   std::function<void(detail::Script&)> on_submit;
   const Device device;
-};
-
-/// Keeps what is logged while it lives.
-struct Notices : std::vector<std::string> {
-  Notices() : previous(set_log([this](LogLevel, std::string_view text) { emplace_back(text); })) {}
-  Notices(const Notices&) = delete;
-  ~Notices() { set_log(previous); }
-  LogCallback previous;
 };
 
 }  // namespace treadle::test

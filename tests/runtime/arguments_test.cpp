@@ -1,8 +1,8 @@
 #include <array>
-#include <numeric>
 #include <string>
 
 #include "basics.treadle.hpp"
+#include "support/counting.hpp"
 #include "support/devices.hpp"
 
 namespace treadle {
@@ -92,8 +92,7 @@ TEST_P(Passing, HostArraysThatAliasStayAliased) {
 
 // On the CPU this takes each path: all cores while the cost is unknown, one core, and one core that calls for the rest.
 TEST_P(Passing, EachThreadRunsOnceWhateverTheLastLaunchCost) {
-  std::vector<uint32_t> states(3000);
-  std::iota(states.begin(), states.end(), 0);
+  auto states = test::counting<uint32_t>(3000);
   auto expected = states;
   for (uint32_t steps : {1, 1, 1, 3000, 3000, 1}) {
     run(device(), kernels::churn, states.size(), states, steps);

@@ -2,23 +2,19 @@
 #include <array>
 
 #include "basics.treadle.hpp"
+#include "support/counting.hpp"
 #include "support/devices.hpp"
+#include "support/outcomes.hpp"
 
 namespace treadle {
 namespace {
 
+using test::counting;
 using testing::Each;
 using testing::ElementsAre;
 
 using Buffers = test::OnEachDevice;
 TREADLE_ON_EACH_DEVICE(Buffers);
-
-template <class T = int>
-std::vector<T> counting(size_t count) {
-  std::vector<T> values(count);
-  for (size_t i = 0; i < count; ++i) values[i] = static_cast<T>(static_cast<int>(i));
-  return values;
-}
 
 TEST_P(Buffers, StartAsZerosInMemoryThatWasUsedBefore) {
   for (size_t count : {1, 255, 1001, 100'003}) {
@@ -38,12 +34,12 @@ TEST_P(Buffers, MayBeEmpty) {
 }
 
 TEST_P(Buffers, CarryMoreThanTheStagingMemoryHolds) {
-  auto values = counting(20'000'001);
+  auto values = counting<int>(20'000'001);
   EXPECT_TRUE(device().upload(values).read().get() == values);
 }
 
 TEST_P(Buffers, ReadAndWriteSlices) {
-  auto buffer = device().upload(counting(6));
+  auto buffer = device().upload(counting<int>(6));
   buffer.slice(1, 2).write(std::array{-1, -2});
   EXPECT_THAT(buffer.read().get(), ElementsAre(0, -1, -2, 3, 4, 5));
   std::array<int, 2> last{};
@@ -68,7 +64,7 @@ TEST_P(Buffers, OddOffset) {
 }
 
 TEST_P(Buffers, HaveShapedAndStridedViews) {
-  auto in = device().upload(counting(12)), out = device().buffer<int>(8);
+  auto in = device().upload(counting<int>(12)), out = device().buffer<int>(8);
   // Columns 1 and 2 of a 3 x 4 matrix, transposed into rows that are 4 apart.
   run(kernels::copy_2d, {3, 2}, in.shaped(3, 4).slice(1, 1, 2).transposed(), out.strided({2, 3}, {4, 1}));
   EXPECT_THAT(out.read().get(), ElementsAre(1, 5, 9, 0, 2, 6, 10, 0));
@@ -95,7 +91,7 @@ TEST_P(Buffers, RefuseViewsThatDoNotFit) {
   EXPECT_THROW(buffer.shaped(3, 4).slice(1, 3, 2), ShapeError);
   EXPECT_THROW(buffer.slice(0, 3).as<double>(), ShapeError);
   EXPECT_THROW(buffer.slice(1, 2).as<double>(), ShapeError);
-  EXPECT_THROW(buffer.write(counting(11)), ShapeError);
+  EXPECT_THROW(buffer.write(counting<int>(11)), ShapeError);
 }
 
 template <class T>
@@ -152,12 +148,7 @@ TEST_P(Buffers, ComeFromThePoolOnceItIsWarm) {
 
 TEST_P(Buffers, ReportMemoryThatIsNotThere) {
   size_t too_much = device().info().memory_bytes + 1;
-  try {
-    device().buffer<std::byte>(too_much);
-    FAIL() << "the allocation succeeded";
-  } catch (const OutOfMemory& error) {
-    EXPECT_EQ(error.requested, too_much);
-  }
+  EXPECT_EQ(test::thrown_by<OutOfMemory>([&] { device().buffer<std::byte>(too_much); }).requested, too_much);
   EXPECT_THROW(device().buffer<double>(SIZE_MAX / 4), OutOfMemory);
   EXPECT_THAT(device().buffer<int>(1).read().get(), ElementsAre(0));
 }

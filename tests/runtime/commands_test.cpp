@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "basics.treadle.hpp"
+#include "support/counting.hpp"
 #include "support/devices.hpp"
 
 namespace treadle {
@@ -148,8 +149,7 @@ TEST_P(Recorded, LaunchesPastTheLimitOfAnyAxisGoInParts) {
 
 TEST_P(Recorded, WorkgroupMemoryIsSizedAtLaunch) {
   for (size_t count : {size_t{5}, size_t{1000}, device().limits().shared_bytes / sizeof(int) - 256}) {
-    std::vector<int> values(count);
-    std::iota(values.begin(), values.end(), 0);
+    auto values = test::counting<int>(count);
     auto buffer = device().upload(values);
     run(kernels::reverse, Grid(64).with_shared(count * sizeof(int)), buffer);
     std::ranges::reverse(values);
@@ -204,9 +204,7 @@ TEST_P(Recorded, SharedArgumentBlock) {
         }
       });
   }
-  std::vector<int> expected(out.size());
-  std::iota(expected.begin(), expected.end(), 0);
-  EXPECT_TRUE(out.read().get() == expected);
+  EXPECT_TRUE(out.read().get() == test::counting<int>(out.size()));
   EXPECT_THAT(total.read().get(), ElementsAre(threads * launches / 100));
 }
 

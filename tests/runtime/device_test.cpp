@@ -5,6 +5,7 @@
 #include "basics.treadle.hpp"
 #include "runtime/decoded.hpp"
 #include "support/devices.hpp"
+#include "support/outcomes.hpp"
 
 namespace treadle {
 namespace {
@@ -61,12 +62,7 @@ TEST_P(Devices, RefuseWhatIsPastTheirLimitsBeforeLoadingIt) {
       change(kernel);
     });
     EXPECT_FALSE(device().supports(module.find("store")));
-    try {
-      device().record().launch(Arguments(module.find("store")), 1);
-    } catch (const Unsupported& error) {
-      return error.capability;
-    }
-    return "none";
+    return test::thrown_by<Unsupported>([&] { device().record().launch(Arguments(module.find("store")), 1); }).capability;
   };
   const Limits& limits = device().limits();
   EXPECT_EQ(refusal([&](auto& kernel) { kernel.info.group_size = {limits.group_threads / 2, 4, 1}; }),

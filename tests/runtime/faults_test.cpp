@@ -2,6 +2,7 @@
 
 #include "basics.treadle.hpp"
 #include "support/devices.hpp"
+#include "support/outcomes.hpp"
 
 namespace treadle {
 namespace {
@@ -105,16 +106,14 @@ TEST_P(Faults, InManyThreadsReportOne) {
 }
 
 TEST_P(Faults, ThatNobodyHearsOfAreLogged) {
-  std::string heard;
-  LogCallback before = set_log([&](LogLevel, std::string_view message) { heard += message; });
+  const test::Notices notices;
   {
     Device own = Device::open(GetParam().id, {Feature::atomic64, Feature::subgroups});
     auto commands = own.record();
     commands.launch(kernels::store, 1, own.buffer<int>(1), 31, 0);
     own.submit(commands);
   }
-  set_log(before);
-  EXPECT_THAT(heard, testing::HasSubstr("kernel store used index 31"));
+  EXPECT_THAT(notices, testing::Contains(testing::HasSubstr("kernel store used index 31")));
 }
 
 }  // namespace

@@ -1,17 +1,18 @@
 // What WebGPU's rules make hard. The kernels run on every device, and on WebGPU also within the standard's least
 // limits.
 #include <cstdlib>
-#include <numeric>
 
 #include "bindings.treadle.hpp"
 #include "differential/compare.hpp"
 #include "kernels/wgsl_traps.cpp"  // NOLINT(bugprone-suspicious-include): the host's build of the kernels
+#include "support/counting.hpp"
 #include "support/devices.hpp"
 #include "wgsl_traps.treadle.hpp"
 
 namespace treadle {
 namespace {
 
+using test::counting;
 using testing::AllOf, testing::Each, testing::ElementsAre, testing::Field, testing::HasSubstr, testing::Throws,
     testing::ThrowsMessage;
 
@@ -32,19 +33,13 @@ class WebgpuTraps : public test::OnEachDevice {
 };
 TREADLE_ON_EACH_DEVICE(WebgpuTraps);
 
-std::vector<uint32_t> counting(size_t count) {
-  std::vector<uint32_t> values(count);
-  std::iota(values.begin(), values.end(), 0);
-  return values;
-}
-
 TEST_P(WebgpuTraps, ProgramsMatchTheHost) {
   for (const Device& each : devices) differential::expect_as_on_host(each, kernels::trap_programs, trap_programs);
 }
 
 TEST_P(WebgpuTraps, OneBufferIsReadAndWrittenAsSeveralTypesAtAnyOffset) {
   for (const Device& each : devices) {
-    const auto words = each.upload(counting(16));
+    const auto words = each.upload(counting<uint32_t>(16));
     run(kernels::mix, 2, words.slice(4, 8).as<vec<uint32_t, 4>>(), words.as<uint8_t>().slice(11, 2), words.slice(13, 2),
         words.slice(1, 1));
     EXPECT_THAT(words.read().get(), ElementsAre(0, 3, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 22, 38 + 3, 15));
@@ -53,7 +48,7 @@ TEST_P(WebgpuTraps, OneBufferIsReadAndWrittenAsSeveralTypesAtAnyOffset) {
 
 TEST_P(WebgpuTraps, BuffersOfOneSizeFromThePoolAreReadAndWrittenTogether) {
   for (const Device& each : devices) {
-    const auto quads = each.upload(counting(8)), bytes = each.upload(counting(8)), sums = each.buffer<uint32_t>(8);
+    const auto quads = each.upload(counting<uint32_t>(8)), bytes = each.upload(counting<uint32_t>(8)), sums = each.buffer<uint32_t>(8);
     run(kernels::mix, 2, quads.as<vec<uint32_t, 4>>(), bytes.as<uint8_t>().slice(4), sums, sums.slice(7));
     EXPECT_THAT(sums.read().get(), ElementsAre(6 + 1, 22, 0, 0, 0, 0, 0, 2));
   }
@@ -101,7 +96,7 @@ TEST_P(WebgpuTraps, MoreTimestampsThanAQuerySetHolds) {
 TEST_P(WebgpuTraps, BarriersOrderArgumentsThatAlias) {
   const auto both = device().buffer<uint32_t>(128), out = device().buffer<uint32_t>(128);
   run(kernels::mirror, 128, both, both, out);
-  const std::vector<uint32_t> expected = counting(128);
+  const std::vector<uint32_t> expected = counting<uint32_t>(128);
   EXPECT_THAT(out.read().get(), testing::ElementsAreArray(expected.rbegin(), expected.rend()));
 }
 
@@ -129,7 +124,7 @@ TEST_P(WebgpuTraps, SubgroupsAreUsedOnlyWherePresent) {
   for (const Device& each : devices) {
     std::vector<uint32_t> out(64);
     run(each, kernels::count_lanes, 64, out);
-    EXPECT_THAT(out, Each(out[0]));
+    EXPECT_THAT(out, Each(AllOf(out[0], testing::Gt(0U))));
     if (GetParam().backend == "webgpu") EXPECT_EQ(out[0] > 1, each.features().has(Feature::subgroups));
   }
 }

@@ -54,10 +54,21 @@ int increment(const Device& device, size_t count) {
   return buffer.slice(count - 1).read().get()[0];
 }
 
+/// Whether a child finds no usable device of `backend`, once it has called `prepare`. A child that dies is a failure.
+bool lacks(const char* backend, void (*prepare)() = [] {}) {
+  constexpr int none = 77;
+  const int status = in_child([&] {
+    prepare();
+    if (!Device::list(backend)[0].usable) std::exit(none);
+  });
+  EXPECT_THAT(status, testing::AnyOf(0, W_EXITCODE(none, 0))) << "looking for " << backend;
+  return status != 0;
+}
+
 /// Runs a child for each back end.
 class EachBackend : public testing::TestWithParam<const char*> {
   void SetUp() override {
-    if (in_child([] { std::exit(!Device::list(GetParam())[0].usable); }) != 0) GTEST_SKIP() << "no device";
+    if (lacks(GetParam())) GTEST_SKIP() << "no device";
   }
 };
 INSTANTIATE_TEST_SUITE_P(, EachBackend, testing::Values("cpu", "cuda", "vulkan", "webgpu", "opencl"),
@@ -138,7 +149,7 @@ TEST(Process, SoftwareAdapter) {
     setenv("OCL_ICD_VENDORS", "pocl.icd", 1);
     unsetenv("OCL_ICD_FILENAMES");
   };
-  if (in_child([&] { only_software(), std::exit(!Device::list("vulkan")[0].usable); }) != 0)
+  if (lacks("vulkan", only_software))
     GTEST_SKIP() << "no lavapipe";
   EXPECT_EQ(0, in_child([&] {
               only_software();
@@ -151,7 +162,7 @@ TEST(Process, SoftwareAdapter) {
 }
 
 TEST(Process, ValidationThatIsAskedForAndMissingIsAnError) {
-  if (in_child([] { std::exit(!Device::list("vulkan")[0].usable); }) != 0) GTEST_SKIP() << "no Vulkan device";
+  if (lacks("vulkan")) GTEST_SKIP() << "no Vulkan device";
   EXPECT_EQ(0, in_child([] {
               setenv("TREADLE_VULKAN_VALIDATION", "1", 1);
               setenv("VK_LOADER_LAYERS_DISABLE", "*validation", 1);
