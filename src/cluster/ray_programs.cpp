@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "cluster/placement.hpp"
+#include "jit/process.hpp"
 #include "runtime/system.hpp"
 
 namespace treadle::remote {
@@ -36,12 +37,6 @@ struct Descriptor {
   }
   int number = -1;
 };
-
-std::vector<char*> c_strings(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  return pointers;
-}
 
 }  // namespace
 
@@ -71,8 +66,8 @@ class PythonProcess {
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
     if (!error)
-      error = posix_spawn(&id_, words[0].c_str(), &actions, &attributes, c_strings(words).data(),
-                          c_strings(settings).data());
+      error = posix_spawn(&id_, words[0].c_str(), &actions, &attributes, jit::pointers_to(words).data(),
+                          jit::pointers_to(settings).data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (error)

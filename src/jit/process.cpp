@@ -17,12 +17,6 @@ namespace {
 
 std::atomic<uint32_t> running = 0;
 
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  for (size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
-  return pointers;
-}
-
 std::string cannot_start(const std::string& program, int error) {
   return "cannot start " + program + ": " + std::generic_category().message(error);
 }

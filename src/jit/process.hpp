@@ -12,6 +12,13 @@
 
 namespace treadle::jit {
 
+/// `words` as the `argv` or `envp` of a new process. It is valid while they are.
+inline std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
+  return pointers;
+}
+
 /// TREADLE_COMPILER, or else treadle-compiler beside this program, in the runtime's installation, or on the PATH.
 /// Throws `CompileError` if there is none.
 std::filesystem::path compiler_path();
