@@ -56,6 +56,7 @@ void add_source_options(CLI::App& command, std::filesystem::path& file, Language
 /// Reads the command line, which runs the callbacks, and returns the exit status: 1 after printing any error.
 inline int run_program(CLI::App& app, int argc, char** argv) try {
   app.parse(argc, argv);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout)) throw Error("cannot write the output");
   return 0;
 } catch (const CLI::ParseError& error) {
   return app.exit(error) == 0 ? 0 : 1;

@@ -86,8 +86,12 @@ std::vector<std::string> format_names() {
 
 void emit(Input input, const std::string& name, std::filesystem::path output) {
   if (output.empty()) output = name.empty() ? input.file.filename().replace_extension(".treadle") : "-";
-  if (std::error_code absent; std::filesystem::equivalent(output, input.file, absent))
-    throw Error("the output would replace the input, " + input.file.string());
+  const auto protect = [&](const std::filesystem::path& file) {
+    if (std::error_code absent; std::filesystem::equivalent(output, file, absent))
+      throw Error("the output would replace the input, " + file.string());
+  };
+  protect(input.file);
+  std::ranges::for_each(input.forms, protect);
   if (name.empty()) return write_file(output, bundle::write(load(input).kernels, bundle::Packing::small));
 
   const Format& format = *std::ranges::find(formats, name, &Format::name);
