@@ -91,8 +91,7 @@ void lower_to_hub(const Unit& unit, bool checked) {
   if (unit.warps || (has_one_lane(unit.image) && kernel.hasFnAttribute(quads_attribute))) emulate_warps(unit);
   for (CallInst* call : calls_of(kernel, Builtin::zero)) {
     IRBuilder<> builder(call);
-    call->replaceAllUsesWith(load_argument(builder, call->getType(), offsetof(abi::Header, zero)));
-    call->eraseFromParent();
+    replace(*call, load_argument(builder, call->getType(), offsetof(abi::Header, zero)));
   }
   normalize(kernel);
   // Before the bounds checks, whose report reads an atomic of its own.

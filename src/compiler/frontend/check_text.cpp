@@ -6,6 +6,7 @@
 
 #include "compiler/frontend/frontend.hpp"
 #include "compiler/limits.hpp"
+#include "compiler/text.hpp"
 
 namespace treadle::compiler {
 namespace {
@@ -112,7 +113,7 @@ class TextChecker {
 
   [[noreturn]] void refuse(const std::string& problem) const {
     throw CompileError(fmt::format("{}:{}: error: {}", source_.path.string(),
-                                   1 + std::count(source_.text.c_str(), lexer_.getBufferLocation(), '\n'), problem));
+                                   line_at(source_.text, lexer_.getBufferLocation()), problem));
   }
 
   const Source& source_;

@@ -1,8 +1,8 @@
-#include <llvm/IR/ConstantRange.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "bundle/abi.hpp"
 #include "compiler/passes/passes.hpp"
+#include "compiler/passes/thread_number.hpp"
 
 namespace treadle::compiler {
 
@@ -20,11 +20,7 @@ Axis compute_axis(IRBuilder<>& builder, const Unit& unit, uint32_t axis) {
   auto header = [&](size_t field) { return load_argument(builder, word, field + axis * sizeof(uint32_t)); };
   uint32_t size = unit.info.group_size[axis];
   Axis values{.local_id = builder.getInt32(0), .group_size = builder.getInt32(size)};
-  if (size > 1) {
-    CallInst* local = call_builtin(builder, Builtin::local_id, word, builder.getInt32(axis));
-    local->addRangeRetAttr(ConstantRange(APInt(32, 0), APInt(32, size)));
-    values.local_id = local;
-  }
+  if (size > 1) values.local_id = known_below(call_local_id(builder, axis), size);
   values.group_id = call_builtin(builder, Builtin::hardware_group_id, word, builder.getInt32(axis));
   // CUDA takes 2^31 - 1 groups along x, which is as many as there can be of two threads or more.
   bool in_one_part =

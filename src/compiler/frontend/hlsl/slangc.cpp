@@ -12,6 +12,7 @@
 
 #include "compiler/frontend/spirv/module.hpp"
 #include "compiler/installation.hpp"
+#include "compiler/text.hpp"
 
 namespace treadle::compiler::hlsl {
 
@@ -69,7 +70,7 @@ void refuse_own_layout(const Source& file, bool row_major) {
   if (llvm::SmallVector<llvm::StringRef> found; form.match(file.text, &found))
     throw CompileError(
         fmt::format("{}:{}: error: a matrix of one row or column has the file's layout, and cannot be '{}'",
-                    file.path.string(), 1 + std::count(file.text.c_str(), found[0].begin(), '\n'), found[0].str()));
+                    file.path.string(), line_at(file.text, found[0].begin()), found[0].str()));
 }
 
 // The swizzles of several elements that `source` uses, such as `_11_13`, for the structs of thin_matrices.slang.

@@ -8,6 +8,7 @@
 
 #include "compiler/frontend/interface.hpp"
 #include "compiler/frontend/spirv/resources.hpp"
+#include "compiler/text.hpp"
 
 namespace treadle::compiler::spirv {
 
@@ -103,8 +104,7 @@ TypeInfo reflect_element(const Type& array) {
 
 std::string identifier(std::string name, std::string otherwise) {
   if (name.empty()) return otherwise;
-  std::ranges::replace_if(name, [](char c) { return !llvm::isAlnum(c); }, '_');
-  return llvm::isDigit(name[0]) ? "_" + name : name;
+  return underscored(llvm::isDigit(name[0]) ? "_" + name : name);
 }
 
 }  // namespace treadle::compiler::spirv

@@ -6,6 +6,7 @@
 #include <treadle/error.hpp>
 
 #include "compiler/limits.hpp"
+#include "compiler/text.hpp"
 
 namespace treadle::compiler::wgsl {
 namespace {
@@ -172,8 +173,7 @@ void File::spend(StringRef near) const {
 }
 
 SourceLine File::line_of(StringRef token) const {
-  return {source_.path.string(),
-          static_cast<uint32_t>(1 + std::count(StringRef(source_.text).begin(), token.begin(), '\n'))};
+  return {source_.path.string(), line_at(source_.text, token.begin())};
 }
 
 void File::fail(StringRef token, const std::string& problem) const {

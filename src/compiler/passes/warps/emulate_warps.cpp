@@ -8,6 +8,7 @@
 
 #include "compiler/passes/combine_words.hpp"
 #include "compiler/passes/passes.hpp"
+#include "compiler/passes/thread_number.hpp"
 #include "compiler/passes/warps/warps.hpp"
 
 namespace treadle::compiler {
@@ -71,14 +72,8 @@ class Emulator {
 
  private:
   Value* rank() {
-    Value* rank = builder_.getInt32(0);
-    for (uint32_t axis : {2, 1, 0}) {
-      if (sizes_[axis] == 1) continue;
-      CallInst* id = call_builtin(builder_, Builtin::local_id, builder_.getInt32Ty(), builder_.getInt32(axis));
-      id->addRangeRetAttr(ConstantRange(APInt(32, 0), APInt(32, sizes_[axis])));
-      rank = builder_.CreateNUWAdd(builder_.CreateNUWMul(rank, builder_.getInt32(sizes_[axis])), id);
-    }
-    return rank;
+    return thread_number(builder_, sizes_,
+                         [&](uint32_t axis) { return known_below(call_local_id(builder_, axis), sizes_[axis]); });
   }
 
   Value* load(Value* address) { return builder_.CreateLoad(builder_.getInt32Ty(), address); }

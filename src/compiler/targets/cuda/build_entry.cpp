@@ -3,6 +3,7 @@
 
 #include "bundle/abi.hpp"
 #include "compiler/targets/cuda/cuda.hpp"
+#include "compiler/text.hpp"
 
 namespace treadle::compiler::cuda {
 
@@ -10,18 +11,11 @@ using namespace llvm;
 
 namespace {
 
-// Profilers show this name. PTX allows letters, digits and underscores, and has reserved words of its own.
-std::string identifier(StringRef prefix, StringRef name) {
-  std::string text = (prefix + name).str();
-  for (char& character : text)
-    if (!isAlnum(character)) character = '_';
-  return text;
-}
-
 Function& declare_entry(const Unit& unit) {
   LLVMContext& context = unit.function.getContext();
   auto* type = FunctionType::get(Type::getVoidTy(context), PointerType::getUnqual(context), false);
-  unit.image.entry = identifier("treadle_", unit.info.name);
+  // Profilers show this name. The prefix keeps it from PTX's reserved words.
+  unit.image.entry = underscored("treadle_" + unit.info.name);
   Function& entry = *Function::Create(type, Function::ExternalLinkage, unit.image.entry, unit.module());
   entry.setCallingConv(CallingConv::PTX_Kernel);
   entry.setConvergent();
@@ -48,7 +42,7 @@ GlobalVariable* moved_global(GlobalVariable& global, bundle::Image& image) {
                                    dynamic ? GlobalValue::ExternalLinkage : GlobalValue::InternalLinkage,
                                    dynamic ? nullptr : value, "", nullptr, GlobalValue::NotThreadLocal,
                                    shared ? shared_space : global_space);
-  moved->setName(identifier("data" + utostr(global.getParent()->global_size()) + "_", global.getName()));
+  moved->setName(underscored("data" + utostr(global.getParent()->global_size()) + "_" + global.getName().str()));
   // Aligned arrays let neighbouring accesses merge into one of 16 bytes.
   moved->setAlignment(std::max(global.getAlign().valueOrOne(), Align(dynamic || root_bytes(global) >= 16 ? 16 : 8)));
   if (shared) image.shared_bytes = alignTo(image.shared_bytes, moved->getAlign().valueOrOne()) + root_bytes(global);

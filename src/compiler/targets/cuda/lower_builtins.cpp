@@ -2,6 +2,8 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
+#include "compiler/passes/spell_dot4.hpp"
+#include "compiler/passes/thread_number.hpp"
 #include "compiler/targets/cuda/cuda.hpp"
 
 namespace treadle::compiler::cuda {
@@ -19,31 +21,15 @@ constexpr Intrinsic::ID group_registers[] = {Intrinsic::nvvm_read_ptx_sreg_ctaid
 // In the order of `builtin::Approximation`.
 constexpr const char* approximations[] = {"ex2", "lg2", "sin", "cos", "rsqrt", "rcp", "sqrt"};
 
-// A thread's place in its group, x fastest, which is the order in which threads fill warps.
 Value* linear_id(IRBuilder<>& builder, const KernelInfo& info) {
-  Value* id = builder.getInt32(0);
-  for (int axis = 2; axis >= 0; --axis)
-    if (info.group_size[axis] > 1)
-      id = builder.CreateNUWAdd(builder.CreateNUWMul(id, builder.getInt32(info.group_size[axis])),
-                                builder.CreateIntrinsic(thread_registers[axis], {}));
-  return id;
+  return thread_number(builder, info.group_size,
+                       [&](uint32_t axis) { return builder.CreateIntrinsic(thread_registers[axis], {}); });
 }
 
-Value* dot4(IRBuilder<>& builder, CallInst& call, bool has_dp4a) {
-  Value *a = call.getArgOperand(0), *b = call.getArgOperand(1), *sum = call.getArgOperand(2);
-  bool a_signed = constant_argument(call, 3), b_signed = constant_argument(call, 4);
-  if (has_dp4a)
-    return pure_instruction(
-        builder, std::string("dp4a") + (a_signed ? ".s32" : ".u32") + (b_signed ? ".s32" : ".u32") + " $0, $1, $2, $3;",
-        "=r,r,r,r", call.getType(), {a, b, sum});
-  for (unsigned shift = 0; shift < 32; shift += 8) {
-    auto byte = [&](Value* word, bool is_signed) {
-      return builder.CreateIntCast(builder.CreateTrunc(builder.CreateLShr(word, shift), builder.getInt8Ty()),
-                                   word->getType(), is_signed);
-    };
-    sum = builder.CreateAdd(sum, builder.CreateMul(byte(a, a_signed), byte(b, b_signed)));
-  }
-  return sum;
+Value* dp4a(IRBuilder<>& builder, CallInst& call) {
+  const auto type = [&](unsigned side) { return constant_argument(call, 3 + side) != 0 ? ".s32" : ".u32"; };
+  return pure_instruction(builder, std::string("dp4a") + type(0) + type(1) + " $0, $1, $2, $3;", "=r,r,r,r",
+                          call.getType(), {call.getArgOperand(0), call.getArgOperand(1), call.getArgOperand(2)});
 }
 
 // Null for a builtin that another pass lowers.
@@ -52,9 +38,8 @@ Value* lower(CallInst& call, Builtin builtin, const KernelInfo& info, bool sm_80
   Value* first = call.arg_empty() ? nullptr : call.getArgOperand(0);
   switch (builtin) {
     case Builtin::local_id: {
-      CallInst* id = builder.CreateIntrinsic(thread_registers[constant_argument(call, 0)], {});
-      id->addRangeRetAttr(ConstantRange(APInt(32, 0), APInt(32, info.group_size[constant_argument(call, 0)])));
-      return id;
+      const uint32_t axis = constant_argument(call, 0);
+      return known_below(builder.CreateIntrinsic(thread_registers[axis], {}), info.group_size[axis]);
     }
     case Builtin::hardware_group_id: return builder.CreateIntrinsic(group_registers[constant_argument(call, 0)], {});
     case Builtin::subgroup_size: return builder.getInt32(warp_size);
@@ -74,7 +59,7 @@ Value* lower(CallInst& call, Builtin builtin, const KernelInfo& info, bool sm_80
       return pure_instruction(builder,
                               std::string(approximations[constant_argument(call, 0)]) + ".approx.ftz.f32 $0, $1;",
                               "=f,f", call.getType(), call.getArgOperand(1));
-    case Builtin::dot4: return dot4(builder, call, sm_80);
+    case Builtin::dot4: return sm_80 ? dp4a(builder, call) : spell_dot4(builder, call);
     default: return nullptr;
   }
 }

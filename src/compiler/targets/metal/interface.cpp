@@ -7,6 +7,7 @@
 
 #include "bundle/abi.hpp"
 #include "compiler/targets/shader/c_dialect.hpp"
+#include "compiler/text.hpp"
 
 namespace treadle::compiler::metal {
 namespace {
@@ -93,7 +94,7 @@ class Builder {
 }  // namespace
 
 std::string Names::add(const std::string& source) {
-  std::string name = source.empty() ? "unnamed" : shader::identifier(source);
+  std::string name = source.empty() ? "unnamed" : underscored(source);
   while (is_reserved(name) || !taken_.insert(name).second) name += '_';
   return name;
 }

@@ -6,6 +6,7 @@
 #include "bundle/abi.hpp"
 #include "compiler/target.hpp"
 #include "compiler/targets/shader/c_dialect.hpp"
+#include "compiler/text.hpp"
 
 namespace treadle::compiler {
 namespace {
@@ -71,7 +72,7 @@ class OpenclC final : public shader::CDialect {
  public:
   // The prefix keeps a kernel's name apart from the language's own functions.
   explicit OpenclC(const Unit& unit)
-      : CDialect(unit, shader::identifier("treadle_" + unit.info.name),
+      : CDialect(unit, underscored("treadle_" + unit.info.name),
                  {.device = "global", .shared = "workgroup", .constant = "constant", .local = "private"}, "") {}
 
   std::string write() {

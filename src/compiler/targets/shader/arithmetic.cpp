@@ -2,6 +2,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "bundle/abi.hpp"
+#include "compiler/passes/spell_dot4.hpp"
 #include "compiler/targets/shader/legalize.hpp"
 
 namespace treadle::compiler::shader {
@@ -39,7 +40,7 @@ class Lowering {
     if (auto* intrinsic = dyn_cast<llvm::IntrinsicInst>(&instruction)) return lower_intrinsic(*intrinsic);
     const auto builtin = builtin_of(instruction);
     if (builtin == Builtin::f32_to_f16 && !abilities_.f16_rounding) return round_to_f16(instruction.getOperand(0));
-    if (builtin == Builtin::dot4 && !abilities_.packed_dot) return dot4(cast<llvm::CallInst>(instruction));
+    if (builtin == Builtin::dot4 && !abilities_.packed_dot) return spell_dot4(b_, cast<llvm::CallInst>(instruction));
     return nullptr;
   }
 
@@ -197,19 +198,6 @@ class Lowering {
     Value* finite = b_.CreateAdd(exponent, b_.CreateSub(sum, addend));
     Value* half = b_.CreateSelect(b_.CreateICmpUGT(magnitude, b_.getInt32(infinity)), b_.getInt32(0x7e00), finite);
     return b_.CreateTrunc(b_.CreateOr(half, b_.CreateAnd(b_.CreateLShr(bits, 16), 0x8000)), b_.getInt16Ty());
-  }
-
-  Value* dot4(llvm::CallInst& call) {
-    Value* sum = call.getArgOperand(2);
-    for (unsigned shift = 0; shift < 32; shift += 8) {
-      const auto byte = [&](unsigned side) {
-        Value* bits = b_.CreateTrunc(b_.CreateLShr(call.getArgOperand(side), shift), b_.getInt8Ty());
-        return widen(bits, constant_argument(call, 3 + side) != 0);
-      };
-      Value* left = byte(0);
-      sum = b_.CreateAdd(sum, b_.CreateMul(left, byte(1)));
-    }
-    return sum;
   }
 
   static bool is_narrow(llvm::Type* type) { return type->isIntegerTy() && type->getIntegerBitWidth() < 32; }

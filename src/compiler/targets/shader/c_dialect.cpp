@@ -29,11 +29,6 @@ std::string buffer_name(const llvm::Argument& root) { return fmt::format("buffer
 
 }  // namespace
 
-std::string identifier(std::string name) {
-  std::ranges::replace_if(name, [](char letter) { return !llvm::isAlnum(letter); }, '_');
-  return name;
-}
-
 CDialect::CDialect(const Unit& unit, std::string entry, const Keywords& keywords, const char* library)
     : unit_(unit), entry_(std::move(entry)), keywords_(keywords), library_(library) {}
 

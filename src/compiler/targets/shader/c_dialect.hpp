@@ -77,7 +77,4 @@ class CDialect : public Dialect {
   std::map<std::string, Space> arrays_;
 };
 
-/// `name` with an underscore for each byte that an identifier may not hold.
-std::string identifier(std::string name);
-
 }  // namespace treadle::compiler::shader
