@@ -1,7 +1,6 @@
 // The libraries' headers that several files include. ./dev lint parses them once, and a file loads only what it uses.
 #define FMT_HEADER_ONLY 1
 
-#include <CLI/CLI.hpp>
 #include <clang/AST/ASTContext.h>
 #include <clang/Frontend/FrontendPluginRegistry.h>
 #include <fmt/format.h>
@@ -13,6 +12,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

@@ -58,7 +58,7 @@ TEST_P(Cuda, AnInstanceOfATemplateWhosePointerIsChecked) {
 }
 
 TEST_P(Cuda, Atomics) {
-  const std::vector<int> in = counting(128, -21);
+  const std::vector<int> in = counting<int>(128, -21);
   std::vector<int> ints(7);
   std::vector<uint32_t> turns(2);
   std::vector<float> sum(1);

@@ -31,7 +31,7 @@ TEST_F(CudaManual, LendsABufferBetweenSubmissions) {
   const Device device = Device::open("cuda:0");
   const auto values = device.buffer<int>(count);
   increase(device, values, 0).wait();
-  // The earlier sum is later still, so without either wait another number is left.
+  // This sum takes longer than the fill, so without either wait the result is not 8.
   for (int round = 0; round < 2; ++round) delay(cuda_stream(device));
   increase(device, values, 100);
   lend(device, values.as<float>(), stream,

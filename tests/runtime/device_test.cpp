@@ -62,7 +62,8 @@ TEST_P(Devices, RefuseWhatIsPastTheirLimitsBeforeLoadingIt) {
       change(kernel);
     });
     EXPECT_FALSE(device().supports(module.find("store")));
-    return test::thrown_by<Unsupported>([&] { device().record().launch(Arguments(module.find("store")), 1); }).capability;
+    return test::thrown_by<Unsupported>([&] { device().record().launch(Arguments(module.find("store")), 1); })
+        .capability;
   };
   const Limits& limits = device().limits();
   EXPECT_EQ(refusal([&](auto& kernel) { kernel.info.group_size = {limits.group_threads / 2, 4, 1}; }),

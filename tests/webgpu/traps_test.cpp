@@ -48,7 +48,8 @@ TEST_P(WebgpuTraps, OneBufferIsReadAndWrittenAsSeveralTypesAtAnyOffset) {
 
 TEST_P(WebgpuTraps, BuffersOfOneSizeFromThePoolAreReadAndWrittenTogether) {
   for (const Device& each : devices) {
-    const auto quads = each.upload(counting<uint32_t>(8)), bytes = each.upload(counting<uint32_t>(8)), sums = each.buffer<uint32_t>(8);
+    const auto quads = each.upload(counting<uint32_t>(8)), bytes = each.upload(counting<uint32_t>(8)),
+               sums = each.buffer<uint32_t>(8);
     run(kernels::mix, 2, quads.as<vec<uint32_t, 4>>(), bytes.as<uint8_t>().slice(4), sums, sums.slice(7));
     EXPECT_THAT(sums.read().get(), ElementsAre(6 + 1, 22, 0, 0, 0, 0, 0, 2));
   }

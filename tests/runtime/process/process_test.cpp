@@ -149,8 +149,7 @@ TEST(Process, SoftwareAdapter) {
     setenv("OCL_ICD_VENDORS", "pocl.icd", 1);
     unsetenv("OCL_ICD_FILENAMES");
   };
-  if (lacks("vulkan", only_software))
-    GTEST_SKIP() << "no lavapipe";
+  if (lacks("vulkan", only_software)) GTEST_SKIP() << "no lavapipe";
   EXPECT_EQ(0, in_child([&] {
               only_software();
               EXPECT_EQ(Device::open().info().id, "cpu");
