@@ -68,8 +68,7 @@ Output read_bundle(const Source& source, const Options& options) {
 }
 
 void check_group(const std::array<uint32_t, 3>& size) {
-  double threads = 1.0 * size[0] * size[1] * size[2];
-  if (threads < 1 || threads > max_group_threads)
+  if (!is_group_size(size))
     throw CompileError(
         fmt::format("a workgroup has 1 to {} threads, so it cannot be {}", max_group_threads, fmt::join(size, ",")));
 }

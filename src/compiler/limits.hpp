@@ -30,4 +30,14 @@ inline constexpr size_t max_type_parts = 65'536;
 /// Every CUDA device takes this many threads in a group, and no device takes more.
 inline constexpr uint64_t max_group_threads = 1024;
 
+/// The size of group that most kernels are written for.
+inline constexpr uint32_t usual_threads = 256;
+
+/// Whether these sizes along the axes make a group of 1 to `max_group_threads` threads.
+constexpr bool is_group_size(const auto& sizes) {
+  double threads = 1;
+  for (const auto size : sizes) threads *= size > 0 ? static_cast<double>(size) : 0;
+  return threads >= 1 && threads <= max_group_threads;
+}
+
 }  // namespace treadle::compiler

@@ -21,6 +21,34 @@ TEST(Reflection, NamesEachBufferAndWhatTheCodeDoesToIt) {
                           FieldsAre("pair.unused", 120, 8, 8, 0, false, false)));
 }
 
+TEST(Reflection, EachInstanceOfATemplateIsMirroredUnderItsOwnName) {
+  const std::string declarations = test::compile_for_cuda(R"(
+    struct Sides { int x, y; };
+    template <auto...> struct P { int a; };
+    TREADLE_KERNEL void f(P<1>, P<-1>, P<Sides{3, 4}>, P<1, 5>, P<'1', '5'>) {})")
+                                       .declarations;
+  for (const char* name : {"P_1", "P_minus_1", "P_Sides_3_4", "P_1_5", "P_1_5_too"})
+    EXPECT_THAT(declarations, HasSubstr(std::string(" ") + name + " {"));
+}
+
+TEST(Reflection, TakesAnEmptyArgumentInLlvmIr) {
+  const test::Scratch folder;
+  const auto file = folder.write("a.ll", R"(target triple = "nvptx64-nvidia-cuda"
+    define ptx_kernel void @k({} %nothing, ptr %p) { store i32 1, ptr %p ret void })");
+  EXPECT_EQ(compile(file, {.backends = {Feature::cuda}}).kernels[0].info.parameters.size(), 2U);
+}
+
+TEST(Reflection, WgslNeedsSubgroupsOnlyIfItEnablesThem) {
+  const auto needs = [](const std::string& line) {
+    const test::Scratch folder;
+    const Output output = compile(folder.write("a.wgsl", line + "\n@compute @workgroup_size(1) fn main() {}"), {});
+    return std::ranges::contains(output.kernels[0].images[0].requirements, Feature::subgroups,
+                                 &bundle::Requirement::feature);
+  };
+  EXPECT_FALSE(needs("// do not enable subgroups;"));
+  EXPECT_TRUE(needs("enable f16, subgroups;"));
+}
+
 TEST(Reflection, TheDefaultGroupFollowsTheAxesUsed) {
   auto group = [](const std::string& axis) {
     return test::compile_for_cuda("TREADLE_KERNEL void f(std::span<int> x) { x[treadle::thread_id()." + axis +

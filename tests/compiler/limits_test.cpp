@@ -40,7 +40,9 @@ TEST(Limits, OnTextHoldInEveryLanguage) {
       {"\n" + std::string(max_nesting + 1, '('), ":2: error: brackets nest more than 256 deep"},
       {each(max_nesting + 1, "#if 1\n"), ":257: error: conditions nest more than 256 deep"},
       {"x" + each(max_operators + 1, " + f(x, x)"), ":1: error: an expression has more than 16384 operators"},
-      {each(40, "#define A{0} A{1} A{1}\n") + "A0", ":41: error: macros expand to more than 4000000 tokens"}};
+      {each(40, "#define A{0} A{1} A{1}\n") + "A0", ":41: error: macros expand to more than 4000000 tokens"},
+      {"#define D(x) x x\n#define E(y, x) y D(D(x))\n" + each(12, "E(1, ") + ";" + std::string(12, ')'),
+       ":3: error: macros expand to more than 4000000 tokens"}};
   for (const std::string extension : {"cpp", "cu", "hip", "cl", "metal", "comp", "hlsl", "wgsl", "ll", "ptx"})
     for (const auto& [text, cause] : sources)
       EXPECT_THAT(refusal_of("a." + extension, text), testing::StartsWith(fmt::format("a.{}{}", extension, cause)));

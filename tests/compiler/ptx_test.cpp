@@ -41,6 +41,14 @@ TEST(Ptx, LaterArchitecturesGetAnImageOnlyWhenAKernelUsesThem) {
   EXPECT_THAT(profiles("target::require(Feature::sm_90a); x[0] = 1;"), ElementsAre(named("sm_90a")));
 }
 
+TEST(Ptx, AKernelMayHaveTheNameOfABuiltinBesideTheHostsAssembly) {
+  const bundle::Image image = test::compile_for_cuda(R"(asm("for_the_host:");
+    TREADLE_KERNEL TREADLE_GROUP(64) void reduce(std::span<float> x) { x[0] = treadle::subgroup::sum(x[1]); })")
+                                  .kernels[0]
+                                  .images[0];
+  EXPECT_THAT(image.code, AllOf(HasSubstr(".entry " + image.entry + "("), Not(HasSubstr("for_the_host"))));
+}
+
 TEST(Ptx, TheUpperWordOfAProductHasAnInstructionOfItsOwn) {
   EXPECT_THAT(ptx("x[i] = uint32_t(uint64_t{i} * uint32_t(n) >> 32);"), HasSubstr("mul.hi.u32"));
 }

@@ -147,6 +147,13 @@ TEST_P(Collectives, VotesAndShufflesSeeTheLanesThatArriveTogether) {
   }
 }
 
+TEST_P(Collectives, OperationsInMacrosAndBehindPointersStayInTheirTurn) {
+  std::vector<treadle::vec<uint32_t, 4>> out(64);
+  treadle::run(device(), kernels::count_leavers, out.size(), out, 5);
+  const uint32_t width = out[0].w, half = (width + 1) / 2;
+  EXPECT_THAT(out, testing::Each(testing::FieldsAre(half, width, half, width)));
+}
+
 TEST_P(Collectives, TheLanesThatReachAPlaceOnOneTurnAreTogether) {
   using language::meeting_count;
   std::vector<uint32_t> in(256);

@@ -36,27 +36,77 @@ class Nesting {
   size_t operators_ = 0;
 };
 
-// The macros that the file itself defines. Each that uses another twice doubles its tokens.
-class Macros {
- public:
-  std::vector<llvm::StringRef>& define(llvm::StringRef name) { return (macros_[name] = {}).body; }
+struct Word {
+  clang::tok::TokenKind kind;
+  /// Empty unless it is a name.
+  llvm::StringRef name;
+};
 
-  uint64_t tokens_of(llvm::StringRef word, size_t depth = 0) {
-    const auto found = macros_.find(word);
-    if (found == macros_.end() || depth > max_call_depth) return 1;
-    Macro& macro = found->second;
-    if (macro.tokens != 0) return macro.tokens;
-    macro.tokens = 1;  // within itself it is a plain word
-    uint64_t tokens = 1;
-    for (llvm::StringRef part : macro.body) tokens += tokens_of(part, depth + 1);
-    return macro.tokens = std::min<uint64_t>(tokens, UINT32_MAX);
+struct Macro {
+  std::vector<llvm::StringRef> parameters;
+  std::vector<Word> body;
+  /// The tokens of its expansion, and the copies of each argument in it. Zero and empty until they are counted.
+  uint64_t tokens = 0;
+  std::vector<uint64_t> copies;
+};
+
+uint64_t capped(uint64_t count) { return std::min<uint64_t>(count, INT32_MAX); }
+
+// How many copies of a token are made by the macros whose arguments it is in.
+class Copies {
+ public:
+  void add(clang::tok::TokenKind kind, const Macro* named) {
+    if (kind == clang::tok::l_paren) open_.push_back({last_ ? last_->copies : std::vector<uint64_t>{}, 0, count()});
+    if (kind == clang::tok::comma && !open_.empty()) ++open_.back().argument;
+    if (kind == clang::tok::r_paren && !open_.empty()) open_.pop_back();
+    last_ = named;
+  }
+
+  uint64_t count() const {
+    if (open_.empty()) return 1;
+    const auto& [copies, argument, outer] = open_.back();
+    return copies.empty() ? outer
+                          : capped(outer * std::max<uint64_t>(copies[std::min(argument, copies.size() - 1)], 1));
   }
 
  private:
-  struct Macro {
-    std::vector<llvm::StringRef> body;
-    uint64_t tokens = 0;
+  struct Call {
+    std::vector<uint64_t> copies;
+    size_t argument;
+    uint64_t outer;
   };
+  std::vector<Call> open_;
+  const Macro* last_ = nullptr;
+};
+
+// The macros that the file itself defines. Each that uses another, or an argument, twice doubles its tokens.
+class Macros {
+ public:
+  Macro& define(llvm::StringRef name) { return macros_[name] = {}; }
+
+  /// The tokens that `word` becomes.
+  uint64_t tokens_of(Word word, Copies& copies, size_t depth = 0) {
+    const auto found = macros_.find(word.name);
+    Macro* macro = found == macros_.end() || depth > max_call_depth ? nullptr : &found->second;
+    if (macro && macro->tokens == 0) measure(*macro, depth);
+    copies.add(word.kind, macro);
+    return capped(copies.count() * (macro ? macro->tokens : 1));
+  }
+
+ private:
+  void measure(Macro& macro, size_t depth) {
+    macro.tokens = 1;  // within itself it is a plain word
+    uint64_t tokens = 1;
+    llvm::StringMap<uint64_t> uses;
+    Copies copies;
+    for (const Word word : macro.body) {
+      tokens += tokens_of(word, copies, depth + 1);
+      uses[word.name] += copies.count();
+    }
+    for (const llvm::StringRef parameter : macro.parameters) macro.copies.push_back(capped(uses.lookup(parameter)));
+    macro.tokens = capped(tokens);
+  }
+
   llvm::StringMap<Macro> macros_;
 };
 
@@ -76,7 +126,7 @@ class TextChecker {
       if (nesting_.depth() > max_nesting) refuse(fmt::format("brackets nest more than {} deep", max_nesting));
       if (nesting_.operators() > max_operators)
         refuse(fmt::format("an expression has more than {} operators; split it into statements", max_operators));
-      expanded_ += macros_.tokens_of(word()) - 1;
+      expanded_ += macros_.tokens_of({token_.getKind(), word()}, copies_) - 1;
       if (expanded_ > max_macro_tokens) refuse(fmt::format("macros expand to more than {} tokens", max_macro_tokens));
       next();
     }
@@ -106,9 +156,18 @@ class TextChecker {
     if (directive == "endif" && !conditions_.empty()) conditions_.pop_back();
     if (conditions_.size() > max_nesting) refuse(fmt::format("conditions nest more than {} deep", max_nesting));
     if (!next()) return;
-    std::vector<llvm::StringRef>* body = directive == "define" && !word().empty() ? &macros_.define(word()) : nullptr;
-    while (next())
-      if (body) body->push_back(word());
+    if (directive == "define" && !word().empty()) return read_macro(macros_.define(word()));
+    while (next()) continue;
+  }
+
+  void read_macro(Macro& macro) {
+    using namespace clang::tok;
+    bool more = next();
+    if (more && token_.is(l_paren) && !token_.hasLeadingSpace())
+      for (; more && token_.isNot(r_paren); more = next())
+        if (token_.isOneOf(raw_identifier, ellipsis))
+          macro.parameters.push_back(token_.is(ellipsis) ? "__VA_ARGS__" : word());
+    for (; more; more = next()) macro.body.push_back({token_.getKind(), word()});
   }
 
   [[noreturn]] void refuse(const std::string& problem) const {
@@ -123,6 +182,7 @@ class TextChecker {
   Nesting nesting_;
   std::vector<Nesting> conditions_;
   Macros macros_;
+  Copies copies_;
   uint64_t expanded_ = 0;
 };
 

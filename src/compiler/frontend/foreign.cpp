@@ -29,7 +29,7 @@ TypeInfo untyped_buffer() {
 TypeInfo untyped_value(uint32_t size) {
   TypeInfo type = array_type(scalar_type(DType::u8), size);
   type.spelling = "a " + std::to_string(size) + "-byte value";
-  type.alignment = std::min(size & -size, 16U);
+  type.alignment = std::clamp(size & -size, 1U, 16U);
   type.untyped = true;
   return type;
 }

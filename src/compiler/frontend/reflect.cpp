@@ -167,9 +167,7 @@ void read_group(const FunctionDecl& kernel, KernelInfo& info) {
   } else if (!is_marked(kernel, "treadle.group")) {
     return;
   }
-  uint64_t threads = 1;
-  for (int64_t size : values) threads *= std::clamp<int64_t>(size, 0, max_group_threads + 1);
-  if (values.empty() || values.size() > 3 || threads == 0 || threads > max_group_threads)
+  if (values.empty() || values.size() > 3 || !is_group_size(values))
     return report(kernel.getASTContext(), kernel.getLocation(),
                   fmt::format("a workgroup takes one to three sizes, for 1 to {} threads in all", max_group_threads));
   llvm::copy(values, info.group_size.begin());

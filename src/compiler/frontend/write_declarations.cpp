@@ -107,6 +107,7 @@ class Writer {
   std::string mirror(const TagDecl& tag, QualType type) {
     if (auto known = mirrors_.find(&tag); known != mirrors_.end()) return known->second;
     std::string name = mirror_name(tag);
+    while (!names_.insert(namespaces_of(tag) + name).second) name += "_too";
     std::string text =
         isa<EnumDecl>(tag) ? enumeration(cast<EnumDecl>(tag), name) : record(cast<CXXRecordDecl>(tag), type, name);
     if (const auto* record = dyn_cast<CXXRecordDecl>(&tag)) text += assert_bit_fields(*record);
@@ -129,7 +130,9 @@ class Writer {
     else
       stream << "unnamed " << sources_.getFileOffset(sources_.getExpansionLoc(tag.getLocation()));
     SmallVector<StringRef> words;
-    llvm::SplitString(written, words, " <>,:()[]*&'-.");
+    written = llvm::join(llvm::split(written, '-'), " minus ");
+    std::ranges::replace_if(written, [](char byte) { return llvm::isPunct(byte) && byte != '_'; }, ' ');
+    llvm::SplitString(written, words);
     return llvm::join(words, "_");
   }
 
@@ -164,22 +167,35 @@ class Writer {
     return text;
   }
 
+  // The host sends a struct with spans a member at a time.
+  void check_names(const CXXRecordDecl& tag, const treadle::TypeInfo& layout) const {
+    std::set<std::string> names;
+    for (const auto& member : layout.members)
+      if (member.name.empty() || !names.insert(member.name).second)
+        report(ast_, tag.getLocation(),
+               member.name.empty() ? "an argument that holds a span needs a name for each union or struct in it"
+                                   : "an argument that holds a span cannot have two members named " + member.name);
+  }
+
   std::string record(const CXXRecordDecl& tag, QualType type, const std::string& name) {
     treadle::TypeInfo layout = reflect(ast_, type);
     std::vector<std::string> bases;
     for (const CXXBaseSpecifier& base : tag.bases()) bases.push_back(spell(base.getType()));
-    std::string head = fmt::format("{} {{}}{}{}{} {{{{\n", tag.isUnion() ? "union" : "struct", name,
-                                   bases.empty() ? "" : " : ", fmt::join(bases, ", "));
+    const auto head = [&](const std::string& alignment) {
+      return fmt::format("{} {}{}{}{} {{\n", tag.isUnion() ? "union" : "struct", alignment, name,
+                         bases.empty() ? "" : " : ", fmt::join(bases, ", "));
+    };
     std::string body = members(tag, true);
     if (holds_spans(layout)) {
+      check_names(tag, layout);
       body += fmt::format(
           "  static constexpr ::std::size_t treadle_size = {};\n  void treadle_visit(auto&& visit) const {{\n",
           layout.size);
       for (const auto& member : layout.members)
         body += fmt::format("    visit({}, this->{});\n", member.offset, member.name);
-      return fmt::format(fmt::runtime(head), "") + body + "  }\n};\n";
+      return head("") + body + "  }\n};\n";
     }
-    std::string text = fmt::format(fmt::runtime(head), fmt::format("alignas({}) ", layout.alignment)) + body + "};\n";
+    std::string text = head(fmt::format("alignas({}) ", layout.alignment)) + body + "};\n";
     if (tag.hasAttr<PackedAttr>() || tag.hasAttr<MaxFieldAlignmentAttr>()) {
       const auto* limit = tag.getAttr<MaxFieldAlignmentAttr>();
       text = fmt::format("#pragma pack(push, {})\n{}#pragma pack(pop)\n", limit ? limit->getAlignment() / 8 : 1, text);
@@ -193,7 +209,7 @@ class Writer {
   const SourceManager& sources_;
   Output& output_;
   std::map<const TagDecl*, std::string> mirrors_;
-  std::set<std::string> included_;
+  std::set<std::string> included_, names_;
   std::set<const clang::Type*> asserted_;
 };
 

@@ -15,15 +15,38 @@ using namespace llvm;
 
 namespace {
 
-// The subgroup builtins and every function that can reach one.
-SetVector<Function*> subgroup_functions(Module& module) {
-  SetVector<Function*> found;
-  for (Function& function : module)
-    if (is_subgroup_operation(function)) found.insert(&function);
-  for (size_t i = 0; i < found.size(); ++i)
-    for (User* user : found[i]->users())
-      if (auto* call = dyn_cast<CallInst>(user)) found.insert(call->getFunction());
-  return found;
+// What may perform a subgroup operation when it is called.
+class Operations {
+ public:
+  explicit Operations(Module& module) {
+    for (Function& function : module)
+      if (is_subgroup_operation(function)) functions_.insert(&function);
+    for (size_t i = 0; i < functions_.size(); ++i) {
+      for (User* user : functions_[i]->users())
+        if (auto* call = dyn_cast<CallInst>(user)) functions_.insert(call->getFunction());
+      if (!functions_[i]->hasAddressTaken() || std::exchange(by_pointer_, true)) continue;
+      for (Function& function : module)
+        if (any_of(instructions(function), [&](Instruction& call) { return has(call); })) functions_.insert(&function);
+    }
+  }
+
+  ArrayRef<Function*> functions() const { return functions_.getArrayRef(); }
+
+  bool has(const Instruction& instruction) const {
+    const auto* call = dyn_cast<CallInst>(&instruction);
+    return call && (call->isIndirectCall() ? by_pointer_ : functions_.contains(call->getCalledFunction()));
+  }
+
+ private:
+  SetVector<Function*> functions_;
+  bool by_pointer_ = false;
+};
+
+// Clang lays blocks out as they are written: a loop's body comes before its latch, or before its condition's way out.
+bool is_laid_out_inside(const BasicBlock& block, const Loop& loop) {
+  return any_of(make_range(std::next(block.getIterator()), block.getParent()->end()), [&](const BasicBlock& later) {
+    return loop.contains(&later) || is_contained(successors(loop.getHeader()), &later);
+  });
 }
 
 bool is_written_inside(const Instruction& call, const Loop& loop) {
@@ -32,22 +55,23 @@ bool is_written_inside(const Instruction& call, const Loop& loop) {
   Loop::LocRange range = loop.getLocRange();
   if (!range || !call.getDebugLoc()) return false;
   auto position = [](const DebugLoc& location) { return std::pair(location.getLine(), location.getCol()); };
+  // All that one macro expands to has one position.
+  if (position(range.getStart()) == position(call.getDebugLoc())) return is_laid_out_inside(*call.getParent(), loop);
   return position(range.getStart()) < position(call.getDebugLoc()) &&
          position(call.getDebugLoc()) <= position(range.getEnd());
 }
 
-void anchor_in(Function& function, const SetVector<Function*>& callees) {
+void anchor_in(Function& function, const Operations& operations) {
   DominatorTree dominators(function);
   LoopInfo loops(dominators);
   SmallVector<Loop*, 4> outermost_first = loops.getLoopsInPreorder();
   std::vector<std::pair<Instruction*, BasicBlock*>> anchors;
-  for (Instruction& instruction : instructions(function)) {
-    auto* call = dyn_cast<CallInst>(&instruction);
-    if (!call || !callees.contains(call->getCalledFunction())) continue;
+  for (Instruction& call : instructions(function)) {
+    if (!operations.has(call)) continue;
     for (Loop* loop : reverse(outermost_first))
-      if (!loop->contains(call) && dominators.dominates(loop->getHeader(), call->getParent()) &&
-          loop->getHeader()->phis().empty() && is_written_inside(*call, *loop))
-        anchors.emplace_back(call, loop->getHeader());
+      if (!loop->contains(&call) && dominators.dominates(loop->getHeader(), call.getParent()) &&
+          loop->getHeader()->phis().empty() && is_written_inside(call, *loop))
+        anchors.emplace_back(&call, loop->getHeader());
   }
   for (auto [call, header] : anchors) {
     BasicBlock* rest = call->getParent()->splitBasicBlock(call->getNextNode());
@@ -60,9 +84,9 @@ void anchor_in(Function& function, const SetVector<Function*>& callees) {
 }  // namespace
 
 void anchor_subgroup_operations(Module& module) {
-  SetVector<Function*> functions = subgroup_functions(module);
-  for (Function* function : functions)
-    if (!function->isDeclaration()) anchor_in(*function, functions);
+  const Operations operations(module);
+  for (Function* function : operations.functions())
+    if (!function->isDeclaration()) anchor_in(*function, operations);
 }
 
 }  // namespace treadle::compiler

@@ -98,6 +98,8 @@ bool has_barrier(Module& module) {
 void prepare(Module& module, ArrayRef<Function*> entries) {
   for (StringRef name : {"llvm.global.annotations", "llvm.global_ctors", "llvm.used", "llvm.compiler.used"})
     if (GlobalVariable* list = module.getNamedGlobal(name)) list->eraseFromParent();
+  // Assembly outside any function is for the host: <iostream> has some.
+  module.setModuleInlineAsm("");
   // Only i32 is native, so that LLVM widens no counter to 64 bits: devices, and SIMD lanes, pay double for those.
   module.setDataLayout(Regex("-n[0-9:]+").sub("-n32", module.getDataLayoutStr()));
   for (GlobalVariable& global : module.globals())

@@ -12,7 +12,7 @@ void normalize(Function& function) {
   run_llvm(function, "lower-switch");
   removeUnreachableBlocks(function);
   // Each of these can leave work for those after it, and none for those before, but for the struct of an expanded
-  // overflow test and the vectors of an intrinsic, which is why scalarising comes twice.
+  // overflow test and the vectors of an intrinsic, which is why scalarising is repeated.
   scalarize(function);
   expand_intrinsics(function);
   scalarize(function);

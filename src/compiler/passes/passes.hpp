@@ -99,6 +99,10 @@ void check_bounds(const Unit& unit);
 /// before it starts always to go that way. Takes and leaves hub form.
 void hoist_guards(llvm::Function& function);
 
+/// Hides the 8- and 16-bit results whose upper bits NVIDIA's compilers mistake, since they compute in wider registers.
+/// Those are negations, where `int16_t(-x)` can be 32768, and a signed minimum or maximum with a constant.
+void hide_narrow_signs(llvm::Function& function);
+
 /// Gives a parameter that holds an array a root of its own, in place of its part of the argument block, so that
 /// `check_bounds` knows where it ends. The root is a constant with no initialiser. Null for any other parameter.
 llvm::GlobalVariable* argument_root(llvm::Module& module, const TypeInfo& parameter);

@@ -75,7 +75,7 @@ void refuse_impossible(Function& function) {
       fail(instruction, "a kernel cannot have an array whose size is not a constant");
     if (isa<IndirectBrInst>(instruction)) fail(instruction, "a kernel cannot use a computed goto");
     if (auto access = access_of(instruction);
-        access && instruction.isAtomic() && access->type->isIntegerTy() && access->type->getIntegerBitWidth() < 32)
+        access && instruction.isAtomic() && instruction.getDataLayout().getTypeSizeInBits(access->type) < 32)
       fail(instruction, "a kernel's atomics must be 32 or 64 bits wide");
     check_type(*instruction.getType(), instruction);
     for (const Value* operand : instruction.operand_values()) check_globals(*operand, instruction, seen);

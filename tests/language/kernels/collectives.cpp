@@ -81,3 +81,24 @@ done:
   }
   note(27);
 }
+
+#define COUNT_IN_AND_AFTER_LOOP(inside, after)  \
+  for (uint32_t turn = 0; turn < turns; ++turn) \
+    if (turn == i % 2) {                        \
+      (inside) = subgroup::sum(1U);             \
+      break;                                    \
+    }                                           \
+  (after) = subgroup::sum(1U)
+
+/// Counts the lanes that leave a loop together, and those after it, where the calls have no position of their own.
+TREADLE_KERNEL TREADLE_GROUP(64) void count_leavers(std::span<vec<uint32_t, 4>> out, uint32_t turns) {
+  const uint32_t i = local_id().x;
+  COUNT_IN_AND_AFTER_LOOP(out[i].x, out[i].y);
+  uint32_t (*const count)() = [] { return subgroup::sum(1U); };
+  for (uint32_t turn = 0; turn < turns; ++turn)
+    if (turn == i % 2) {
+      out[i].z = count();
+      break;
+    }
+  out[i].w = subgroup::size();
+}

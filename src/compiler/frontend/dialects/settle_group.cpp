@@ -17,9 +17,6 @@ using namespace llvm;
 
 namespace {
 
-// The size that most kernels are written for.
-constexpr uint32_t usual_threads = 256;
-
 Value* unextended(Value* value) { return isa<ZExtInst>(value) ? cast<ZExtInst>(value)->getOperand(0) : value; }
 
 bool is_query(Value* value, Builtin builtin, uint32_t axis) {
@@ -81,8 +78,7 @@ void settle_group(Entry& entry, uint32_t bound, Language language, const Options
   std::optional<std::array<uint32_t, 3>> given = chosen_group_size(info, options);
   if (info.whole_groups) {
     // Clang has checked a size that it read, but nothing has checked one in LLVM IR.
-    if (const double threads = 1.0 * info.group_size[0] * info.group_size[1] * info.group_size[2];
-        threads < 1 || threads > max_group_threads)
+    if (!is_group_size(info.group_size))
       throw CompileError(fmt::format("{}: error: a workgroup has 1 to {} threads, so it cannot be {}", place,
                                      max_group_threads, fmt::join(info.group_size, "x")));
     if (options.group_sizes.contains(info.name) && given != info.group_size)

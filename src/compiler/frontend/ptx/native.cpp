@@ -6,6 +6,7 @@
 
 #include "compiler/frontend/foreign.hpp"
 #include "compiler/frontend/interface.hpp"
+#include "compiler/limits.hpp"
 
 namespace treadle::compiler {
 namespace {
@@ -20,7 +21,6 @@ std::vector<Feature> features_for(llvm::StringRef architecture, Language languag
 }
 
 void settle_group(KernelInfo& info, const NativeKernel& kernel, const Options& options) {
-  constexpr uint32_t usual_threads = 256;
   std::optional<std::array<uint32_t, 3>> size =
       kernel.group_size ? kernel.group_size : chosen_group_size(info, options);
   info.group_size =

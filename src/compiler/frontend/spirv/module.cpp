@@ -95,9 +95,7 @@ std::array<uint32_t, 3> Reader::group_size(const EntryPoint& point) {
     if (binary.decoration(in.result, Decoration::BuiltIn) == static_cast<uint32_t>(spv::BuiltIn::WorkgroupSize) &&
         in.op != Op::OpVariable)
       for (size_t axis = 0; axis < 3; ++axis) size[axis] = constant(in[axis]);
-  uint64_t threads = 1;
-  for (uint64_t along : size) threads *= std::min(along, max_group_threads + 1);
-  if (threads == 0 || threads > max_group_threads)
+  if (!is_group_size(size))
     throw Invalid(
         fmt::format("a workgroup has 1 to {} threads, and this one has {}", max_group_threads, fmt::join(size, " x ")));
   return {static_cast<uint32_t>(size[0]), static_cast<uint32_t>(size[1]), static_cast<uint32_t>(size[2])};

@@ -135,8 +135,8 @@ Entry read_entry(const File& file, const Declaration& function, const Source& so
     add_parameter(info, variable->name.str(), buffer_type(layout, word(*variable, 1) == "read_write"));
     info.buffers.back().reads = true;
   }
-  if (const size_t at = source.text.find("enable subgroups;"); at != std::string::npos)
-    image.requirements.push_back({Feature::subgroups, file.line_of(StringRef(source.text).substr(at))});
+  if (const StringRef* named = llvm::find(file.enabled(), "subgroups"); named != file.enabled().end())
+    image.requirements.push_back({Feature::subgroups, file.line_of(*named)});
   entry.native.push_back(std::move(image));
   return entry;
 }

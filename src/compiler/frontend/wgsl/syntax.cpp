@@ -61,7 +61,9 @@ File::File(const Source& source) : source_(source) {
   for (Tokens rest = tokens_; !rest.empty();) {
     if (accept(rest, ";")) continue;
     if (llvm::is_contained({"enable", "requires", "diagnostic", "const_assert"}, rest.front())) {
-      rest = rest.drop_until([](StringRef token) { return token == ";"; });
+      const Tokens directive = rest.take_until([](StringRef token) { return token == ";"; });
+      if (directive.front() == "enable") llvm::append_range(enabled_, directive);
+      rest = rest.drop_front(directive.size());
       continue;
     }
     const Declaration declaration = read_declaration(rest, false);

@@ -35,6 +35,8 @@ class File {
   explicit File(const Source& source);
 
   const llvm::MapVector<llvm::StringRef, Declaration>& declarations() const { return declarations_; }
+  /// The tokens of its `enable` directives.
+  Tokens enabled() const { return enabled_; }
   /// The declaration of `name`, or null.
   const Declaration* find(llvm::StringRef name) const;
   std::vector<Declaration> members(const Declaration& record) const;
@@ -55,7 +57,7 @@ class File {
 
   const Source& source_;
   mutable size_t steps_ = 0;
-  std::vector<llvm::StringRef> tokens_;
+  std::vector<llvm::StringRef> tokens_, enabled_;
   llvm::MapVector<llvm::StringRef, Declaration> declarations_;
 };
 

@@ -14,8 +14,8 @@ namespace {
 Function& declare_entry(const Unit& unit) {
   LLVMContext& context = unit.function.getContext();
   auto* type = FunctionType::get(Type::getVoidTy(context), PointerType::getUnqual(context), false);
-  // Profilers show this name. The prefix keeps it from PTX's reserved words.
-  unit.image.entry = underscored("treadle_" + unit.info.name);
+  // Profilers show this name. The prefix keeps it from PTX's reserved words, and from the builtins' names.
+  unit.image.entry = underscored("treadle_kernel_" + unit.info.name);
   Function& entry = *Function::Create(type, Function::ExternalLinkage, unit.image.entry, unit.module());
   entry.setCallingConv(CallingConv::PTX_Kernel);
   entry.setConvergent();

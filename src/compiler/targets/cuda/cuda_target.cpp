@@ -8,7 +8,6 @@
 
 #include <treadle/error.hpp>
 
-#include "compiler/passes/hide.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/target.hpp"
 #include "compiler/targets/cuda/cuda.hpp"

@@ -2,7 +2,6 @@
 
 #include <llvm/IR/InstIterator.h>
 
-#include "compiler/passes/hide.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace treadle::compiler::shader {
