@@ -16,8 +16,8 @@ FOLDER = Path(onnx.__file__).parent / "backend" / "test"
 class Case:
     name: str
     model: onnx.ModelProto
-    # Arrays or protocol buffers, or else a folder that holds them.
-    data: tuple | Path
+    # The inputs and the outputs, as arrays or protocol buffers.
+    data: tuple
 
     @property
     def operator(self):
@@ -43,13 +43,7 @@ class Case:
 
     def arrays(self):
         """The inputs, with None for each that is left out, and the expected outputs."""
-        data = self.data
-        if isinstance(data, Path):
-            data = [
-                [onnx.load_tensor(data / f"{kind}_{index}.pb") for index in range(len(values))]
-                for kind, values in (("input", self.model.graph.input), ("output", self.model.graph.output))
-            ]
-        inputs, outputs = ([np.asarray(plain(value)) for value in values] for values in data)
+        inputs, outputs = ([np.asarray(plain(value)) for value in values] for values in self.data)
         given = iter(inputs)
         return [next(given) if name else None for name in self.model.graph.node[0].input], outputs
 
@@ -60,12 +54,6 @@ def plain(value):
     if isinstance(value, list):
         return [plain(item) for item in value]
     return value.decode() if isinstance(value, bytes) else value
-
-
-def stored_cases():
-    for file in (FOLDER / "data" / "node").glob("*/model.onnx"):
-        if "_expanded" not in file.parent.name:
-            yield Case(file.parent.name, onnx.load_from_string(file.read_bytes()), file.parent / "test_data_set_0")
 
 
 def generated_cases(operators):
@@ -79,10 +67,10 @@ def generated_cases(operators):
     return [Case(case.name, case.model, case.data_sets[0]) for case in package._NodeTestCases]
 
 
-def cases_of(operators, generate=False):
+def cases_of(operators):
     """Every test of one of these operators alone. Those that spell an operator out in others are not its tests."""
     if not operators:
         return []
-    cases = (not generate and list(stored_cases())) or generated_cases(operators)
+    cases = generated_cases(operators)
     single = [case for case in cases if len(case.model.graph.node) == 1 and "_expanded" not in case.name]
     return sorted((case for case in single if case.operator in operators), key=lambda case: case.name)

@@ -1,9 +1,11 @@
-"""Inputs in any layout, guarded outputs, and the measure of error."""
+"""What the tests of every family share: inputs in any layout, guarded outputs, and the checks of a call."""
 
+import contextlib
 import math
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import treadle
 
@@ -29,6 +31,18 @@ def random(rng, shape, dtype=f32, scale=1.0):
         return np.asarray(rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True))
     values = rng.standard_normal(shape) + (1j * rng.standard_normal(shape) if dtype.kind == "c" else 0)
     return np.asarray(scale * values).astype(dtype)
+
+
+def pick(rng, options):
+    """One of `options` as it is, where `rng.choice` would make an array of them."""
+    return options[rng.integers(len(options))]
+
+
+def variants_of(operation, device, *arguments):
+    """An operation's variants on a device. A loop over none would pass, so there must be some."""
+    names = treadle.variants(operation, *arguments, device=device)
+    assert names, f"{operation} has no variants on {device.id}"
+    return names
 
 
 def wide(values):
@@ -100,6 +114,11 @@ def place(values, device, rng=None):
     return Output(values.shape, values.dtype, device, rng, values).array
 
 
+def placed(options, device, rng=None):
+    """Keywords with each NumPy array among them placed on the device."""
+    return {name: place(x, device, rng) if isinstance(x, np.ndarray) else x for name, x in options.items()}
+
+
 def fetch(result):
     """The values of an `Output` or of any array."""
     return result.read() if isinstance(result, Output) else np.asarray(result)
@@ -150,3 +169,12 @@ def assert_same_bits(actual, expected):
     assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
     bits = f"u{min(actual.itemsize, 8)}"
     np.testing.assert_array_equal(actual.ravel().view(bits), expected.ravel().view(bits))
+
+
+@contextlib.contextmanager
+def refused(argument, message=None, operation=None):
+    """Checks that the block raises a `ShapeError` that blames `argument`, and whose text has the pattern `message`."""
+    with pytest.raises(treadle.ShapeError, match=message) as caught:
+        yield
+    assert caught.value.argument == argument, caught.value
+    assert operation in (None, caught.value.operation), caught.value

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import treadle
-from support import Output, assert_close, assert_same_bits, place, random
+from support import Output, assert_close, assert_same_bits, place, random, refused
 
 pytestmark = pytest.mark.newest
 
@@ -70,9 +70,8 @@ def test_bad_views_are_refused(device):
     for key in (2, (0, 0, 0), [0, 1], (..., ...)):
         with pytest.raises(IndexError):
             array[key]
-    with pytest.raises(treadle.ShapeError) as caught:
+    with refused("buffer", operation="tensor"):
         array.as_strided((2, 3), (4, 1))
-    assert (caught.value.operation, caught.value.argument) == ("tensor", "buffer")
     with pytest.raises(ValueError, match="dense last axis"):
         array.T.view("uint8")
     with pytest.raises(treadle.Unsupported) as caught:

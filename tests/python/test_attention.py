@@ -1,12 +1,23 @@
-"""Attention, its caches and the rotary embedding, against NumPy in double precision."""
-
-import itertools
+"""Attention and its caches, against NumPy in double precision."""
 
 import numpy as np
 import pytest
 
 import treadle
-from support import Output, assert_close, assert_same_bits, bf16, f16, f32, place, random, wide
+from support import (
+    Output,
+    assert_close,
+    assert_same_bits,
+    bf16,
+    f16,
+    f32,
+    place,
+    placed,
+    random,
+    refused,
+    variants_of,
+    wide,
+)
 
 
 def reference(
@@ -38,17 +49,13 @@ def reference(
 
 def variants(device, dtype, size, mappable=True):
     """The library's own choice, then each variant. The copy engine takes no pages and no backward strides."""
-    names = treadle.variants("attention", dtype, size, device=device)
+    names = variants_of("attention", device, dtype, size)
     return [None] + [name for name in names if mappable or not name.startswith("wgmma")]
 
 
 def inputs(rng, dtype, batch, heads, key_heads, queries, keys, size, value_size=None):
     shapes = (batch, heads, queries, size), (batch, key_heads, keys, size), (batch, key_heads, keys, value_size or size)
     return [random(rng, shape, dtype) for shape in shapes]
-
-
-def placed(options, device, rng=None):
-    return {name: place(x, device, rng) if isinstance(x, np.ndarray) else x for name, x in options.items()}
 
 
 def check(device, q, k, v, rng=None, expected=None, **options):
@@ -279,49 +286,6 @@ def test_deterministic(device, rng, dtype, queries, keys):
         assert_same_bits(alone, together[sequence])
 
 
-def rotated(x, angles, interleaved):
-    """`angles` is a complex number for each pair of each token."""
-    result, pairs = wide(x), angles.shape[-1]
-    first, second = (
-        (slice(0, 2 * pairs, 2), slice(1, 2 * pairs, 2)) if interleaved else (slice(pairs), slice(pairs, 2 * pairs))
-    )
-    turned = (result[..., first] + 1j * result[..., second]) * angles[:, None]
-    result[..., first], result[..., second] = turned.real, turned.imag
-    return result
-
-
-@pytest.mark.parametrize(("head_size", "size"), [(64, 0), (20, 8), (7, 6)])
-def test_rotary_embedding(device, rng, dtype, head_size, size):
-    x, pairs = random(rng, (2, 3, 9, head_size), dtype), (size or head_size) // 2
-    ids, starts = rng.integers(0, 50, (2, 9)), np.array([41, 3], np.int32)
-    for interleaved, layouts in itertools.product((False, True), (None, rng)):
-        cos, sin = random(rng, (2, 50, pairs), rng.choice([dtype, f32]))
-        table, frequencies = wide(cos) + 1j * wide(sin), 500.0 ** (-np.arange(pairs) / pairs)
-        for options, angles in (
-            ({"cos": cos, "sin": sin, "position_ids": ids}, table[ids]),
-            ({"cos": cos, "sin": sin, "position": starts}, table[starts[:, None] + np.arange(9)]),
-            ({"cos": cos[ids], "sin": sin[ids]}, table[ids]),
-            (
-                {"base": 500, "position": treadle.Param(10**6), "position_ids": ids[:1]},
-                np.exp(1j * (ids[:1, :, None] + 1e6) * frequencies),
-            ),
-        ):
-            out = Output(x.shape, dtype, device, layouts, x)
-            source = out.array if rng.random() < 0.5 else place(x, device, layouts)
-            treadle.rotary_embedding(
-                source, **placed(options, device, layouts), size=size, interleaved=interleaved, out=out.array
-            )
-            assert_close(out, rotated(x, angles, interleaved), note=list(options))
-
-
-@pytest.mark.newest
-def test_heads_share_angles(device, rng):
-    tokens = device.limits.compute_units * 2048 * 3 // (11 * 2) + 1
-    x = random(rng, (1, 11, tokens, 16))
-    angles = np.exp(1j * np.arange(tokens)[None, :, None] * 1e4 ** (-np.arange(8) / 8))
-    assert_close(treadle.rotary_embedding(x, device=device), rotated(x, angles, False))
-
-
 @pytest.mark.parametrize("dtype", [f32, f16], ids=str)
 def test_bad_indices_are_reported(device, rng, dtype):
     def fails(message, operation, *arrays, **options):
@@ -341,16 +305,13 @@ def test_bad_indices_are_reported(device, rng, dtype):
         r"page_table\[1\] is 2", treadle.append_cache, q[:1], q[:1], *arrays, position=8, page_table=np.array([[0, 2]])
     )
     fails(r" is -?1\b", treadle.attention, q, *arrays, new_keys=q, new_values=q, key_lengths=treadle.Param(1))
-    fails(
-        r"position\[\d\] is -1", treadle.rotary_embedding, q, k[0, 0, :, :4], k[0, 0, :, :4], position=treadle.Param(-1)
-    )
     assert_close(treadle.attention(q, k, v, device=device), reference(q, k, v))
 
 
 @pytest.mark.devices("cpu")
 def test_refusals(device, rng):
     q, k, v = inputs(rng, f32, 2, 4, 2, 3, 5, 8)
-    cache, table, new = place(k, device), np.zeros((6, 4), f32), k[:, :, :2]
+    cache, new = place(k, device), k[:, :, :2]
     for argument, operation, arrays, options in (
         ("queries", treadle.attention, (q[0, 0, 0], k, v), {}),
         ("keys", treadle.attention, (q, k.astype(f16), v), {}),
@@ -369,15 +330,9 @@ def test_refusals(device, rng):
         ("out", treadle.attention, (q, k, v), {"out": cache}),
         ("position", treadle.append_cache, (new, new, cache, cache), {"position": 4}),
         ("key_cache", treadle.append_cache, (new, new, cache[:1], cache[:1]), {}),
-        ("size", treadle.rotary_embedding, (q,), {"size": 3}),
-        ("base", treadle.rotary_embedding, (q,), {"base": 0}),
-        ("sin", treadle.rotary_embedding, (q, table), {}),
-        ("cos", treadle.rotary_embedding, (q, table[:, :3], table[:, :3]), {}),
-        ("position", treadle.rotary_embedding, (q, table, table), {"position": 4}),
     ):
-        with pytest.raises(treadle.ShapeError) as refusal:
+        with refused(argument):
             operation(*arrays, **options, device=device)
-        assert refusal.value.argument == argument
     with pytest.raises(treadle.Unsupported, match="at most 256"):
         treadle.attention(*inputs(rng, f32, 1, 1, 1, 1, 1, 257), device=device)
     with pytest.raises(treadle.Unsupported, match="cpu_tiles"):

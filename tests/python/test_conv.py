@@ -6,16 +6,10 @@ import math
 
 import numpy as np
 import pytest
+from activations import ACTIVATIONS
 
 import treadle
-from support import Output, assert_close, assert_same_bits, f16, f32, place, random, wide
-
-ACTIVATIONS = {
-    None: lambda x: x,
-    "relu": lambda x: np.maximum(x, 0),
-    "gelu": lambda x: x * (1 + np.vectorize(math.erf, otypes=[float])(x / math.sqrt(2))) / 2,
-    "silu": lambda x: x / (1 + np.exp(-x)),
-}
+from support import Output, assert_close, assert_same_bits, f16, f32, pick, place, random, variants_of, wide
 
 
 @dataclasses.dataclass
@@ -114,7 +108,7 @@ def check(layer, device, rng, dtype, variant=None, last=None, scatter=True):
     bias = random(rng, expected.shape[1], dtype) if rng.random() < 0.7 else None
     if bias is not None:
         expected = expected + wide(bias).reshape(-1, *spatial)
-    activation, first = list(ACTIVATIONS)[rng.integers(len(ACTIVATIONS))], bool(rng.integers(2))
+    activation, first = pick(rng, (None, "relu", "gelu", "silu")), bool(rng.integers(2))
     joined = rng.choice(["none", "apart", "in place", "broadcast"])
     residual = random(rng, (1, expected.shape[1], *spatial) if joined == "broadcast" else expected.shape, dtype)
     added = 0 if joined == "none" else wide(residual)
@@ -147,7 +141,7 @@ def emulated(device):
 
 
 def test_every_variant(device, dtype, rng):
-    for variant in treadle.variants("conv2d", dtype, device=device):
+    for variant in variants_of("conv2d", device, dtype):
         for inputs, outputs, groups in [(3, 20, 1), (64, 136, 1), (76, 70, 1), (20, 12, 3)]:
             check(draw(rng, inputs, outputs, groups), device, rng, dtype, variant)
         check(Layer((19, 23), 72, 264, batch=2), device, rng, dtype, variant)
@@ -214,7 +208,7 @@ def test_transposed_layers(device, dtype, rng):
     shapes = [(1, 1, 8), (3, 4, 2), (24, 16, 1), (17, 9, 3), (64, 3, 1)]
     for inputs, outputs, groups in shapes * (1 if emulated(device) else 4):
         check(draw(rng, inputs, outputs, groups, transposed=True), device, rng, dtype)
-    variants = treadle.variants("conv_transpose2d", dtype, device=device)
+    variants = variants_of("conv_transpose2d", device, dtype)
     for variant in variants[-1:] if emulated(device) else variants:
         check(draw(rng, 24, 20, transposed=True), device, rng, dtype, variant)
 

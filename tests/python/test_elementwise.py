@@ -1,28 +1,17 @@
 """Elementwise functions against NumPy in double precision."""
 
-import math
-
 import numpy as np
 import pytest
+from activations import ACTIVATIONS, activations, erf, sigmoid, softplus
 from layouts import INTEGER_TYPES, arrangement, random_shape, repeating
 
 import treadle
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, bf16, f16, f32, place, random, wide
+from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, bf16, f16, f32, place, random, refused, wide
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 ALL_TYPES = (*FLOAT_TYPES, *INTEGER_TYPES, treadle.bool)
 SPECIAL = [0.0, -0.0, 1, -1, 0.5, -0.5, 1.5, 2.5, -2.5, 44, 45, 100, -100, 1000, np.inf, -np.inf, np.nan]
-
-erf = np.vectorize(math.erf)
-
-
-def sigmoid(x):
-    return 1 / (1 + np.exp(-x))
-
-
-def softplus(x):
-    return np.logaddexp(x, 0)
 
 
 def same_as_numpy(names):
@@ -35,11 +24,8 @@ UNARY = same_as_numpy(
 ) | {
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "erf": erf,
-    "relu": lambda x: np.maximum(x, 0),
-    "sigmoid": sigmoid,
-    "silu": lambda x: x * sigmoid(x),
-    "swish": lambda x: x * sigmoid(x),
-    "gelu": lambda x: x * (1 + erf(x / math.sqrt(2))) / 2,
+    **activations("relu", "sigmoid", "silu", "gelu"),
+    "swish": ACTIVATIONS["silu"],
     "leaky_relu": lambda x: np.where(x < 0, 0.01 * x, x),
     "thresholded_relu": lambda x: np.where(x <= 1, 0, x),
     "hard_sigmoid": lambda x: np.clip(0.2 * x + 0.5, 0, 1),
@@ -70,24 +56,23 @@ def assert_each_close(actual, expected, floor=1.0, note=""):
 @pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
 def test_functions_of_one_float(device, rng, dtype):
     x = np.concatenate([SPECIAL, rng.uniform(-1, 1, 300), rng.uniform(-12, 12, 303)]).astype(dtype)
-    placed = place(x, device)
+    array = place(x, device)
     for name, reference in UNARY.items():
         expected = reference(wide(x))
         out = Output(x.shape, bool if expected.dtype == bool else dtype, device)
-        getattr(treadle, name)(placed, out=out.array)
+        getattr(treadle, name)(array, out=out.array)
         assert_each_close(out, expected, note=name)
 
 
 def test_attributes(device, rng):
     x = random(rng, 200, scale=3)
-    w, placed = wide(x), place(x, device)
-    tanh_form = w * (1 + np.tanh(math.sqrt(2 / math.pi) * (w + 0.044715 * w**3))) / 2
-    assert_close(treadle.gelu(placed, "tanh"), tanh_form)
-    assert_close(treadle.leaky_relu(placed, 0.25), np.where(w < 0, w / 4, w))
-    assert_close(treadle.selu(placed, 2, 3), 3 * np.where(w > 0, w, 2 * np.expm1(w)))
-    assert_close(treadle.celu(placed, 2), np.where(w > 0, w, 2 * np.expm1(w / 2)))
-    assert_close(treadle.swish(placed, 2), w * sigmoid(2 * w))
-    assert_close(treadle.shrink(placed, 1.5, 1), np.where(np.abs(w) <= 1.5, 0, w - np.sign(w)))
+    w, array = wide(x), place(x, device)
+    assert_close(treadle.gelu(array, "tanh"), ACTIVATIONS["gelu_tanh"](w))
+    assert_close(treadle.leaky_relu(array, 0.25), np.where(w < 0, w / 4, w))
+    assert_close(treadle.selu(array, 2, 3), 3 * np.where(w > 0, w, 2 * np.expm1(w)))
+    assert_close(treadle.celu(array, 2), np.where(w > 0, w, 2 * np.expm1(w / 2)))
+    assert_close(treadle.swish(array, 2), w * sigmoid(2 * w))
+    assert_close(treadle.shrink(array, 1.5, 1), np.where(np.abs(w) <= 1.5, 0, w - np.sign(w)))
 
 
 def test_a_drivers_tanh(device):
@@ -297,6 +282,5 @@ def test_refusals(device):
         ("stop", "do not reach", lambda: treadle.arange(np.inf, device=device)),
         ("stop", "299, which u8", lambda: treadle.arange(300, dtype="u1", device=device)),
     ):
-        with pytest.raises(treadle.ShapeError, match=message) as caught:
+        with refused(argument, message):
             call()
-        assert caught.value.argument == argument

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import treadle
-from support import Output, assert_close, assert_same_bits, f32, place, random, wide
+from support import Output, assert_close, assert_same_bits, f32, place, random, refused, variants_of, wide
 
 c64 = treadle.complex64
 KINDS = ("fft", "ifft", "rfft", "irfft")
@@ -83,7 +83,7 @@ def test_inner_axes(device, rng, name):
 @pytest.mark.newest
 @pytest.mark.parametrize("name", KINDS)
 def test_every_variant(device, rng, name):
-    for variant in treadle.variants(f"fft.{name}", device=device):
+    for variant in variants_of(f"fft.{name}", device):
         for before, n, after in ((), 1, ()), ((20,), 34, ()), ((), 360, ()), ((3,), 105, (10,)), ((70,), 64, ()):
             check_length(device, rng, name, before, n, after, variant=variant)
 
@@ -159,8 +159,7 @@ def test_empty_and_refused(device):
         ("rfft", "out", lambda: treadle.fft.rfft(x, out=z)),
         ("irfft", "x", lambda: treadle.fft.irfft(z)),
     ]:
-        with pytest.raises(treadle.ShapeError) as refusal:
+        with refused(argument, operation=operation):
             call()
-        assert (refusal.value.operation, refusal.value.argument) == (operation, argument)
     with pytest.raises(treadle.Unsupported, match="268435456"):
         treadle.fft.fft(z, (1 << 28) + 1)

@@ -5,7 +5,20 @@ import pytest
 from layouts import WORD_TYPES, arrangement, random_shape, repeating
 
 import treadle
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, bf16, f16, f32, place, random, wide
+from support import (
+    FLOAT_TYPES,
+    Output,
+    assert_close,
+    assert_same_bits,
+    bf16,
+    f16,
+    f32,
+    place,
+    random,
+    refused,
+    variants_of,
+    wide,
+)
 
 # Each gather, with the scatter that writes where it reads.
 SCATTERS = {"take": "put", "take_along_axis": "put_along_axis", "gather": "scatter", "gather_nd": "scatter_nd"}
@@ -51,7 +64,7 @@ def test_gather_and_scatter(device, rng, kind, dtype):
         # Updates to one place are equal, so that their order does not matter.
         updates = random(rng, x.size, dtype)[positions]
         x.ravel()[positions] = updates
-        for variant in treadle.variants("scatter", device=device):
+        for variant in variants_of("scatter", device):
             out = Output(shape, dtype, device, layout)
             getattr(treadle, SCATTERS[kind])(
                 *inputs, place(updates, device, layout), axis, variant=variant, out=out.array
@@ -168,8 +181,7 @@ def test_refusals(device):
         ("updates", "must hold f32", lambda: treadle.scatter(x, indices, indices)),
         ("data", "holds u32", lambda: treadle.scatter(x.view("u4"), indices, indices.view("u4"), reduction="add")),
     ):
-        with pytest.raises(treadle.ShapeError, match=message) as caught:
+        with refused(argument, message):
             call()
-        assert caught.value.argument == argument
     with pytest.raises(treadle.Unsupported, match="parallel, ordered"):
         treadle.scatter(x, indices, x[0], variant="sorted")

@@ -5,7 +5,7 @@ import pytest
 from layouts import WORD_TYPES, arrangement, random_shape, repeating
 
 import treadle
-from support import Output, assert_same_bits, place, random
+from support import Output, assert_same_bits, place, random, refused
 
 each_size = pytest.mark.parametrize("dtype", WORD_TYPES, ids=str)
 
@@ -142,9 +142,8 @@ def test_refusals(device):
         ("x", "nothing along", lambda: treadle.pad(x[:0], (0, 0, 1, 1), "edge")),
         ("value", "cannot hold", lambda: treadle.pad(x.view("u4"), (1, 1), value=-1)),
     ):
-        with pytest.raises(treadle.ShapeError, match=message) as caught:
+        with refused(argument, message):
             call()
-        assert caught.value.argument == argument
 
 
 def test_too_many_parts_or_outputs_are_refused(device):

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 import treadle
-from support import Output, assert_close, assert_same_bits, f16, f32, place, random, wide
+from support import Output, assert_close, assert_same_bits, f16, f32, place, placed, random, variants_of, wide
 
 # Around each size at which a team grows, a thread fills up, or a line takes another stretch.
 LENGTHS = [1, 2, 7, 8, 24, 64, 197, 768, 1000, 2049, 4096, 8200, 20001, 40000]
 
 
 def variants(device):
-    return [None, *treadle.variants("softmax", device=device)]
+    return [None, *variants_of("softmax", device)]
 
 
 def log_softmax(x, axis):
@@ -90,7 +90,7 @@ def test_layer_and_rms_norm(device, rng, dtype):
                 return_stats=True,
                 out=tuple(out.array for out in outs),
                 variant=variant,
-                **{name: place(value, device, rng) for name, value in given.items()},
+                **placed(given, device, rng),
             )
             for out, (values, _) in zip(outs, expected, strict=True):
                 scale = np.abs(total).mean() if values is mean else None

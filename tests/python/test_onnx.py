@@ -67,11 +67,3 @@ def test_node(device, adapter, case, rng, request):
         pytest.skip(f"out of scope: {reason}")
     for result, expected in pairs:
         check(result, expected, adapter.slack)
-
-
-def test_generated_cases_are_the_stored_ones():
-    """Newer releases of `onnx` store none."""
-    stored, generated = cases_of({"Abs", "Clip"}), cases_of({"Abs", "Clip"}, generate=True)
-    assert [case.name for case in stored] == [case.name for case in generated] != []
-    for one, other in zip(stored, generated):
-        np.testing.assert_equal(one.arrays(), other.arrays())

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import treadle
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f32, place, random, wide
+from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f32, pick, place, random, refused, wide
 
 ROUNDED_TYPES = (np.uint8, np.int8, np.uint16, np.int16)
 
@@ -34,7 +34,7 @@ def random_scheme(rng):
 def test_any_scheme_layout_and_type(device, rng):
     for _ in range(60):
         shape, scales, options, spread = random_scheme(rng)
-        real, whole = FLOAT_TYPES[rng.integers(3)], ROUNDED_TYPES[rng.integers(4)]
+        real, whole = pick(rng, FLOAT_TYPES), pick(rng, ROUNDED_TYPES)
         x, scale = random(rng, shape, real, 3), np.asarray(rng.uniform(0.002, 0.1, scales)).astype(real)
         zero = random(rng, scales, whole) if rng.random() < 0.7 else None
         terms = place(scale, device, rng), None if zero is None else place(zero, device, rng)
@@ -72,7 +72,7 @@ def test_32_bit_sums_dequantise(device, rng):
 def test_dynamic_scales_just_span_the_values(device, rng, shape):
     schemes = [(False, False, "u1"), (True, False, "u1"), (True, True, "i1"), (False, True, "i1"), (True, False, "i1")]
     for per_row, symmetric, whole in schemes:
-        x = (random(rng, shape) + rng.choice([0, 1, 9, -9])).astype(FLOAT_TYPES[rng.integers(3)])
+        x = (random(rng, shape) + rng.choice([0, 1, 9, -9])).astype(pick(rng, FLOAT_TYPES))
         extent = {"axis": -1, "keepdims": True} if per_row else {}
         low, high = x.astype(f32).min(initial=0, **extent), x.astype(f32).max(initial=0, **extent)
         scale = np.maximum(-low, high) / f32.type(127) if symmetric else (high - low) / f32.type(255)
@@ -118,8 +118,7 @@ def test_refusals_name_the_argument(device):
         ("type", treadle.quantize, (x, one), {"dtype": f32}),
         ("type", treadle.dynamic_quantize, (x,), {"dtype": np.uint8, "symmetric": True}),
     ]:
-        with pytest.raises(treadle.ShapeError) as caught:
+        with refused(argument):
             operation(*inputs, **options, device=device)
-        assert caught.value.argument == argument
     with pytest.raises(treadle.Unsupported, match="fewer elements"):
         treadle.dynamic_quantize(treadle.asarray(one, device=device).broadcast_to((1 << 16, 1 << 16)))

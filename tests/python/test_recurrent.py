@@ -2,17 +2,18 @@
 
 import numpy as np
 import pytest
+from activations import ACTIVATIONS, sigmoid, softplus
 
 import treadle
-from support import Output, assert_close, assert_same_bits, f16, f32, place, random, wide
+from support import Output, assert_close, assert_same_bits, f16, f32, place, placed, random, refused, variants_of, wide
 
 GATES = {"rnn": 1, "gru": 3, "lstm": 4}
 USUAL = {"rnn": ["tanh"], "gru": ["sigmoid", "tanh"], "lstm": ["sigmoid", "tanh", "tanh"]}
 ALPHA, BETA = 0.3, 0.6
 FUNCTIONS = {
-    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "sigmoid": sigmoid,
     "tanh": np.tanh,
-    "relu": lambda x: np.maximum(x, 0),
+    "relu": ACTIVATIONS["relu"],
     "affine": lambda x: ALPHA * x + BETA,
     "leaky_relu": lambda x: np.where(x < 0, ALPHA * x, x),
     "thresholded_relu": lambda x: np.where(x > ALPHA, x, 0),
@@ -20,7 +21,7 @@ FUNCTIONS = {
     "hard_sigmoid": lambda x: np.clip(ALPHA * x + BETA, 0, 1),
     "elu": lambda x: np.where(x < 0, ALPHA * np.expm1(x), x),
     "softsign": lambda x: x / (1 + np.abs(x)),
-    "softplus": lambda x: np.log1p(np.exp(x)),
+    "softplus": softplus,
 }
 
 
@@ -101,7 +102,7 @@ def check(device, rng, name, tensors, options, **rest):
         }
         expected = [np.moveaxis(values, -2, 0) for values in expected]
     outs = [Output(values.shape, tensors["x"].dtype, device, rng) for values in expected]
-    arrays = {key: place(values, device, rng) for key, values in tensors.items()}
+    arrays = placed(tensors, device, rng)
     getattr(treadle, name)(**arrays, **options, **rest, batch_first=batch_first, out=tuple(out.array for out in outs))
     for out, values in zip(outs, expected, strict=True):
         # A lone state is a sum of terms of about one, which may cancel.
@@ -112,7 +113,7 @@ def check(device, rng, name, tensors, options, **rest):
 def variants(device, dtype, hidden):
     most = {"group": 128, "resident": 1536}
     most |= {"cluster": 0, "mma": 0} if dtype == f32 else {"cluster": 512, "mma": 1024}
-    return [name for name in treadle.variants("lstm", device=device) if hidden <= most.get(name, hidden)]
+    return [name for name in variants_of("lstm", device) if hidden <= most.get(name, hidden)]
 
 
 @pytest.mark.parametrize("name", GATES)
@@ -187,19 +188,19 @@ def test_deterministic(device, rng, dtype):
 
 @pytest.mark.devices("cpu")
 @pytest.mark.parametrize(
-    ("change", "message"),
+    ("change", "argument", "message"),
     [
-        ({"x": np.zeros((2, 3), f32)}, "gru.*x"),
-        ({"w": np.zeros((1, 6, 4), f32)}, "w"),
-        ({"r": np.zeros((1, 6, 2), f16)}, "r"),
-        ({"direction": "bidirectional"}, r"\[2, 6, 3\]"),
-        ({"bias": np.zeros((1, 6), f32)}, "bias"),
-        ({"lengths": np.zeros(2, np.int32)}, "lengths"),
-        ({"activations": ["tanh"]}, "activations"),
-        ({"clip": 0}, "clip"),
+        ({"x": np.zeros((2, 3), f32)}, "x", None),
+        ({"w": np.zeros((1, 6, 4), f32)}, "w", None),
+        ({"r": np.zeros((1, 6, 2), f16)}, "r", None),
+        ({"direction": "bidirectional"}, "w", r"\[2, 6, 3\]"),
+        ({"bias": np.zeros((1, 6), f32)}, "bias", None),
+        ({"lengths": np.zeros(2, np.int32)}, "lengths", None),
+        ({"activations": ["tanh"]}, "activations", None),
+        ({"clip": 0}, "clip", None),
     ],
 )
-def test_refusals(device, change, message):
+def test_refusals(device, change, argument, message):
     given = {"x": np.zeros((2, 1, 3), f32), "w": np.zeros((1, 6, 3), f32), "r": np.zeros((1, 6, 2), f32)}
-    with pytest.raises(treadle.ShapeError, match=message):
+    with refused(argument, message, "gru"):
         treadle.gru(**given | change, device=device)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import treadle
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f16, f32, place, random, wide
+from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f16, f32, place, random, variants_of, wide
 
 REFERENCES = {
     "sum": np.sum,
@@ -29,7 +29,7 @@ def draw(rng):
 
 
 def variants(device):
-    return [None, *treadle.variants("reduce", device=device)]
+    return [None, *variants_of("reduce", device)]
 
 
 def test_floats(device, rng, dtype):

@@ -4,7 +4,19 @@ import numpy as np
 import pytest
 
 import treadle
-from support import FLOAT_TYPES, Output, assert_close, assert_same_bits, f16, f32, place, random, wide
+from support import (
+    FLOAT_TYPES,
+    Output,
+    assert_close,
+    assert_same_bits,
+    f16,
+    f32,
+    place,
+    random,
+    refused,
+    variants_of,
+    wide,
+)
 
 TYPES = (*FLOAT_TYPES, treadle.float64, treadle.int32, treadle.uint32, treadle.int64)
 
@@ -45,7 +57,7 @@ def test_any_shape_axis_and_direction(device, rng, dtype):
     ]
     shapes = [(shape, -1) for shape in rows] + [((5, 3), 0), ((3, 50, 33), 1), ((3001, 2), 0), ((2, 300, 2, 20), -3)]
     for shape, axis in shapes:
-        for variant in treadle.variants("cumulative_sum", device=device):
+        for variant in variants_of("cumulative_sum", device):
             exclusive, reverse = (bool(flag) for flag in rng.integers(2, size=2))
             check(device, rng, random(rng, shape, dtype), axis, variant, exclusive=exclusive, reverse=reverse)
 
@@ -69,7 +81,7 @@ def test_aligned_tiles_in_every_direction(device, rng, length):
 @pytest.mark.parametrize("dtype", [np.int32, np.int64])
 def test_many_tiles(device, rng, dtype):
     x = random(rng, 1 << (24 if device.backend == "cuda" else 20), dtype)
-    for variant in treadle.variants("cumulative_sum", device=device):
+    for variant in variants_of("cumulative_sum", device):
         check(device, None, x, 0, variant)
 
 
@@ -125,8 +137,7 @@ def test_empty_and_refused(device):
         ("x", place(np.zeros(3, np.int8), device), {}),
         ("out", x, {"axis": 0, "out": treadle.zeros((3, 2), device=device)}),
     ]:
-        with pytest.raises(treadle.ShapeError) as refusal:
+        with refused(argument, operation="cumulative_sum"):
             treadle.cumulative_sum(given, **options)
-        assert (refusal.value.operation, refusal.value.argument) == ("cumulative_sum", argument)
     with pytest.raises(treadle.Unsupported, match="passes"):
         treadle.cumulative_sum(x, 0, variant="unknown")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import treadle
-from support import FLOAT_TYPES, Output, assert_same_bits, f32, place, random, wide
+from support import FLOAT_TYPES, Output, assert_same_bits, f32, place, random, refused, variants_of, wide
 
 TYPES = (*FLOAT_TYPES, *map(np.dtype, ["float64", "bool", "int8", "uint16", "int32", "uint32", "int64", "uint64"]))
 
@@ -50,7 +50,7 @@ def test_short_rows(device, rng, dtype):
 
 @pytest.mark.parametrize("dtype", TYPES, ids=str)
 def test_long_rows_in_every_variant(device, rng, dtype):
-    for variant in treadle.variants("sort", device=device):
+    for variant in variants_of("sort", device):
         for shape, axis in ((2049, 2), 0), ((2, 5120), 1), ((17001,), 0):
             check_pairs(device, rng, keys(rng, shape, dtype), axis, bool(rng.integers(2)), variant)
 
@@ -58,7 +58,7 @@ def test_long_rows_in_every_variant(device, rng, dtype):
 @pytest.mark.newest
 def test_many_tiles(device, rng):
     x = keys(rng, (2, 1 << (19 if device.backend == "cuda" else 16)), f32)
-    for variant in treadle.variants("sort", device=device):
+    for variant in variants_of("sort", device):
         check_pairs(device, None, x, variant=variant)
 
 
@@ -125,9 +125,8 @@ def test_empty_and_refused(device):
         ("top_k", "k", lambda: treadle.topk(x, 4)),
         ("top_k", "k", lambda: treadle.topk(x, -1)),
     ]:
-        with pytest.raises(treadle.ShapeError) as refusal:
+        with refused(argument, operation=operation):
             call()
-        assert (refusal.value.operation, refusal.value.argument) == (operation, argument)
     with pytest.raises(treadle.Unsupported, match="variant"):
         treadle.sort(x, variant="unknown")
     with pytest.raises(treadle.Unsupported, match="2147483647"):
