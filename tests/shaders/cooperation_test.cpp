@@ -106,16 +106,9 @@ TEST_P(Cooperation, AnExchangedValueOutlastsLaterExchanges) {
   EXPECT_THAT(read<uint32_t>(rest), ElementsAre(222, 111, 444, 333));
 }
 
-TEST_P(Cooperation, AShaderMayAskForWavesOf32) {
-  auto results = device().buffer<int>(64);
-  launch(kernels::wave_of_32, 64, results);
-  std::vector<int> expected(32, 496 + 32);
-  expected.resize(64, 1520 + 32);
-  EXPECT_EQ(read<int>(results), expected);
-}
-
-TEST_P(Cooperation, AShaderMayAskForNarrowerOrWiderWaves) {
-  for (auto [kernel, lanes] : {std::pair{kernels::wave_of_8, 8}, {kernels::wave_of_64, 64}}) {
+TEST_P(Cooperation, AShaderMayAskForTheWidthOfItsWaves) {
+  for (auto [kernel, lanes] :
+       {std::pair{kernels::wave_of_8, 8}, {kernels::wave_of_32, 32}, {kernels::wave_of_64, 64}}) {
     auto results = device().buffer<int>(128);
     launch(kernel, 128, results);
     std::vector<int> expected(128);

@@ -87,15 +87,12 @@ void late_use(uint id : SV_GroupIndex) {
   words[id] = rest.x + rest.y + rest.z;
 }
 
-[WaveSize(32)]
-[numthreads(64, 1, 1)]
-void wave_of_32(uint id : SV_GroupIndex) { results[id] = WaveActiveSum(id) + WaveGetLaneCount(); }
-
 #define WAVES(lanes) \
   [WaveSize(lanes)] [numthreads(128, 1, 1)] void wave_of_##lanes(uint id : SV_GroupIndex) { \
     results[id] = WaveActiveSum(id) + 10000 * WavePrefixCountBits(id % 2) + 1000000 * WaveGetLaneCount(); \
   }
 WAVES(8)
+WAVES(32)
 WAVES(64)
 
 [numthreads(4, 1, 1)]
