@@ -58,7 +58,7 @@ struct Loop {
 /// that has yet to come.
 class Team {
  public:
-  /// The calling thread's, if it is in `with_team`.
+  /// The calling thread's, if it is in `with_team` and between loops.
   static inline thread_local Team* current = nullptr;
 
   /// The time of the work that it could have shared so far.
@@ -76,7 +76,10 @@ class Team {
     if (seats_.empty()) seats_ = std::vector<Seat>(tbb::this_task_arena::max_concurrency());
     loop_ = {count, grain, std::min<uint64_t>(seats_.size(), count / grain), &body};
     for (uint64_t share = 0; share < loop_.sharers; ++share) seats_[share].taken.store(0, std::memory_order_relaxed);
+    // A team has one loop at a time, so a loop inside the body gets a team of its own.
+    current = nullptr;
     const scope_exit close([this] {
+      current = this;
       ++turn_;
       for (const Seat& seat : seats_)
         for (uint32_t tries = 0; seat.busy; ++tries) idle(tries);

@@ -7,7 +7,8 @@
 
 namespace treadle::detail {
 
-/// Calls `body(first, last)` on all cores, for pieces of `[0, count)` that are split no further than `grain`.
+/// Calls `body(first, last)` on all cores, for pieces of `[0, count)` that are split no further than `grain`. The
+/// body may have loops of its own.
 void parallel_for(uint64_t count, uint64_t grain, const std::function<void(uint64_t, uint64_t)>& body);
 
 /// Calls `body`, and keeps the other cores at hand from each of its loops to the next.

@@ -163,6 +163,15 @@ TEST_P(KernelOperations, RunCallsBatchesAndStreams) {
   }
 }
 
+// The calls are spread over the cores, and so are the groups of each.
+TEST(KernelOperation, RunsABatchOfLongCallsOnTheCpu) {
+  Twice twice(kernels::twice, on("cpu"));
+  twice.initialize();
+  std::vector<Floats> inputs, expected;
+  for (int item = 1; item <= 8; ++item) inputs.emplace_back(1 << 20, item), expected.emplace_back(1 << 20, 2 * item);
+  EXPECT_TRUE(twice.execute_batch(inputs).get() == expected);
+}
+
 TEST(KernelOperation, MakesABatchOneSubmission) {
   FakeGpu gpu("gpu");
   const auto bind = [](const int& input, int& output) {
