@@ -210,18 +210,22 @@ std::string Dispatcher::run(Job& job, Wish wish, CallReport* report, KeptBatch* 
     progress = {};
     try {
       run_winner(*record, auction, job, progress, kept, lock);
-      return finish(*device.queue);
+      std::string backend = finish(*device.queue);
+      close_if_lost(device, lock);
+      return backend;
     } catch (const Error& error) {
       const bool is_lost = dynamic_cast<const DeviceLost*>(&error);
+      // It may have been another lane that was told. With buffers, it may be another device that failed.
+      if (is_lost && !home && !device.is_cpu) device.queue->backend().is_lost = true;
+      if (is_lost && device.queue->backend().is_lost) device.failure = Failure::of(error);
+      if (is_lost && kept) *kept = {};
+      close_if_lost(device, lock);
       if (device.is_cpu ||
           !(is_lost || dynamic_cast<const OutOfMemory*>(&error) || dynamic_cast<const Unsupported*>(&error)))
         throw;
-      // A device that held some of the job's data cannot be replaced, and may not be the one that failed.
+      // A device that held some of the job's data cannot be replaced.
       if (home && (is_lost || progress.changed_buffers)) throw;
-      if (is_lost)
-        device.failure = Failure::of(error);
-      else
-        device.set_full(error, demand.load.moved);
+      if (!is_lost) device.set_full(error, demand.load.moved);
       notice = tell(device, Failure::of(error));
     }
   }
@@ -243,7 +247,7 @@ std::vector<DeviceUse> Dispatcher::usage() {
   const Lock lock(mutex_);
   std::vector<DeviceUse> all;
   for (const Candidacy& device : devices_)
-    if (device.queue) all.push_back(device.usage());
+    if (device.queue || !device.use.device.empty()) all.push_back(device.usage());
   return all;
 }
 

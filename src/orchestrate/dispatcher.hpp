@@ -116,6 +116,8 @@ class Dispatcher {
   void prepare_rivals(Record& record, const Auction& auction);
   /// Opens a device and loads a kernel, or notes why not. It lets go of the lock meanwhile.
   void make_ready(Candidacy& device, Record& record, Lock& lock);
+  /// Lets go of a device that was lost, unless a call still has it. It lets go of the lock meanwhile.
+  void close_if_lost(Candidacy& device, Lock& lock);
   bool is_choosable(const Queue& home, Record& record, Lock& lock);
   void sample_on_cpu(Record& record, Job& job, Lock& lock);
   void run_winner(Record& record, const Auction& auction, Job& job, Progress& progress, KeptBatch* kept, Lock& lock);

@@ -30,7 +30,8 @@ const char* reason_for(std::span<const Offer> offers, size_t winner) {
 }  // namespace
 
 void Dispatcher::for_each_candidate(Record& record, Wish wish, double bytes, const Visit& visit) {
-  const auto failure_of = [&](const Candidacy& device) -> const Failure* {
+  const auto failure_of = [&](Candidacy& device) -> const Failure* {
+    device.find_again();
     if (device.failure) return &device.failure;
     if (const Failure& failure = record.standings[&device].failure) return &failure;
     const bool is_full =

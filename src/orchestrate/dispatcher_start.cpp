@@ -28,8 +28,9 @@ void Dispatcher::prepare_rivals(Record& record, const Auction& auction) {
 
 void Dispatcher::make_ready(Candidacy& device, Record& record, Lock& lock) {
   lock.unlock();
-  const std::lock_guard opening(device.opening);
+  std::unique_lock opening(device.opening);
   lock.lock();
+  device.find_again();
   Standing& standing = record.standings[&device];
   if (device.failure || standing.failure || standing.is_loaded) return;
   // What was learned of other hardware under the same name is of no use.
@@ -57,8 +58,23 @@ void Dispatcher::make_ready(Candidacy& device, Record& record, Lock& lock) {
     device.set_full(error, 0);
     standing.is_preparing = false;
   } catch (const Error& error) {
-    (device.queue ? standing.failure : device.failure) = Failure::of(error);
+    (device.queue && !device.queue->backend().is_lost ? standing.failure : device.failure) = Failure::of(error);
   }
+  opening.unlock();
+  close_if_lost(device, lock);
+}
+
+void Dispatcher::close_if_lost(Candidacy& device, Lock& lock) {
+  const auto is_due = [&] { return device.failure && device.queue && device.running == 0; };
+  if (!is_due()) return;
+  lock.unlock();
+  const std::lock_guard opening(device.opening);
+  lock.lock();
+  if (!is_due()) return;
+  auto queues = device.take_queues();
+  for (auto& [kernel, record] : records_)
+    if (const auto found = record.standings.find(&device); found != record.standings.end()) found->second = {};
+  (Unlocked(lock), queues.clear());
 }
 
 std::string Dispatcher::prepare(const Decoded& kernel, Wish wish) {

@@ -43,11 +43,27 @@ void Candidacy::set_full(const std::exception& error, double bytes) {
 
 DeviceUse Candidacy::usage() const {
   DeviceUse total = use;
+  if (!queue) return total;
   total.device = queue->info.id;
-  total.driver_allocations = queue->memory().driver_allocations;
+  total.driver_allocations += queue->memory().driver_allocations;
   for (const Lane& lane : lanes)
     if (lane.queue && lane.queue != queue) total.driver_allocations += lane.queue->memory().driver_allocations;
   return total;
+}
+
+std::vector<std::shared_ptr<Queue>> Candidacy::take_queues() {
+  std::vector<std::shared_ptr<Queue>> queues;
+  queues.reserve(lanes.size() + 1);
+  use = usage();
+  for (Lane& lane : lanes) queues.push_back(std::move(lane.queue));
+  queues.push_back(std::move(queue));
+  return queues;
+}
+
+void Candidacy::find_again() {
+  if (queue || use.device.empty()) return;
+  queue = find_queue(use.device, {});
+  if (queue) failure = {};
 }
 
 std::shared_ptr<Queue> open_lane(const std::shared_ptr<Queue>& queue) {

@@ -51,6 +51,10 @@ struct Candidacy {
   /// Has it passed over for a while, for jobs of `bytes` or more. `error` is being handled.
   void set_full(const std::exception& error, double bytes);
   DeviceUse usage() const;
+  /// Gives up its queues, and keeps their figures.
+  std::vector<std::shared_ptr<Queue>> take_queues();
+  /// If it was lost and the program has since opened it anew, has it used again.
+  void find_again();
 
   const std::string name;
   const Role role;
@@ -70,6 +74,7 @@ struct Candidacy {
   /// The calls that it has now, and what they should take.
   size_t running = 0;
   double pending = 0;
+  /// Its `device` is set once it has been closed.
   DeviceUse use;
 };
 

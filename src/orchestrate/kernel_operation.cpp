@@ -37,7 +37,7 @@ KernelRunner::KernelRunner(AnyKernel kernel, KernelOperationOptions options) {
                          {},
                          backend,
                          load,
-                         1.0 / (info.group_size[0] * info.group_size[1] * info.group_size[2])});
+                         1.0 / static_cast<double>(threads_in_group(info))});
 }
 
 KernelRunner::~KernelRunner() = default;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include <treadle/device_info.hpp>
+#include <treadle/error.hpp>
 
 #include "bundle/abi.hpp"
 #include "bundle/bundle.hpp"
@@ -54,6 +56,14 @@ struct Program {
   /// Whether the kernel after it may start while the one before it still runs.
   bool admits_early = false;
 };
+
+/// The threads in one of a kernel's workgroups.
+inline uint64_t threads_in_group(const KernelInfo& kernel) {
+  return uint64_t{kernel.group_size[0]} * kernel.group_size[1] * kernel.group_size[2];
+}
+
+/// Refuses a kernel, at its line, for wanting more of `what` than a device has.
+Unsupported past_limit(const KernelInfo& kernel, const char* what, uint64_t wanted, uint64_t limit);
 
 /// Runs `groups` workgroups, or as many as the three words in `counts` say if it is not empty.
 struct Launch {
@@ -176,7 +186,19 @@ class Backend {
   /// Another queue on the same device, whose copies overlap this one's kernels; null where there is no such thing.
   virtual std::unique_ptr<Backend> open_sibling(const DeviceInfo& /*info*/) { return nullptr; }
 
+  /// Makes a call to this back end or one of its fences, and notes whether that shows the device to be lost.
+  decltype(auto) noting_loss(auto call) {
+    try {
+      return call();
+    } catch (const DeviceLost&) {
+      is_lost = true;
+      throw;
+    }
+  }
+
   const Traits traits;
+  /// Once it is set, opening the device gives another back end.
+  std::atomic<bool> is_lost = false;
 };
 
 /// A device that a back end has found.

@@ -30,7 +30,7 @@ struct Registry {
   std::shared_ptr<Queue> find(std::string_view name, Features without) const {
     for (const Entry& entry : entries)
       if (entry.name == name && entry.without == without)
-        if (auto queue = entry.queue.lock()) return queue;
+        if (auto queue = entry.queue.lock(); queue && !queue->backend().is_lost) return queue;
     return nullptr;
   }
 

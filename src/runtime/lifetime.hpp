@@ -11,7 +11,7 @@ namespace treadle::detail {
 
 class Queue;
 
-/// The open device that `name` and `without` stand for, or null.
+/// The open device that `name` and `without` stand for, or null. One that is lost does not count.
 std::shared_ptr<Queue> find_queue(std::string_view name, Features without);
 
 /// Has `name` and `without` stand for `queue` while it is open. If another thread came first, returns that one's.

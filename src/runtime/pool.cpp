@@ -56,7 +56,9 @@ bool Pool::grow(Class& group, size_t block_bytes) {
   wanted = std::min(wanted, use_.budget / 64);
   size_t bytes = backend_.traits.lone_blocks ? block_bytes : std::max<size_t>(wanted / block_bytes, 1) * block_bytes;
   auto ask_driver = [&] {
-    return use_.reserved + bytes > use_.budget ? nullptr : backend_.allocate(bytes, placement_);
+    return use_.reserved + bytes > use_.budget
+               ? nullptr
+               : backend_.noting_loss([&] { return backend_.allocate(bytes, placement_); });
   };
   auto memory = ask_driver();
   if (!memory) {

@@ -21,10 +21,6 @@ std::string subject(const KernelInfo& kernel, const SourceLine& line = {}) {
   return where.file + (where.line ? ":" + std::to_string(where.line) : "") + ": kernel " + kernel.name;
 }
 
-Unsupported past_limit(const KernelInfo& kernel, const char* what, uint64_t wanted, uint64_t limit) {
-  return {subject(kernel), what, std::to_string(wanted), "at most " + std::to_string(limit)};
-}
-
 Unsupported lacking(const KernelInfo& kernel, const bundle::Requirement& requirement, const DeviceInfo& device) {
   std::string name(name_of(requirement.feature));
   return {subject(kernel, requirement.where), name, "a device with " + name, device.id + " (" + device.name + ")"};
@@ -53,8 +49,7 @@ std::variant<const bundle::Image*, Unsupported> search(const bundle::Kernel& ker
     for (size_t axis = 0; axis < 3; ++axis)
       if (info.group_size[axis] > limits.group_size[axis])
         return past_limit(info, "threads along a workgroup's axis", info.group_size[axis], limits.group_size[axis]);
-    uint64_t threads = uint64_t{info.group_size[0]} * info.group_size[1] * info.group_size[2];
-    if (threads > limits.group_threads)
+    if (const uint64_t threads = threads_in_group(info); threads > limits.group_threads)
       return past_limit(info, "threads in a workgroup", threads, limits.group_threads);
     return nearest;
   }
@@ -68,6 +63,10 @@ std::variant<const bundle::Image*, Unsupported> search(const bundle::Kernel& ker
 }
 
 }  // namespace
+
+Unsupported past_limit(const KernelInfo& kernel, const char* what, uint64_t wanted, uint64_t limit) {
+  return {subject(kernel), what, std::to_string(wanted), "at most " + std::to_string(limit)};
+}
 
 const bundle::Image& choose_image(const bundle::Kernel& kernel, const DeviceInfo& device) {
   auto found = search(kernel, device);
@@ -150,7 +149,8 @@ const Program& Programs::get(const Decoded& kernel, size_t shared_bytes) {
   for (const bundle::Image* image = &choose_image(kernel, device_); !loaded.program;) {
     check_room(*image);
     try {
-      loaded.program = backend_.load(kernel.info, *image, std::min(sized, limit - image->shared_bytes));
+      loaded.program = backend_.noting_loss(
+          [&] { return backend_.load(kernel.info, *image, std::min(sized, limit - image->shared_bytes)); });
     } catch (const Unsupported&) {
       // Only the driver knows whether the user's own code, such as a cubin, suits the device.
       auto next = search(kernel, device_, image - kernel.images.data() + 1);

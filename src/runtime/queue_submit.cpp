@@ -93,7 +93,7 @@ void Queue::start(Recording& recording, bool barrier) {
   Submission submission{recording, prelude_, recording.changed,
                         traits.barriers && hazards_.admit(recording.edges, barrier)};
   if (traits.faults_by_copy && recording.checked) submission.report = {fault_in(*slot.claim), fault_in(*slot.record)};
-  backend_->submit(submission);
+  backend_->noting_loss([&] { backend_->submit(submission); });
   recording.changed.clear();
   if (recording.checked) slot.claimed = false;
   recording.ran_whole = true;

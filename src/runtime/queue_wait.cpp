@@ -83,7 +83,7 @@ Future<> Queue::take_back(Recording& recording) {
 const Allocation* Queue::find_fault_record(const Flight& first) {
   const auto &record = first.fault_record, &slot = first.recording->fault_slot.record;
   if (!record || record == slot || !(holds_fault(*slot) || holds_fault(*record))) return record.get();
-  backend_->fence()->wait();
+  backend_->noting_loss([&] { backend_->fence()->wait(); });
   const bool may_have_stayed =
       !traits.faults_by_copy && cut_short_ == last_ticket() && flights_.back().moved_fault == record;
   return may_have_stayed && !holds_fault(*record) ? slot.get() : record.get();
@@ -91,7 +91,7 @@ const Allocation* Queue::find_fault_record(const Flight& first) {
 
 void Queue::place_fence() {
   if (fenced_ == last_ticket()) return;
-  flights_.back().fence = backend_->fence();
+  flights_.back().fence = backend_->noting_loss([&] { return backend_->fence(); });
   fenced_ = last_ticket();
 }
 
@@ -122,7 +122,7 @@ void Queue::abandon_through(uint64_t ticket) {
 void Queue::poll() {
   for (uint64_t ticket = retired_ + 1; ticket <= fenced_; ++ticket) {
     const auto& fence = flight(ticket).fence;
-    if (fence && !fence->done()) return;
+    if (fence && !backend_->noting_loss([&] { return fence->done(); })) return;
     if (fence) retire_through(ticket);
   }
 }
@@ -133,7 +133,7 @@ void Queue::wait(uint64_t ticket, Lock& lock) {
   while (!flight(ticket).fence) ++ticket;
   auto fence = flight(ticket).fence;
   trace::Span span([&] { return trace::Label{"wait for " + info.id}; });
-  (Unlocked(lock), fence->wait());
+  backend_->noting_loss([&] { (Unlocked(lock), fence->wait()); });
   retire_through(ticket);
 }
 
@@ -167,7 +167,7 @@ double Queue::seconds_between(const Recording& recording, uint32_t from, uint32_
     return times[to] - times[from];
   while (recording.last_ticket > retired_) wait(recording.last_ticket, lock);
   if (!recording.ran_whole) throw Error("a timestamp has no value until its commands have been submitted");
-  return backend_->seconds_between(recording, from, to);
+  return backend_->noting_loss([&] { return backend_->seconds_between(recording, from, to); });
 }
 
 }  // namespace treadle::detail

@@ -46,6 +46,31 @@ TEST_P(Orchestration, OrdersCalls) {
   });
 }
 
+TEST_P(Orchestration, OpensALostDeviceAnewWhileItIsHeld) {
+  using enum test::Call;
+  const Numbers in{1, 2};
+  for (test::Call call : {allocate, load, submit, fence, wait}) {
+    if (GetParam().backend == "cpu" && (call == fence || call == wait)) continue;
+    SCOPED_TRACE(test::call_names[static_cast<size_t>(call)]);
+    const Orchestrator orchestrator = on_faulty();
+    orchestrator.prepare(kernels::twice);
+    const Device lost = Device::open(test::FaultyDevice::name);
+    faulty->arm({call, test::Way::lost, 0});
+    const auto use = [&] {
+      Commands commands = lost.record();
+      commands.launch(kernels::bump, 2, lost.upload(in), 1);
+      lost.submit(commands).wait();
+    };
+    EXPECT_THROW(use(), DeviceLost);
+    faulty->disarm();
+
+    const Device fresh = Device::open(test::FaultyDevice::name);
+    EXPECT_FALSE(fresh == lost);
+    EXPECT_TRUE(Device::open(test::FaultyDevice::name) == fresh);
+    EXPECT_EQ(fresh.upload(in).read().get(), in);
+  }
+}
+
 TEST_P(Orchestration, RunsOperationsAndStreams) {
   const std::vector<Numbers> inputs{{1, 2}, {3}, {4, 5, 6}}, expected{{2, 4}, {6}, {8, 10, 12}};
   for (bool fallback : {false, true})

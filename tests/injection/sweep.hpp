@@ -10,6 +10,7 @@
 
 #include "injection/faulty_device.hpp"
 #include "injection/heap.hpp"
+#include "runtime/queue.hpp"
 #include "support/devices.hpp"
 
 namespace treadle::test {
@@ -127,6 +128,8 @@ class Sweep : public OnEachDevice {
     SCOPED_TRACE(fmt::format("{} number {} fails: {}", call_names[call], injection.after.value_or(0),
                              way_names[static_cast<size_t>(injection.way)]));
     alarm(seconds_to_hang);
+    // The last run's loss is over, and opening the device anew would load every kernel again.
+    if (device) device->queue()->backend().is_lost = false;
     faulty->arm(injection);
     try {
       body();

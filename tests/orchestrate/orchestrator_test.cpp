@@ -165,6 +165,27 @@ TEST(Orchestrator, RunsAgainFromUntouchedInputsWhereverADeviceIsLost) {
   }
 }
 
+TEST(Orchestrator, LetsGoOfALostDeviceAndTakesUpItsSuccessor) {
+  const Orchestrator orchestrator = among({"gpu"});
+  std::vector<int> values(4);
+  const auto bump = [&] { orchestrator.run(kernels::bump, 4, values, 1, {}).wait(); };
+  std::weak_ptr<detail::Queue> lost;
+  {
+    FakeGpu gpu("gpu");
+    lost = gpu.device.queue();
+    bump();
+    gpu.on_submit = [](auto&) { throw DeviceLost("gone"); };
+    EXPECT_THROW(bump(), DeviceLost);
+  }
+  EXPECT_TRUE(lost.expired());
+  EXPECT_THROW(bump(), DeviceLost);
+
+  FakeGpu successor("gpu");
+  bump();
+  EXPECT_TRUE(all_are(values, 2));
+  EXPECT_THAT(orchestrator.usage(), testing::Contains(testing::Field(&DeviceUse::calls, 2)));
+}
+
 TEST(Orchestrator, PassesOverADeviceThatIsFull) {
   FakeGpu a("a"), b("b");
   const Orchestrator orchestrator = among({"a", "b"});
@@ -207,7 +228,7 @@ TEST(Orchestrator, CountsWhereTheDataLives) {
 
 TEST(Orchestrator, KeepsWhatItLearnsAndSurvivesDamage) {
   const Scratch scratch;
-  const OrchestratorOptions options{.devices = {"cpu"}, .history = scratch.path()};
+  const OrchestratorOptions options{.devices = {"cpu"}, .history = scratch.path().string()};
   std::vector<int> values(many);
   const KernelCall call(kernels::bump, values.size(), values, 1, {});
   const auto known_runs = [&] { return Orchestrator(options).explain(call).estimates[0].runs; };

@@ -18,9 +18,7 @@ constexpr size_t most_history_bytes = size_t{1} << 30;
 }  // namespace
 
 RaceCheck::RaceCheck(const Program& program, const std::byte* block, std::span<const std::byte> shared)
-    : program_(program),
-      group_threads_(program.info.group_size[0] * program.info.group_size[1] * program.info.group_size[2]),
-      shared_(shared) {
+    : program_(program), group_threads_(threads_in_group(program.info)), shared_(shared) {
   for (const bundle::Site& site : program.image.sites)
     if (site.bytes != 0) grain_ = std::min<size_t>(grain_, site.bytes);
   for (const BufferInfo& buffer : program.info.buffers) {

@@ -32,10 +32,8 @@ CudaProgram::CudaProgram(const KernelInfo& info, const bundle::Image& image, CUc
   // The registers that the user's own code takes may leave room for fewer threads than the device has.
   int most = 0;
   check(cu.cuFuncGetAttribute(&most, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function), "loading a kernel");
-  if (const uint32_t threads = info.group_size[0] * info.group_size[1] * info.group_size[2];
-      std::cmp_greater(threads, most))
-    throw Unsupported("kernel " + info.name, "threads in a workgroup", std::to_string(threads),
-                      "at most " + std::to_string(most) + " with this code");
+  if (const uint64_t threads = threads_in_group(info); std::cmp_greater(threads, most))
+    throw past_limit(info, "threads in a workgroup with this code", threads, most);
 
   // A launch gets more than 48 KiB only if its function has been told that it may.
   int fixed = 0;

@@ -18,8 +18,7 @@ OpenclProgram::OpenclProgram(const KernelInfo& info, const bundle::Image& image,
   const Driver& cl = driver();
   const size_t room = value_from<size_t>(cl.clGetDeviceInfo, context.device, CL_DEVICE_MAX_PARAMETER_SIZE);
   if (const size_t most = room / sizeof(uint64_t) - 2; image.bindings.size() > most)
-    throw Unsupported("kernel " + info.name, "buffers in one OpenCL kernel", std::to_string(image.bindings.size()),
-                      fmt::format("at most {}", most));
+    throw past_limit(info, "buffers in one OpenCL kernel", image.bindings.size(), most);
 
   const char* text = image.code.c_str();
   cl_program program = make(cleanup_, "loading a kernel", cl.clReleaseProgram, cl.clCreateProgramWithSource, context_,
@@ -35,10 +34,8 @@ OpenclProgram::OpenclProgram(const KernelInfo& info, const bundle::Image& image,
   kernel_ = make(cleanup_, "loading a kernel", cl.clReleaseKernel, cl.clCreateKernel, program, image.entry.c_str());
   // A kernel's registers may leave room for fewer threads than the device has. NVIDIA's driver says 256 of every one.
   const auto most = value_from<size_t>(cl.clGetKernelWorkGroupInfo, kernel_, context.device, CL_KERNEL_WORK_GROUP_SIZE);
-  if (const uint32_t threads = info.group_size[0] * info.group_size[1] * info.group_size[2];
-      threads > most && !is_nvidia(context.device))
-    throw Unsupported("kernel " + info.name, "threads in a workgroup", std::to_string(threads),
-                      fmt::format("at most {} with this code", most));
+  if (const uint64_t threads = threads_in_group(info); threads > most && !is_nvidia(context.device))
+    throw past_limit(info, "threads in a workgroup with this code", threads, most);
   takes_shared_memory_ =
       value_from<cl_uint>(cl.clGetKernelInfo, kernel_, CL_KERNEL_NUM_ARGS) > 1 + image.bindings.size();
 }

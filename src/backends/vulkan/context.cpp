@@ -161,16 +161,14 @@ VulkanProgram::VulkanProgram(const Context& vk, const KernelInfo& info, const bu
   // An image that uses subgroups has all its threads along x. Left to itself, a driver may use narrower subgroups than
   // it reports, or leave lanes empty.
   const Adapter& adapter = vk.adapter;
-  uint32_t threads = info.group_size[0] * info.group_size[1] * info.group_size[2];
+  const uint64_t threads = threads_in_group(info);
   uint32_t width = adapter.info.limits.subgroup_width;
   VkPipelineShaderStageRequiredSubgroupSizeCreateInfo pinned{
       VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, nullptr, width};
   if (image.uses_subgroups) {
     uint64_t most = adapter.info.limits.group_size[0];
     if (adapter.pins_subgroups) most = std::min(most, uint64_t{width} * adapter.most_subgroups);
-    if (threads > most)
-      throw Unsupported("kernel " + info.name, "threads in a workgroup with subgroup operations",
-                        std::to_string(threads), "at most " + std::to_string(most));
+    if (threads > most) throw past_limit(info, "threads in a workgroup with subgroup operations", threads, most);
     if (adapter.pins_subgroups) create.stage.pNext = &pinned;
     if (adapter.enabled.computeFullSubgroups && threads % width == 0)
       create.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;

@@ -1,5 +1,7 @@
 // The WebGPU back end. wgpu places the barriers, and a command buffer runs only once, so a replay keeps its bind
 // groups.
+#include <experimental/scope>
+
 #include <treadle/error.hpp>
 
 #include "backends/webgpu/program.hpp"
@@ -55,13 +57,9 @@ class WebgpuBackend final : public Backend {
   void submit(const Submission& submission) override {
     Script& script = submission.script;
     if (!script.prepared) script.prepared = prepare(script);
-    try {
-      upload_blocks(submission);
-      encode(submission, static_cast<Replay&>(*script.prepared));
-    } catch (const Error&) {
-      stream_.discard();
-      throw;
-    }
+    const std::experimental::scope_fail discard([this] { stream_.discard(); });
+    upload_blocks(submission);
+    encode(submission, static_cast<Replay&>(*script.prepared));
   }
 
   std::shared_ptr<Fence> fence() override { return std::make_shared<Point>(stream_); }

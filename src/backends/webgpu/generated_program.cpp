@@ -49,8 +49,7 @@ class GeneratedProgram final : public WebgpuProgram {
     if (shader_.buffers().size() <= most_bindings_) return;
     const uint64_t bytes = staged_bytes(gather(ranges_in(block)));
     if (const uint64_t limit = context.limits.maxStorageBufferBindingSize; bytes > limit)
-      throw Unsupported("kernel " + info.name, "bytes in the buffers that must share the last binding",
-                        std::to_string(bytes), "at most " + std::to_string(limit));
+      throw past_limit(info, "bytes in the buffers that must share the last binding", bytes, limit);
   }
 
   Dispatch prepare(const std::byte* block, const Range& device_block) const override {

@@ -21,6 +21,8 @@ class NativeProgram final : public WebgpuProgram {
       pipeline_ = context.compile(info.where.file, image.code, image.entry, bindings_);
     } catch (const DeviceLost&) {
       throw;
+    } catch (const OutOfMemory&) {
+      throw;
     } catch (const Error& error) {
       throw CompileError(error.what());
     }
