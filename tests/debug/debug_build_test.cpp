@@ -98,6 +98,8 @@ TEST(Gdb, StepsByLineAndShowsVariables) {
   if (!gdb) GTEST_SKIP() << "TREADLE_TEST_GDB names no gdb";
   Scratch folder;
   folder.write("script", R"(set breakpoint pending on
+# A runtime that has lines of its own would be stepped into at each access.
+skip file debug_code.cpp
 define walk
   $arg0
   python print("<line %d>" % gdb.selected_frame().find_sal().line)

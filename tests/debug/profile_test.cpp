@@ -103,8 +103,9 @@ TEST_P(MemoryStatistics, LiveBuffersAreListedWithTheirLines) {
 
 TEST(DISABLED_Subject, Leaks) {
   static const auto freed_at_exit = Device::open("cpu").buffer<int>(1);
+  static Buffer<int>* volatile never_freed[2];  // within reach, or LeakSanitizer would report them too
 #line 1000
-  for (int i = 0; i < 2; ++i) new Buffer<int>(Device::open("cpu").buffer<int>(100));
+  for (auto& buffer : never_freed) buffer = new Buffer<int>(Device::open("cpu").buffer<int>(100));
 }
 
 TEST(Leaks, AreReportedAtExitOnRequest) {

@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <filesystem>
+#include <new>
 #include <thread>
 
 #include "increment.treadle.hpp"
@@ -21,6 +22,8 @@ void* operator new(size_t bytes) {
   ++allocations;
   return std::malloc(bytes);
 }
+// The library's calls the one above, and a sanitizer's does not.
+void* operator new(size_t bytes, const std::nothrow_t&) noexcept { return operator new(bytes); }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, size_t) noexcept { std::free(memory); }
 
