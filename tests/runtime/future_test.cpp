@@ -25,14 +25,16 @@ class Futures : public test::OnEachDevice {
 TREADLE_ON_EACH_DEVICE(Futures);
 
 /// A coroutine that starts at once and owns itself.
+/// It starts suspended, since GCC's code for the first call would race with a thread that resumed it.
 struct Detached {
   struct promise_type {
-    Detached get_return_object() { return {}; }
-    std::suspend_never initial_suspend() { return {}; }
+    Detached get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
+    std::suspend_always initial_suspend() { return {}; }
     std::suspend_never final_suspend() noexcept { return {}; }
     void return_void() {}
     void unhandled_exception() { std::terminate(); }
   };
+  std::coroutine_handle<> start;
 };
 
 TEST_P(Futures, BecomeReadyWhenOnlyPolled) {
@@ -68,12 +70,13 @@ TEST_P(Futures, PassErrorsDownAChain) {
 TEST_P(Futures, CanBeAwaited) {
   std::promise<int> heard;
   auto result = heard.get_future();
-  [](auto first, auto second, std::promise<int> heard) -> Detached {
+  const auto add = [](auto first, auto second, std::promise<int> heard) -> Detached {
     std::vector<int> values = co_await first;
     // A wait inside the waiting thread must not depend on that thread.
     int more = second.then([](const auto& others) { return others[1]; }).get();
     heard.set_value(values[0] + more);
-  }(slow_read(), slow_read(), std::move(heard));
+  };
+  add(slow_read(), slow_read(), std::move(heard)).start();
   EXPECT_EQ(result.get(), 3);
 }
 
