@@ -11,6 +11,8 @@ file(GLOB gcc ${TREADLE_TARGET_PREFIX}/lib/gcc/${triple}/*)
 set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES ${gcc}/include/c++ ${gcc}/include/c++/${triple})
 # As that libstdc++ was built, or std::call_once and std::promise do not link.
 set(CMAKE_CXX_FLAGS_INIT -femulated-tls)
+# Clang leaves this off for MinGW, and libstdc++ then has no std::generator.
+string(APPEND CMAKE_CXX_FLAGS_INIT " -fsized-deallocation")
 foreach(kind EXE SHARED MODULE)
   set(CMAKE_${kind}_LINKER_FLAGS_INIT "-B\"${gcc}\" -L\"${gcc}\" -pthread")
 endforeach()

@@ -47,8 +47,8 @@ struct LiveBuffer {
 class Device {
  public:
   /// Opens "cpu", "cuda", "vulkan:1" and so on; with no name, TREADLE_DEVICE or else the best device. It then acts as
-  /// if it lacked the features in `without`. Opening a device that is open gives the same one. Throws `Unsupported`,
-  /// with the reason, if there is no such device.
+  /// if it lacked the features in `without`. Opening a device that is open gives the same one, unless it was lost.
+  /// Throws `Unsupported`, with the reason, if there is no such device.
   static Device open(std::string_view name = {}, Features without = {});
   /// Every device, or those of one back end. A back end that has none gives one entry that is not `usable`.
   static std::vector<DeviceInfo> list(std::string_view backend = {});

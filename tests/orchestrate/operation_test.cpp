@@ -33,6 +33,7 @@ struct Square : Operation<int, int> {
   }
   int on_execute(const int& input, std::stop_token stop) override {
     ++executions;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));  // longer than a tick of any clock
     if (input != 0) return input * input;
     std::latch stopped(1);
     const std::stop_callback callback(stop, [&] { stopped.count_down(); });

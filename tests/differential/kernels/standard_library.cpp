@@ -100,7 +100,8 @@ inline void mathematics(Cells c) {
   const auto any = std::bit_cast<float>(c.word(1) | 0x00800000);
   c.a[0] =
       std::isnan(any) + 2 * std::isinf(any) + 4 * std::isfinite(any) + 8 * std::signbit(any) + 16 * std::isnormal(any);
-  c.a[1] = std::fpclassify(any);
+  const int kind = std::fpclassify(any);  // each C library numbers the kinds in its own way
+  c.a[1] = (kind == FP_NAN) + 2 * (kind == FP_INFINITE) + 4 * (kind == FP_NORMAL);
   const std::complex z(x, y), w = std::polar(y, x);
   const std::complex<float> result = std::exp(z * w / 16.0F) + std::sqrt(z) / std::conj(w);
   c.reals[4] = result.real() / std::abs(result);
