@@ -33,6 +33,7 @@ struct Square : Operation<int, int> {
   }
   int on_execute(const int& input, std::stop_token stop) override {
     ++executions;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));  // longer than a tick of any clock
     if (input != 0) return input * input;
     std::latch stopped(1);
     const std::stop_callback callback(stop, [&] { stopped.count_down(); });
@@ -161,6 +162,15 @@ TEST_P(KernelOperations, RunCallsBatchesAndStreams) {
     for (const Floats& output : stream(twice, inputs)) EXPECT_TRUE(output == Floats(50'000, 2 * next++));
     EXPECT_EQ(next, 12);
   }
+}
+
+// The calls are spread over the cores, and so are the groups of each.
+TEST(KernelOperation, RunsABatchOfLongCallsOnTheCpu) {
+  Twice twice(kernels::twice, on("cpu"));
+  twice.initialize();
+  std::vector<Floats> inputs, expected;
+  for (int item = 1; item <= 8; ++item) inputs.emplace_back(1 << 20, item), expected.emplace_back(1 << 20, 2 * item);
+  EXPECT_TRUE(twice.execute_batch(inputs).get() == expected);
 }
 
 TEST(KernelOperation, MakesABatchOneSubmission) {
