@@ -31,7 +31,7 @@ run_program() {
   case $1 in
     # The slowest leave out the software adapters and the CPU's older forms.
     gemm | language) filter='-*/cpu_*:*/vulkan*:*/webgpu*:*/opencl*' ;;
-    # A device that is open at exit keeps its driver's handles, and a library that is unloaded its decoded kernels.
+    # A device that is open at exit keeps its driver's handles.
     process) options+=:detect_leaks=0 ;;
   esac
   ASAN_OPTIONS=$options GTEST_FILTER=${GTEST_FILTER:-$filter} "$build/bin/test_$1" --gtest_brief=1

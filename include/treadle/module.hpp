@@ -73,6 +73,9 @@ class Module {
   AnyKernel kernel(std::string_view name = {}) const&;
   AnyKernel kernel(std::string_view name = {}) const&& = delete;
 
+  /// For the code that embeds a module: frees its decoded kernels as the library that holds it is unloaded.
+  void unload() const;
+
  private:
   friend AnyKernel;
   detail::Contents& contents() const;

@@ -9,9 +9,12 @@
 
 #include "bundle/files.hpp"
 #include "runtime/decoded.hpp"
+#include "runtime/system.hpp"
 
 namespace treadle {
 namespace {
+
+std::atomic<bool> process_is_ending = false;
 
 /// What `slot` points to, made on first use. It takes no lock, so a fork cannot leave one held.
 template <class T>
@@ -72,9 +75,17 @@ Module Module::from_bytes(std::string bytes, std::string origin) {
   return module;
 }
 
-// An embedded module's contents are never freed, so that the destructors of other statics may still use it.
+// An embedded module's contents outlive its destructor, so that those of other statics may still use it.
 detail::Contents& Module::contents() const {
-  return once(contents_, [&] { return std::make_unique<detail::Contents>(bytes_, origin_); });
+  return once(contents_, [&] {
+    system::on_process_exit([] { process_is_ending = true; });
+    return std::make_unique<detail::Contents>(bytes_, origin_);
+  });
+}
+
+// At exit, other threads may still be using them.
+void Module::unload() const {
+  if (!process_is_ending) delete contents_.exchange(nullptr);
 }
 
 std::vector<AnyKernel> Module::kernels() const& {

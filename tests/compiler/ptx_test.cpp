@@ -67,7 +67,7 @@ TEST(Ptx, AGroupsSumNamesTheWholeWarpInAnyLoop) {
 // The hardware's own account of which lanes are together can hold those of other turns, or lack some of this one.
 TEST(Ptx, LanesThatMeetInALoopAreNamedByVotes) {
   EXPECT_THAT(ptx("for (int j = 0; j < n; ++j) { if (x[i + j] > 0) { x[j] = 1; if (x[i] > j) break; }"
-                  "x[i] += subgroup::max(j); }"),
+                  "x[i] += subgroup::max(j); } x[i] = subgroup::sum(x[i]);"),
               AllOf(ContainsRegex(vote_of_some), Not(HasSubstr("activemask"))));
 }
 

@@ -64,7 +64,7 @@ class Errors {
  public:
   void note(const std::string& name, double bound, double error, double x, double y = 0) {
     Worst& worst = worst_[name];
-    if (!(error <= worst.error)) worst = {error, bound, x, y};
+    if (!(error <= worst.error) && !std::isnan(worst.error)) worst = {error, bound, x, y};
   }
   void check() const {
     for (const auto& [name, worst] : worst_) {

@@ -71,10 +71,13 @@ void write_files(const bundle::Reply& compiled, const Input& input, const std::f
   std::filesystem::create_directories(output.parent_path());
   const std::string symbol = symbol_for(output);
   update(output.string() + ".hpp", compiled.header);
-  update(output.string() + ".cpp", fmt::format("{}#include <treadle/module.hpp>\n\n{}\nconstinit const treadle::Module "
-                                               "treadle::embedded::{}{{{{\n{},\n{}}},\n{}}};\n",
-                                               banner, declaration_of(symbol), symbol, string_literal(compiled.bundle),
-                                               compiled.bundle.size(), string_literal(input.file.filename().string())));
+  // A function of that priority runs after the destructors of the library's statics, which may launch kernels.
+  update(output.string() + ".cpp",
+         fmt::format("{0}#include <treadle/module.hpp>\n\n{1}\n"
+                     "constinit const treadle::Module treadle::embedded::{2}{{{{\n{3},\n{4}}},\n{5}}};\n\n"
+                     "[[gnu::destructor(101)]] static void unload_{2}() {{ treadle::embedded::{2}.unload(); }}\n",
+                     banner, declaration_of(symbol), symbol, string_literal(compiled.bundle), compiled.bundle.size(),
+                     string_literal(input.file.filename().string())));
   write_file(output.string() + ".d", make_rule(output, compiled.dependencies));
   write_file(output, compiled.bundle);
 }
