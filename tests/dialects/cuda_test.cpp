@@ -1,5 +1,6 @@
 // CUDA and HIP kernels.
 #include <bit>
+#include <numeric>
 
 #include "blocks.treadle.hpp"
 #include "dialects/common.hpp"

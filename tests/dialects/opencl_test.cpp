@@ -1,5 +1,6 @@
 // OpenCL C kernels.
 #include <bit>
+#include <numeric>
 
 #include "dialects/common.hpp"
 #include "items.treadle.hpp"
