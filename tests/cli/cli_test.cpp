@@ -104,7 +104,7 @@ TEST(Cli, RunsABundleAndRefusesADamagedOrNewerOne) {
 }
 
 TEST(Cli, EmitsEachForm) {
-  for (auto [form, mark] : {std::pair("ptx", ".entry treadle_add"),
+  for (auto [form, mark] : {std::pair("ptx", ".entry treadle_kernel_add"),
                             {"glsl", "#version"},
                             {"llvm", "define void @kernel"},
                             {"cpu", "x float>"},
