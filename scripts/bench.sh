@@ -6,8 +6,6 @@ built=${TREADLE_BUILT:-$here}
 library=$here/library
 [[ -d $library ]] || library=$here/../bench/library
 no_case=3
-# As a peer, PoCL keeps its own default, which opening it through Treadle would change.
-export POCL_WORK_GROUP_METHOD=${POCL_WORK_GROUP_METHOD:-loopvec}
 
 runtime=$no_case
 [[ " $* " == *" --sweep"* ]] || { "$built/bin/bench" "$@"; runtime=$?; }

@@ -20,9 +20,6 @@ void* driver_symbol(Driver driver, const char* symbol);
 /// An environment variable's value, in UTF-8; empty if it is not set.
 std::string_view environment(const char* name);
 
-/// Sets an environment variable for a driver to read, unless it is set.
-void default_environment(const char* name, const char* value);
-
 /// Treadle's part of the user's cache folder; empty if there is none.
 std::string cache_folder();
 

@@ -59,8 +59,6 @@ std::string_view environment(const char* name) {
   return value ? value : "";
 }
 
-void default_environment(const char* name, const char* value) { setenv(name, value, 0); }
-
 std::string cache_folder() {
   const std::string caches(environment("XDG_CACHE_HOME")), home(environment("HOME"));
   return caches.starts_with('/') ? caches + "/treadle" : home.starts_with('/') ? home + "/.cache/treadle" : "";

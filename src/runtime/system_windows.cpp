@@ -51,10 +51,6 @@ std::string_view environment(const char* name) {
   return *converted.values.insert(std::filesystem::path(value).string()).first;
 }
 
-void default_environment(const char* name, const char* value) {
-  if (environment(name).empty()) _putenv_s(name, value);
-}
-
 std::string cache_folder() {
   const std::filesystem::path caches = environment("LOCALAPPDATA");
   return caches.is_absolute() ? (caches / "treadle").string() : "";

@@ -8,7 +8,6 @@
 #include "backends/opencl/driver.hpp"
 #include "runtime/discovery.hpp"
 #include "runtime/pool.hpp"
-#include "runtime/system.hpp"
 
 namespace treadle::detail {
 namespace opencl {
@@ -37,14 +36,11 @@ bool has_extension(cl_device_id device, const std::string& name) {
   return (" " + text_of(device, CL_DEVICE_EXTENSIONS) + " ").find(" " + name + " ") != std::string::npos;
 }
 
-bool is_pocl(cl_device_id device) {
-  const std::string version = text_of(device, CL_DEVICE_VERSION);
-  return version.contains("PoCL") || version.contains("pocl");
-}
-
-// It loses results in kernels where some threads return between barriers.
+// Its loops over work-items lose results in kernels where some threads return between barriers.
 bool is_old_pocl(cl_device_id device) {
-  return is_pocl(device) && std::strtol(text_of(device, CL_DRIVER_VERSION).c_str(), nullptr, 10) < 7;
+  const std::string version = text_of(device, CL_DEVICE_VERSION);
+  return (version.find("PoCL") != std::string::npos || version.find("pocl") != std::string::npos) &&
+         std::strtol(text_of(device, CL_DRIVER_VERSION).c_str(), nullptr, 10) < 7;
 }
 
 // A version reads "OpenCL 3.0 ..." or "OpenCL C 1.2 ...", with one digit on each side of the point.
@@ -110,8 +106,6 @@ Context context_of(cl_device_id device) {
   static auto* const contexts = new std::map<cl_device_id, cl_context>;
   std::lock_guard lock(mutex);
   cl_context& context = (*contexts)[device];
-  // PoCL's usual loops over work-items lose stores beside a barrier that has a condition. No build option avoids them.
-  if (is_pocl(device)) system::default_environment("POCL_WORK_GROUP_METHOD", "cbs");
   cl_int status = CL_SUCCESS;
   // Without one, the choice of platform is the loader's.
   const cl_context_properties platform[] = {CL_CONTEXT_PLATFORM,
