@@ -38,9 +38,7 @@ bool has_extension(cl_device_id device, const std::string& name) {
 
 // Its loops over work-items lose results in kernels where some threads return between barriers.
 bool is_old_pocl(cl_device_id device) {
-  const std::string version = text_of(device, CL_DEVICE_VERSION);
-  return (version.find("PoCL") != std::string::npos || version.find("pocl") != std::string::npos) &&
-         std::strtol(text_of(device, CL_DRIVER_VERSION).c_str(), nullptr, 10) < 7;
+  return is_pocl(device) && std::strtol(text_of(device, CL_DRIVER_VERSION).c_str(), nullptr, 10) < 7;
 }
 
 // A version reads "OpenCL 3.0 ..." or "OpenCL C 1.2 ...", with one digit on each side of the point.

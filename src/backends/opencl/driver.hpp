@@ -73,6 +73,12 @@ inline bool is_nvidia(cl_device_id device) {
   return value_from<cl_uint>(driver().clGetDeviceInfo, device, CL_DEVICE_VENDOR_ID) == 0x10de;
 }
 
+/// Whether the driver is PoCL.
+inline bool is_pocl(cl_device_id device) {
+  const std::string version = text_from(driver().clGetDeviceInfo, device, CL_DEVICE_VERSION);
+  return version.contains("PoCL") || version.contains("pocl");
+}
+
 /// A device, and what programs for it are made in.
 struct Context {
   cl_device_id device;

@@ -25,7 +25,10 @@ OpenclProgram::OpenclProgram(const KernelInfo& info, const bundle::Image& image,
                             1U, &text, nullptr);
   // Only code that asks about the language's version gains from a newer one.
   const bool adapts = image.code.find("__OPENCL_C_VERSION__") != std::string::npos;
-  const std::string options = fmt::format("-w {}", adapts ? context.newest_language : "-cl-std=CL1.2");
+  // PoCL's optimiser can lose stores beside a barrier that is in a branch or a loop, and so is indented further.
+  const bool unoptimised = image.code.contains("    barrier(") && is_pocl(context.device);
+  const std::string options =
+      fmt::format("-w {}{}", adapts ? context.newest_language : "-cl-std=CL1.2", unoptimised ? " -cl-opt-disable" : "");
   const cl_int status = cl.clBuildProgram(program, 1, &context.device, options.c_str(), nullptr, nullptr);
   if (status == CL_BUILD_PROGRAM_FAILURE)
     throw CompileError(fmt::format("the OpenCL driver rejected kernel {}: {}", info.name,
