@@ -25,3 +25,5 @@ if(TREADLE_SLANGC)
   cmake_path(GET TREADLE_SLANGC PARENT_PATH slang)
   file(CREATE_LINK ${slang} ${PROJECT_BINARY_DIR}/libexec/treadle/slang SYMBOLIC)
 endif()
+# glslang is built without the type information that this check of UBSan needs.
+target_compile_options(treadle_compiler PRIVATE $<$<CONFIG:Debug>:-fno-sanitize=vptr>)

@@ -114,6 +114,7 @@ class Splitter {
       }
     for (Instruction* value : values) {
       homes_[value] = value->getParent();
+      if (!shapes_(value).uniform()) varying_.insert(value);
       allocas_.push_back(variables_[value] = DemoteRegToStack(*value));
     }
     for (PHINode* phi : phis)
@@ -178,7 +179,7 @@ class Splitter {
       Value* saved = builder_.CreateLoad(variables_[value]->getAllocatedType(), variables_[value]);
       builder_.CreateStore(saved->getType()->isIntegerTy(1) ? builder_.CreateZExt(saved, builder_.getInt32Ty()) : saved,
                            address);
-      own |= !shapes_(value).uniform();
+      own |= varying_.contains(value);
     }
     return own;
   }
@@ -262,7 +263,9 @@ class Splitter {
   AllocaInst* more_ = nullptr;
   BasicBlock* done_ = nullptr;
   DenseMap<const Instruction*, AllocaInst*> variables_;
+  // What was known of each value, since phis are gone once they have variables.
   DenseMap<const Instruction*, BasicBlock*> homes_;
+  DenseSet<const Instruction*> varying_;
   std::vector<AllocaInst*> allocas_;
 };
 
