@@ -7,7 +7,7 @@ prefix=$1 home=${1%/*} kind=${2:-}
 case $kind in
   address)
     suites=(runtime process orchestrate injection bounds bundle debug elementwise gemm handles interop jit language
-      system webgpu python)
+      system webgpu python compiler)
     ;;
   thread)
     suites=(runtime process orchestrate injection system)
@@ -33,6 +33,8 @@ run_program() {
     gemm | language) filter='-*/cpu_*:*/vulkan*:*/webgpu*:*/opencl*' ;;
     # A device that is open at exit keeps its driver's handles.
     process) options+=:detect_leaks=0 ;;
+    # LLVM has a signal stack of its own, and hands out memory that its inline allocators have poisoned.
+    compiler) options+=:use_sigaltstack=0:allow_user_poisoning=0 ;;
   esac
   ASAN_OPTIONS=$options GTEST_FILTER=${GTEST_FILTER:-$filter} "$build/bin/test_$1" --gtest_brief=1
 }
