@@ -1,18 +1,13 @@
 // Positions in a launch, barriers and workgroup memory.
 #include <gmock/gmock.h>
 
-#include <numeric>
-
+#include "support/counting.hpp"
 #include "support/devices.hpp"
 #include "threads.treadle.hpp"
 
 namespace {
 
-std::vector<uint32_t> counting(size_t count) {
-  std::vector<uint32_t> values(count);
-  std::iota(values.begin(), values.end(), 0);
-  return values;
-}
+using treadle::test::counting;
 
 class Threads : public treadle::test::OnEachDevice {
  protected:
@@ -45,13 +40,13 @@ TEST_P(Threads, GridStrideLoopVisitsEachElementOnce) {
   for (const uint32_t threads : {1, 100, 5000}) {
     std::vector<uint32_t> values(3001);
     treadle::run(device(), kernels::stride_through, threads, values);
-    EXPECT_EQ(values, counting(values.size())) << threads;
+    EXPECT_EQ(values, counting<uint32_t>(values.size())) << threads;
   }
 }
 
 // Many groups run at once, so this also shows that each has workgroup memory of its own.
 TEST_P(Threads, ReturnedThreadsCountAsArrived) {
-  const std::vector<uint32_t> in = counting(128 * 1000 + 5);
+  const std::vector<uint32_t> in = counting<uint32_t>(128 * 1000 + 5);
   std::vector<uint32_t> sums(1001), expected(sums.size());
   for (const uint32_t value : in) expected[value / 128] += value;
   treadle::run(device(), kernels::sum_and_leave, in.size(), in, sums);
@@ -59,7 +54,7 @@ TEST_P(Threads, ReturnedThreadsCountAsArrived) {
 }
 
 TEST_P(Threads, BarrierInALoopThatWorkgroupMemoryEnds) {
-  std::vector<uint32_t> values = counting(500), expected = values;
+  std::vector<uint32_t> values = counting<uint32_t>(500), expected = values;
   for (auto first = expected.begin(); first != expected.end(); first += 50)
     std::rotate(first, std::find_if(first, first + 50, [](uint32_t x) { return x % 7 == 0; }), first + 50);
   treadle::run(device(), kernels::turn_until_seventh, values.size(), values);
